@@ -1,0 +1,1 @@
+//! The wake-up and close protocol of a coroutine executor.

@@ -1,0 +1,1 @@
+//! Call sequences for corogate: the .seq language, its player and its fuzzer.

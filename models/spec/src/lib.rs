@@ -1,0 +1,1 @@
+//! The reference spec of the corogate protocol.

@@ -1,0 +1,1 @@
+//! Exhaustive checks of corogate-core and of your own lock-free code.

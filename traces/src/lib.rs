@@ -1,0 +1,1 @@
+//! The corogate counterexample format and its views.
