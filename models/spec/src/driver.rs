@@ -1,0 +1,190 @@
+//! The driver: binding, polling, sleeping, and the three ways to close.
+//!
+//! ```text
+//! Unbound or Closed --bind--> Awake --prepare_sleep--> Asleep --wake--> Awake
+//! Awake --the last destroyed--> Terminal --confirm_terminal--> Unbound
+//! Awake --begin_close or begin_teardown--> Closing --confirm_close--> Closed
+//! Closed --begin_shutdown--> ShuttingDown --finish_shutdown--> Unbound
+//! ```
+
+use crate::{Action, ActionKind, End, Gate, Handle, Life, Refusal, Spec, TaskId, require};
+
+/// Where the driver stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Phase {
+    /// It holds no gate.
+    Unbound,
+    /// It is bound, and between tasks or in an action.
+    Awake,
+    /// It has committed to sleep.
+    Asleep,
+    /// The last task ended in this way, and the join is outstanding.
+    Terminal(TaskId, End),
+    /// A close between tasks or a teardown has begun, and the join is outstanding.
+    Closing,
+    /// It is unbound after such a close, so a shutdown may begin.
+    Closed,
+    /// It is cancelling the tasks that are left.
+    ShuttingDown,
+}
+
+impl Spec {
+    /// Where the driver stands.
+    pub fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    /// The gate that the driver holds.
+    pub fn bound(&self) -> Option<Handle> {
+        self.bound
+    }
+
+    /// Attaches a gate to the scheduler.
+    pub fn bind(&mut self, executor: Handle) -> Result<(), Refusal> {
+        require(matches!(self.phase, Phase::Unbound | Phase::Closed), "bound or shutting down")?;
+        require(self.gates.get(executor)?.is_quiet(), "the gate has a flag set")?;
+        (self.bound, self.phase) = (Some(executor), Phase::Awake);
+        Ok(())
+    }
+
+    /// Acknowledges the request and readies every task that has what it waits for.
+    pub fn poll(&mut self) -> Result<(), Refusal> {
+        self.require_between_tasks()?;
+        self.drain();
+        Ok(())
+    }
+
+    /// Polls, then starts the first ready task, if there is one.
+    pub fn next_task(&mut self) -> Result<Option<Action>, Refusal> {
+        self.poll()?;
+        Ok(self.start_ready(ActionKind::CheckResume))
+    }
+
+    /// Polls, then commits to sleep if tasks are parked and none is ready. Tells whether it did.
+    pub fn prepare_sleep(&mut self) -> Result<bool, Refusal> {
+        self.poll()?;
+        let sleep = self.ready.is_empty() && self.parked_count() > 0;
+        if sleep {
+            self.bound_gate().idle_armed = true;
+            self.phase = Phase::Asleep;
+        }
+        Ok(sleep)
+    }
+
+    /// Leaves a sleep, whether or not the doorbell rang, and polls.
+    pub fn wake(&mut self) -> Result<(), Refusal> {
+        require(self.phase == Phase::Asleep, "the owner is not asleep")?;
+        self.bound_gate().idle_armed = false;
+        self.phase = Phase::Awake;
+        self.poll()
+    }
+
+    /// Seals the gate between tasks. It does not poll, and it loses to a request.
+    pub fn begin_close(&mut self) -> Result<(), Refusal> {
+        self.require_between_tasks()?;
+        require(self.parked_count() == 0, "a task is parked")?;
+        require(self.waits.occupied() == 0, "a wait is not retired")?;
+        require(!self.bound_gate().requested, "a request is published")?;
+        self.shut_out_producers(Phase::Closing);
+        Ok(())
+    }
+
+    /// Seals the gate between tasks, whatever is ready, parked, open or requested.
+    pub fn begin_teardown(&mut self) -> Result<(), Refusal> {
+        self.require_between_tasks()?;
+        self.force_close(Phase::Closing);
+        Ok(())
+    }
+
+    /// Ends a close between tasks or a teardown. Every task that is left is ready afterwards.
+    pub fn confirm_close(&mut self) -> Result<(), Refusal> {
+        require(self.phase == Phase::Closing, "no close or teardown has begun")?;
+        self.unbind(Phase::Closed)
+    }
+
+    /// Ends a terminal close, and tells how the last task ended.
+    pub fn confirm_terminal(&mut self) -> Result<(TaskId, End), Refusal> {
+        let Phase::Terminal(task, end) = self.phase else {
+            return Err(Refusal("no terminal close has begun"));
+        };
+        self.unbind(Phase::Unbound)?;
+        Ok((task, end))
+    }
+
+    /// Starts to cancel the tasks that a close left behind.
+    pub fn begin_shutdown(&mut self) -> Result<(), Refusal> {
+        require(self.phase == Phase::Closed, "a shutdown must follow confirm-close")?;
+        self.phase = Phase::ShuttingDown;
+        Ok(())
+    }
+
+    /// Starts to destroy the first ready task, if there is one.
+    pub fn next_cancel(&mut self) -> Result<Option<Action>, Refusal> {
+        require(self.phase == Phase::ShuttingDown, "no shutdown has begun")?;
+        require(self.action.is_none(), "an action is outstanding")?;
+        Ok(self.start_ready(ActionKind::CancelDestroy))
+    }
+
+    /// Ends a shutdown once every task is gone.
+    pub fn finish_shutdown(&mut self) -> Result<(), Refusal> {
+        require(self.phase == Phase::ShuttingDown, "no shutdown has begun")?;
+        require(self.tasks.is_empty(), "a task is left")?;
+        self.phase = Phase::Unbound;
+        Ok(())
+    }
+
+    /// The order of the three drains is the order in which their tasks run.
+    fn drain(&mut self) {
+        self.bound_gate().requested = false;
+        self.drain_due();
+        self.drain_posts();
+        self.drain_wakes();
+    }
+
+    /// The close that cannot fail: it acknowledges a request instead of losing to it.
+    pub(crate) fn force_close(&mut self, phase: Phase) {
+        self.drain();
+        self.shut_out_producers(phase);
+    }
+
+    fn shut_out_producers(&mut self, phase: Phase) {
+        self.bound_gate().life = Life::Closing;
+        for wait in self.unquiesced.values() {
+            self.waits.live(*wait).life = Life::Closing;
+        }
+        self.wakeable.clear();
+        self.phase = phase;
+    }
+
+    /// After the join: every wait gets its outcome, every task is readied and the gate retires.
+    fn unbind(&mut self, phase: Phase) -> Result<(), Refusal> {
+        require(self.bound_gate().pins == 0 && self.claims == 0, "a producer is inside")?;
+        self.drain();
+        while let Some((_, wait)) = self.unquiesced.pop_first() {
+            self.wait_quiesce(wait).expect("the wait is closed and drained");
+        }
+        self.drain_due();
+        while let Some(task) = self.suspended.pop_first() {
+            self.make_ready(task);
+        }
+        let executor = self.bound.take().expect("the driver is bound");
+        self.gates.vacate(executor.unpack().0);
+        self.phase = phase;
+        Ok(())
+    }
+
+    fn bound_gate(&mut self) -> &mut Gate {
+        self.gates.live(self.bound.expect("the driver is bound"))
+    }
+
+    fn require_between_tasks(&self) -> Result<(), Refusal> {
+        require(self.phase == Phase::Awake, "the driver is unbound, asleep or closing")?;
+        require(self.action.is_none(), "an action is outstanding")
+    }
+
+    pub(crate) fn require_new_work(&self) -> Result<(), Refusal> {
+        let ending =
+            matches!(self.phase, Phase::Terminal(..) | Phase::Closing | Phase::ShuttingDown);
+        require(!ending, "the driver is closing or shutting down")
+    }
+}

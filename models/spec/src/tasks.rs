@@ -1,0 +1,158 @@
+//! Tasks, the queues that they stand in, and repeatable wakes.
+
+use crate::{Handle, Phase, Post, Refusal, Spec, require};
+
+/// A frame's address. The spec stores it and hands it back, nothing more.
+pub type Frame = u64;
+
+/// A task's number in the order of spawning, from 1. It is never reused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TaskId(pub u64);
+
+/// Where a task stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TaskState {
+    /// In the ready queue.
+    Ready,
+    /// The outstanding action is for its deepest frame.
+    Running,
+    /// Parked on this wait.
+    Parked(Handle),
+    /// Parked until a wake.
+    Suspended,
+    /// It suspended while it had a wake token, so the next poll readies it.
+    Woken,
+}
+
+/// A chain of frames.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Task {
+    /// Where it stands.
+    pub state: TaskState,
+    /// The root comes first and the deepest frame last.
+    pub frames: Vec<Frame>,
+    /// A wake came while it was not suspended.
+    pub token: bool,
+    /// The value that it panicked with.
+    pub panic: Option<u64>,
+    slot: u32,
+}
+
+/// What a wake handle names.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct TaskSlot {
+    task: TaskId,
+    queued: bool,
+}
+
+impl Spec {
+    /// Appends a new task to the ready queue.
+    pub fn spawn(&mut self, root: Frame) -> Result<TaskId, Refusal> {
+        self.require_new_work()?;
+        let id = TaskId(self.tasks_spawned + 1);
+        let slot = self.task_slots.occupy(TaskSlot { task: id, queued: false })?;
+        self.tasks_spawned += 1;
+        let state = TaskState::Ready;
+        self.tasks.insert(id, Task { state, frames: vec![root], token: false, panic: None, slot });
+        self.ready.push_back(id);
+        Ok(id)
+    }
+
+    /// A task, until it ends.
+    pub fn task(&self, task: TaskId) -> Option<&Task> {
+        self.tasks.get(&task)
+    }
+
+    /// The tasks that have not ended, oldest first.
+    pub fn tasks(&self) -> impl ExactSizeIterator<Item = (TaskId, &Task)> {
+        self.tasks.iter().map(|(id, task)| (*id, task))
+    }
+
+    /// The ready queue, from its front.
+    pub fn ready(&self) -> impl ExactSizeIterator<Item = TaskId> {
+        self.ready.iter().copied()
+    }
+
+    /// How many tasks are neither ready nor running.
+    pub fn parked_count(&self) -> usize {
+        self.tasks.len() - self.ready.len() - usize::from(self.action.is_some())
+    }
+
+    /// The handle through which producers wake a task. It stays the same until the next close.
+    pub fn wake_handle(&mut self, task: TaskId) -> Result<Handle, Refusal> {
+        require(matches!(self.phase, Phase::Awake | Phase::Asleep), "not bound, or closing")?;
+        let slot = self.task(task).ok_or(Refusal("the task has ended"))?.slot;
+        if !self.wakeable.contains(&slot) {
+            self.task_slots.renew(slot)?;
+            self.wakeable.insert(slot);
+        }
+        Ok(self.task_slots.handle(slot))
+    }
+
+    /// Producer: queues a wake for the next poll.
+    pub fn post_wake(&mut self, handle: Handle) -> Post {
+        let slot = handle.unpack().0;
+        match self.task_slots.get_mut(handle) {
+            Err(miss) => miss.into(),
+            Ok(_) if !self.wakeable.contains(&slot) => Post::Closed,
+            Ok(entry) if entry.queued => Post::Duplicate,
+            Ok(entry) => {
+                entry.queued = true;
+                self.woken.push_back(slot);
+                Post::Posted
+            }
+        }
+    }
+
+    /// Readies a suspended task at once. Any other task gets a token for its next suspend.
+    pub fn wake_task(&mut self, task: TaskId) -> Result<(), Refusal> {
+        let entry = self.tasks.get_mut(&task).ok_or(Refusal("the task has ended"))?;
+        match entry.state {
+            TaskState::Suspended => self.make_ready(task),
+            _ => entry.token = true,
+        }
+        Ok(())
+    }
+
+    pub(crate) fn drain_wakes(&mut self) {
+        while let Some(slot) = self.woken.pop_front() {
+            let entry = self.task_slots.at(slot);
+            entry.queued = false;
+            let task = entry.task;
+            if self.wake_task(task).is_err() {
+                self.task_slots.vacate(slot);
+            }
+        }
+    }
+
+    pub(crate) fn drain_due(&mut self) {
+        while let Some(task) = self.due.pop_front() {
+            self.make_ready(task);
+        }
+    }
+
+    /// Sends a task to the back of the queue. That consumes the wait that it was parked on.
+    pub(crate) fn make_ready(&mut self, task: TaskId) {
+        if let TaskState::Parked(wait) = self.live_task(task).state {
+            let wait = self.waits.live(wait);
+            (wait.parked, wait.consumed) = (None, true);
+        }
+        self.suspended.remove(&task);
+        self.live_task(task).state = TaskState::Ready;
+        self.ready.push_back(task);
+    }
+
+    /// Forgets a task. If a wake for it is queued, its slot is held until the next drain.
+    pub(crate) fn remove_task(&mut self, task: TaskId) {
+        let slot = self.live_task(task).slot;
+        self.tasks.remove(&task);
+        self.wakeable.remove(&slot);
+        if !self.task_slots.at(slot).queued {
+            self.task_slots.vacate(slot);
+        }
+    }
+
+    pub(crate) fn live_task(&mut self, task: TaskId) -> &mut Task {
+        self.tasks.get_mut(&task).expect("the task has not ended")
+    }
+}
