@@ -1,1 +1,76 @@
 //! The wake-up and close protocol of a coroutine executor.
+//!
+//! One owner runs tasks through an [`Executor`]. Any number of producers post to its [`Inbox`] and
+//! then request its attention through a [`Registry`], holding nothing but plain handles.
+//!
+//! ```
+//! use corogate_core::{Executor, Fixed, Frame, Inbox, Post, Registry, Request, Resumed, Sleep};
+//!
+//! type Small = Fixed<1, 4, 4, 4>; // executors, tasks, waits, awaiting frames
+//! static REGISTRY: Registry<Small> = Registry::new();
+//! static INBOX: Inbox<Small> = Inbox::new();
+//!
+//! let mut executor = Executor::new((&REGISTRY, &INBOX), ());
+//! let gate = REGISTRY.register()?;
+//! executor.bind(gate)?.won().expect("nobody else has the handle yet");
+//!
+//! // A task runs and parks, and the owner commits to sleep.
+//! executor.spawn(Frame(0x1000))?;
+//! let check = executor.next_action()?.expect("the task is ready");
+//! let resume = executor.checked(check, false)?;
+//! let wait = executor.wait_open()?;
+//! let _parked = executor.resumed(resume, Resumed::Park(wait))?;
+//! assert_eq!(executor.prepare_sleep()?, Sleep::Committed);
+//!
+//! // Any thread or interrupt: post first, then request.
+//! assert_eq!(INBOX.post(wait, 42), Post::Posted);
+//! assert_eq!(REGISTRY.request(gate, || { /* ring the doorbell */ }), Request::IdleWake);
+//!
+//! executor.wake()?;
+//! assert_eq!(executor.ready_tasks().count(), 1);
+//! # Ok::<(), corogate_core::Error>(())
+//! ```
+
+#![no_std]
+#![deny(unsafe_code)]
+
+#[cfg(feature = "alloc")]
+extern crate alloc;
+#[cfg(feature = "std")]
+extern crate std;
+
+mod action;
+mod admission;
+pub mod atomics;
+mod error;
+mod executor;
+mod gate;
+mod handle;
+mod inbox;
+mod mailbox;
+mod native;
+mod pool;
+mod profile;
+mod registry;
+mod source;
+mod tasks;
+mod waits;
+mod wakes;
+
+pub use action::{Action, ActionKind, End, Ending, Resumed, Step};
+pub use error::{Call, Cause, Error, Race, Resource};
+pub use executor::{Executor, Home, Phase, Sleep};
+pub use gate::{GateView, Request};
+pub use handle::{ExecutorHandle, Frame, MAX_SLOTS, TaskId, WaitHandle, WakeHandle};
+pub use inbox::Inbox;
+pub use mailbox::Post;
+#[cfg(target_has_atomic = "64")]
+pub use native::Native64;
+pub use native::{Native, Native32};
+#[cfg(feature = "alloc")]
+pub use profile::Heap;
+pub use profile::{Fixed, Profile};
+pub use registry::Registry;
+pub use source::Source;
+pub use tasks::Tasks;
+pub use waits::{Outcome, WaitClose};

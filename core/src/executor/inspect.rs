@@ -1,0 +1,60 @@
+//! Read-only views of the owner's state. None touches a shared word.
+
+use super::{Executor, Home, Pending, Phase};
+use crate::action::Action;
+use crate::handle::{ExecutorHandle, Frame, TaskId, WaitHandle};
+use crate::source::Source;
+
+impl<H: Home, S: Source> Executor<H, S> {
+    /// Where the executor is in its life.
+    #[inline]
+    pub fn phase(&self) -> Phase {
+        self.owned.control.phase
+    }
+
+    /// The gate, from the bind until the confirm.
+    #[inline]
+    pub fn bound_to(&self) -> Option<ExecutorHandle> {
+        let gate = self.owned.control.gate;
+        (gate.slot != 0).then_some(gate)
+    }
+
+    /// The action that waits for its answer.
+    #[inline]
+    pub fn pending_action(&self) -> Option<Action> {
+        let Pending { kind, task, frame } = self.owned.control.pending?;
+        Some(Action { id: self.actions, kind, task, frame })
+    }
+
+    /// How many tasks have not ended.
+    #[inline]
+    pub fn task_count(&self) -> usize {
+        self.owned.tasks.pool.len() as usize
+    }
+
+    /// How many of them are parked or suspended.
+    #[inline]
+    pub fn parked_count(&self) -> usize {
+        self.owned.tasks.parked as usize
+    }
+
+    /// The tasks that have not ended, oldest first.
+    pub fn tasks(&self) -> impl Iterator<Item = TaskId> {
+        self.owned.tasks.pool.live_slots().map(|slot| self.owned.tasks.id(slot))
+    }
+
+    /// The ready tasks, in the order in which they will run.
+    pub fn ready_tasks(&self) -> impl Iterator<Item = TaskId> {
+        self.owned.tasks.ready_slots().map(|slot| self.owned.tasks.id(slot))
+    }
+
+    /// A task's frames, deepest first. None if it has ended.
+    pub fn frames(&self, task: TaskId) -> impl Iterator<Item = Frame> {
+        self.owned.tasks.find(task).into_iter().flat_map(|slot| self.owned.tasks.frames(slot))
+    }
+
+    /// The waits that are not retired, oldest first.
+    pub fn waits(&self) -> impl Iterator<Item = WaitHandle> {
+        self.owned.waits.handles()
+    }
+}

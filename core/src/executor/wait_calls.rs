@@ -1,0 +1,65 @@
+//! The owner's calls on one-shot waits. All are legal during an action.
+
+use super::{Executor, Home};
+use crate::error::{Call, Error, Race};
+use crate::handle::WaitHandle;
+use crate::source::Source;
+use crate::waits::{Outcome, WaitClose};
+
+impl<H: Home, S: Source> Executor<H, S> {
+    /// Reserves a wait that a producer completes through [`Inbox::post`](crate::Inbox::post).
+    #[inline]
+    pub fn wait_open(&mut self) -> Result<WaitHandle, Error> {
+        let refuse = |cause| Call::WaitOpen.refuse(cause);
+        self.expect_not_closing(Call::WaitOpen)?;
+        self.claim_inbox().map_err(refuse)?;
+        self.owned.waits.open(self.home.inbox()).map_err(|cause| {
+            self.release_unused_inbox();
+            refuse(cause)
+        })
+    }
+
+    /// Shuts producers out of a wait. A post that has won is never replaced.
+    #[inline]
+    pub fn wait_close(&mut self, wait: WaitHandle) -> Result<WaitClose, Error> {
+        let closed = self.owned.waits.close(self.home.inbox(), wait);
+        closed.map_err(|cause| Call::WaitClose.refuse(cause))
+    }
+
+    /// Records that the platform has unregistered a closed wait, and returns its outcome. If no
+    /// post won, the wait is cancelled here and the next poll readies its task.
+    ///
+    /// Loses only while the executor closes, to a post that the confirm will deliver.
+    #[inline]
+    pub fn wait_quiesce(&mut self, wait: WaitHandle) -> Result<Race<Outcome>, Error> {
+        let quiesced = self.owned.waits.quiesce(&mut self.owned.tasks, wait);
+        quiesced.map_err(|cause| Call::WaitQuiesce.refuse(cause))
+    }
+
+    /// A wait's outcome, from when it has one until the wait is retired. Consumes nothing.
+    #[inline]
+    pub fn wait_outcome(&self, wait: WaitHandle) -> Option<Outcome> {
+        self.owned.waits.outcome(wait)
+    }
+
+    /// Consumes the outcome of a wait that no task parked on.
+    pub fn wait_take(&mut self, wait: WaitHandle) -> Result<Outcome, Error> {
+        self.owned.waits.take(wait).map_err(|cause| Call::WaitTake.refuse(cause))
+    }
+
+    /// Frees the slot of a quiesced wait whose outcome was consumed.
+    #[inline]
+    pub fn wait_retire(&mut self, wait: WaitHandle) -> Result<(), Error> {
+        let retired = self.owned.waits.retire(self.home.inbox(), wait);
+        retired.map_err(|cause| Call::WaitRetire.refuse(cause))?;
+        self.release_unused_inbox();
+        Ok(())
+    }
+
+    #[inline]
+    fn release_unused_inbox(&mut self) {
+        if self.bound_to().is_none() && self.owned.waits.len() == 0 {
+            self.publish_mode();
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! The trait behind which the driver drains every durable source.
+
+use crate::profile::Profile;
+use crate::tasks::Tasks;
+
+/// Something durable that producers post to before they request: a timer wheel, a channel.
+///
+/// The driver drains it before and after each acknowledge, so a post that is followed by a request
+/// is never missed, even if the post itself is Relaxed. Combine several in a tuple.
+pub trait Source {
+    /// Wakes each task that something was posted for. It must end however much is being posted.
+    fn drain<P: Profile>(&mut self, tasks: &mut Tasks<P>);
+
+    /// The gate is sealed: turn later producers away. One more drain follows the join.
+    fn shut<P: Profile>(&mut self, tasks: &mut Tasks<P>) {
+        let _ = tasks;
+    }
+}
+
+/// No source besides the built-in waits and task wakes.
+impl Source for () {
+    #[inline]
+    fn drain<P: Profile>(&mut self, _: &mut Tasks<P>) {}
+}
+
+impl<First: Source, Second: Source> Source for (First, Second) {
+    #[inline]
+    fn drain<P: Profile>(&mut self, tasks: &mut Tasks<P>) {
+        self.0.drain(tasks);
+        self.1.drain(tasks);
+    }
+
+    fn shut<P: Profile>(&mut self, tasks: &mut Tasks<P>) {
+        self.0.shut(tasks);
+        self.1.shut(tasks);
+    }
+}
+
+impl<S: Source> Source for &mut S {
+    #[inline]
+    fn drain<P: Profile>(&mut self, tasks: &mut Tasks<P>) {
+        S::drain(self, tasks);
+    }
+
+    fn shut<P: Profile>(&mut self, tasks: &mut Tasks<P>) {
+        S::shut(self, tasks);
+    }
+}

@@ -1,0 +1,303 @@
+//! The owner's table of tasks, with their frame chains and queues.
+
+use crate::atomics::low_bits;
+use crate::error::{Call, Cause, Error, Resource};
+use crate::handle::{Frame, MAX_GENERATION_BITS, TaskId};
+use crate::pool::{Entry, Pool};
+use crate::profile::{Fixed, Profile, value_traits};
+use crate::wakes::WakeSlot;
+
+/// Where a task is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum State {
+    /// The slot is free, or waits for a last wake to be drained.
+    Ended,
+    Ready,
+    /// It has the pending action.
+    Running,
+    /// A wait will ready it.
+    Parked,
+    /// A wake will ready it.
+    Suspended,
+    /// Parked, but what it waits for has happened. The next poll readies it.
+    Due,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Task {
+    generation: u64,
+    /// The deepest frame.
+    pub(crate) frame: Frame,
+    /// The slot of that frame's parent among the ancestors, or 0.
+    parent: u32,
+    /// The next task in the same queue, or 0.
+    behind: u32,
+    /// The wait that a parked or due task consumes when it is readied, or 0.
+    pub(crate) wait: u32,
+    pub(crate) state: State,
+    /// Woken while not suspended, so its next suspend must not last.
+    pub(crate) token: bool,
+    pub(crate) wake: WakeSlot,
+}
+
+impl Entry for Task {
+    const VACANT: Self = Self {
+        generation: 0,
+        frame: Frame(0),
+        parent: 0,
+        behind: 0,
+        wait: 0,
+        state: State::Ended,
+        token: false,
+        wake: WakeSlot::UNUSED,
+    };
+    const RESOURCE: Resource = Resource::Tasks;
+}
+
+/// A frame that waits for its child.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Ancestor {
+    frame: Frame,
+    parent: u32,
+}
+
+impl Entry for Ancestor {
+    const VACANT: Self = Self { frame: Frame(0), parent: 0 };
+    const RESOURCE: Resource = Resource::Awaits;
+}
+
+/// A first-in, first-out queue of task slots, linked through `Task::behind`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Queue {
+    first: u32,
+    last: u32,
+}
+
+impl Queue {
+    pub(crate) const EMPTY: Self = Self { first: 0, last: 0 };
+
+    #[inline]
+    pub(crate) fn is_empty(self) -> bool {
+        self.first == 0
+    }
+}
+
+/// The tasks of one executor, as a [`Source`](crate::Source) sees them.
+pub struct Tasks<P: Profile> {
+    pub(crate) pool: Pool<P::Tasks, Task>,
+    ancestors: Pool<P::Awaits, Ancestor>,
+    pub(crate) ready: Queue,
+    due: Queue,
+    /// How many tasks are parked, suspended or due.
+    pub(crate) parked: u32,
+}
+
+value_traits!(Tasks<P: Profile> { pool, ancestors, ready, due, parked });
+
+impl<const E: usize, const T: usize, const W: usize, const C: usize, A: crate::atomics::Atomics>
+    Tasks<Fixed<E, T, W, C, A>>
+{
+    pub(crate) const fn fixed() -> Self {
+        let (ready, due) = (Queue::EMPTY, Queue::EMPTY);
+        Self { pool: Pool::fixed(), ancestors: Pool::fixed(), ready, due, parked: 0 }
+    }
+}
+
+#[cfg(feature = "alloc")]
+impl<A: crate::atomics::Atomics> Tasks<crate::Heap<A>> {
+    pub(crate) fn boxed(tasks: usize, awaits: usize) -> Result<Self, Error> {
+        let (pool, ancestors) = (Pool::boxed(tasks)?, Pool::boxed(awaits)?);
+        Ok(Self { pool, ancestors, ready: Queue::EMPTY, due: Queue::EMPTY, parked: 0 })
+    }
+}
+
+impl<P: Profile> Tasks<P> {
+    /// Readies a task that is [suspended](crate::Resumed::Suspend). Any other live task keeps the
+    /// wake for its next suspend.
+    #[inline]
+    pub fn wake(&mut self, task: TaskId) -> Result<(), Error> {
+        let slot = self.find(task).map_err(|cause| Call::WakeTask.refuse(cause))?;
+        let mut batch = Queue::EMPTY;
+        self.wake_into(&mut batch, slot);
+        self.ready_all(batch);
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn find(&self, task: TaskId) -> Result<u32, Cause> {
+        let (slot, generation) = task.split();
+        let entry = self.pool.find((slot, generation))?;
+        if entry.generation != generation || entry.state == State::Ended {
+            return Err(Cause::StaleHandle);
+        }
+        Ok(slot)
+    }
+
+    #[inline]
+    pub(crate) fn id(&self, slot: u32) -> TaskId {
+        TaskId::join(slot, self.pool.at(slot).generation)
+    }
+
+    #[inline]
+    pub(crate) fn spawn(&mut self, root: Frame) -> Result<TaskId, Cause> {
+        let slot = self.pool.take()?;
+        let task = self.pool.at_mut(slot);
+        task.generation += 1;
+        task.frame = root;
+        self.make_ready(slot);
+        Ok(self.id(slot))
+    }
+
+    /// Forgets a task whose last frame is gone. `recycle` must follow, now or after a drain.
+    #[inline]
+    pub(crate) fn end(&mut self, slot: u32) {
+        let task = self.pool.at_mut(slot);
+        *task = Task { generation: task.generation, wake: task.wake, ..Task::VACANT };
+        self.pool.unlink(slot);
+    }
+
+    #[inline]
+    pub(crate) fn recycle(&mut self, slot: u32, wake_is_worn: bool) {
+        let id_is_worn = self.pool.at(slot).generation == low_bits(MAX_GENERATION_BITS);
+        self.pool.recycle(slot, wake_is_worn || id_is_worn);
+    }
+}
+
+/// Frame chains.
+impl<P: Profile> Tasks<P> {
+    pub(crate) fn push_frame(&mut self, slot: u32, child: Frame) -> Result<(), Cause> {
+        let ancestor = self.ancestors.take()?;
+        let task = self.pool.at_mut(slot);
+        *self.ancestors.at_mut(ancestor) = Ancestor { frame: task.frame, parent: task.parent };
+        (task.frame, task.parent) = (child, ancestor);
+        Ok(())
+    }
+
+    /// Forgets the deepest frame and returns its parent, unless it is the root.
+    #[inline]
+    pub(crate) fn pop_frame(&mut self, slot: u32) -> Option<Frame> {
+        let task = self.pool.at_mut(slot);
+        let ancestor = task.parent;
+        if ancestor == 0 {
+            return None;
+        }
+        let parent = core::mem::replace(self.ancestors.at_mut(ancestor), Ancestor::VACANT);
+        (task.frame, task.parent) = (parent.frame, parent.parent);
+        self.ancestors.unlink(ancestor);
+        self.ancestors.recycle(ancestor, false);
+        Some(parent.frame)
+    }
+
+    /// A task's frames, deepest first.
+    pub(crate) fn frames(&self, slot: u32) -> impl Iterator<Item = Frame> {
+        let task = self.pool.at(slot);
+        let deepest = Ancestor { frame: task.frame, parent: task.parent };
+        let parent =
+            |child: &Ancestor| (child.parent != 0).then(|| *self.ancestors.at(child.parent));
+        core::iter::successors(Some(deepest), parent).map(|link| link.frame)
+    }
+}
+
+/// Queues.
+impl<P: Profile> Tasks<P> {
+    #[inline]
+    fn joined(&mut self, front: Queue, back: Queue) -> Queue {
+        if front.is_empty() {
+            return back;
+        }
+        if back.is_empty() {
+            return front;
+        }
+        self.pool.at_mut(front.last).behind = back.first;
+        Queue { first: front.first, last: back.last }
+    }
+
+    #[inline]
+    fn without_first(&mut self, queue: Queue) -> Queue {
+        match core::mem::take(&mut self.pool.at_mut(queue.first).behind) {
+            0 => Queue::EMPTY,
+            first => Queue { first, ..queue },
+        }
+    }
+
+    #[inline]
+    pub(crate) fn make_ready(&mut self, slot: u32) {
+        self.pool.at_mut(slot).state = State::Ready;
+        self.ready_all(Queue { first: slot, last: slot });
+    }
+
+    /// Moves the first ready task to `Running`.
+    #[inline]
+    pub(crate) fn start_first(&mut self) -> Option<u32> {
+        let slot = (!self.ready.is_empty()).then_some(self.ready.first)?;
+        self.ready = self.without_first(self.ready);
+        self.pool.at_mut(slot).state = State::Running;
+        Some(slot)
+    }
+
+    #[inline]
+    pub(crate) fn park(&mut self, slot: u32, state: State, wait: u32) {
+        let task = self.pool.at_mut(slot);
+        (task.state, task.wait) = (state, wait);
+        self.parked += 1;
+    }
+
+    #[inline]
+    pub(crate) fn make_due(&mut self, slot: u32) {
+        self.pool.at_mut(slot).state = State::Due;
+        self.due = self.joined(self.due, Queue { first: slot, last: slot });
+    }
+
+    #[inline]
+    pub(crate) fn has_due(&self) -> bool {
+        !self.due.is_empty()
+    }
+
+    /// Readies the first due task, and returns the wait that it consumes, or 0.
+    #[inline]
+    pub(crate) fn ready_first_due(&mut self) -> u32 {
+        let slot = self.due.first;
+        self.due = self.without_first(self.due);
+        let wait = self.pool.at(slot).wait;
+        self.unpark(slot);
+        wait
+    }
+
+    #[inline]
+    pub(crate) fn unpark(&mut self, slot: u32) {
+        let mut batch = Queue::EMPTY;
+        self.unpark_into(&mut batch, slot);
+        self.ready_all(batch);
+    }
+
+    /// Puts a parked task at the front of `batch`. A drain meets the newest post first, so its
+    /// batch ends up in the order of the posts.
+    #[inline]
+    pub(crate) fn unpark_into(&mut self, batch: &mut Queue, slot: u32) {
+        let task = self.pool.at_mut(slot);
+        (task.state, task.wait) = (State::Ready, 0);
+        self.parked -= 1;
+        *batch = self.joined(Queue { first: slot, last: slot }, *batch);
+    }
+
+    #[inline]
+    pub(crate) fn wake_into(&mut self, batch: &mut Queue, slot: u32) {
+        let task = self.pool.at_mut(slot);
+        match task.state {
+            State::Suspended => self.unpark_into(batch, slot),
+            _ => task.token = true,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn ready_all(&mut self, batch: Queue) {
+        self.ready = self.joined(self.ready, batch);
+    }
+
+    pub(crate) fn ready_slots(&self) -> impl Iterator<Item = u32> {
+        let nonzero = |slot| (slot != 0).then_some(slot);
+        core::iter::successors(nonzero(self.ready.first), move |&slot| {
+            nonzero(self.pool.at(slot).behind)
+        })
+    }
+}

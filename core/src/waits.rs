@@ -1,0 +1,335 @@
+//! The owner's half of the one-shot waits.
+//!
+//! ```text
+//! free --open--> Open --close--> Closing --quiesce--> Quiesced --retire--> free
+//! ```
+//!
+//! Beside that runs the outcome. A drained post gives `Completed`; a quiesce gives `Cancelled` if
+//! no post won. It is consumed when the parked task is readied, or by `take`.
+
+use crate::atomics::Atomics;
+use crate::error::{Cause, Race, Resource};
+use crate::handle::WaitHandle;
+use crate::inbox::Inbox;
+use crate::pool::{Entry, Pool};
+use crate::profile::{Fixed, Profile, value_traits};
+use crate::source::Source;
+use crate::tasks::{Queue, State, Tasks};
+
+/// How a wait ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Outcome {
+    /// A post won, with this value.
+    Completed(u64),
+    /// The owner closed the wait before any post.
+    Cancelled,
+}
+
+/// What closing a wait found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[must_use = "a post may have beaten the close"]
+pub enum WaitClose {
+    /// Later posts hear closed. Have the platform unregister the wait, then quiesce it.
+    Started,
+    /// A post won and no poll has drained it yet. Nothing changed; close again after a poll.
+    CompletionPending,
+    /// The wait was closed before.
+    AlreadyClosing,
+    /// The wait was closed and quiesced before.
+    AlreadyQuiesced,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Stage {
+    Free,
+    Open,
+    Closing,
+    Quiesced,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Verdict {
+    Undecided,
+    /// A post had won when the executor's close shut the wait, and is not yet drained.
+    InFlight,
+    Completed,
+    Cancelled,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Wait {
+    generation: u64,
+    value: u64,
+    /// The slot of the task that is parked on it, or 0.
+    waiter: u32,
+    stage: Stage,
+    verdict: Verdict,
+    consumed: bool,
+}
+
+impl Entry for Wait {
+    const VACANT: Self = Self {
+        generation: 0,
+        value: 0,
+        waiter: 0,
+        stage: Stage::Free,
+        verdict: Verdict::Undecided,
+        consumed: false,
+    };
+    const RESOURCE: Resource = Resource::Waits;
+}
+
+impl Wait {
+    #[inline]
+    fn outcome(&self) -> Option<Outcome> {
+        match self.verdict {
+            Verdict::Undecided | Verdict::InFlight => None,
+            Verdict::Completed => Some(Outcome::Completed(self.value)),
+            Verdict::Cancelled => Some(Outcome::Cancelled),
+        }
+    }
+
+    #[inline]
+    fn check_unclaimed(&self) -> Result<(), Cause> {
+        if self.consumed {
+            return Err(Cause::Consumed);
+        }
+        if self.waiter != 0 {
+            return Err(Cause::ParkedOn);
+        }
+        Ok(())
+    }
+
+    /// Marks the outcome as consumed by the parked task, and returns that task's slot.
+    #[inline]
+    fn hand_over(&mut self) -> u32 {
+        self.consumed = true;
+        core::mem::take(&mut self.waiter)
+    }
+}
+
+pub(crate) struct Waits<P: Profile> {
+    pool: Pool<P::Waits, Wait>,
+    /// How many waits are `InFlight`.
+    in_flight: u32,
+}
+
+value_traits!(Waits<P: Profile> { pool, in_flight });
+
+impl<const E: usize, const T: usize, const W: usize, const C: usize, A: Atomics>
+    Waits<Fixed<E, T, W, C, A>>
+{
+    pub(crate) const fn fixed() -> Self {
+        Self { pool: Pool::fixed(), in_flight: 0 }
+    }
+}
+
+#[cfg(feature = "alloc")]
+impl<A: Atomics> Waits<crate::Heap<A>> {
+    pub(crate) fn boxed(waits: usize) -> Result<Self, crate::Error> {
+        Ok(Self { pool: Pool::boxed(waits)?, in_flight: 0 })
+    }
+}
+
+impl<P: Profile> Waits<P> {
+    #[inline]
+    pub(crate) fn len(&self) -> u32 {
+        self.pool.len()
+    }
+
+    #[inline]
+    fn find(&self, wait: WaitHandle) -> Result<u32, Cause> {
+        let (slot, generation) = wait.split();
+        // A free entry has generation 0, which no valid handle has.
+        if self.pool.find((slot, generation))?.generation != generation {
+            return Err(Cause::StaleHandle);
+        }
+        Ok(slot)
+    }
+
+    #[inline]
+    pub(crate) fn open(&mut self, inbox: &Inbox<P>) -> Result<WaitHandle, Cause> {
+        loop {
+            let slot = self.pool.take()?;
+            if let Some(generation) = inbox.waits.at(slot).mailbox.open() {
+                *self.pool.at_mut(slot) = Wait { generation, stage: Stage::Open, ..Wait::VACANT };
+                return Ok(WaitHandle::join(slot, generation));
+            }
+            // An earlier executor on this inbox wore the slot out. Each is skipped once.
+            self.pool.unlink(slot);
+            self.pool.recycle(slot, true);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn close(&mut self, inbox: &Inbox<P>, wait: WaitHandle) -> Result<WaitClose, Cause> {
+        let slot = self.find(wait)?;
+        let (wait, mailbox) = (self.pool.at_mut(slot), &inbox.waits.at(slot).mailbox);
+        match (wait.stage, wait.verdict) {
+            (Stage::Closing, _) => return Ok(WaitClose::AlreadyClosing),
+            (Stage::Quiesced, _) => return Ok(WaitClose::AlreadyQuiesced),
+            (_, Verdict::Completed) => mailbox.close_drained(wait.generation),
+            _ if mailbox.close_unclaimed(wait.generation) => {}
+            _ => return Ok(WaitClose::CompletionPending),
+        }
+        wait.stage = Stage::Closing;
+        Ok(WaitClose::Started)
+    }
+
+    #[inline]
+    pub(crate) fn quiesce(
+        &mut self,
+        tasks: &mut Tasks<P>,
+        wait: WaitHandle,
+    ) -> Result<Race<Outcome>, Cause> {
+        let slot = self.find(wait)?;
+        let wait = self.pool.at(slot);
+        match (wait.stage, wait.verdict) {
+            (Stage::Closing, Verdict::InFlight) => Ok(Race::Lost),
+            (Stage::Closing, _) => Ok(Race::Won(self.settle(tasks, slot))),
+            (Stage::Quiesced, _) => Err(Cause::WaitQuiesced),
+            _ => Err(Cause::WaitOpen),
+        }
+    }
+
+    /// Quiesces a closed wait: this is where a cancellation takes effect.
+    #[inline]
+    fn settle(&mut self, tasks: &mut Tasks<P>, slot: u32) -> Outcome {
+        let wait = self.pool.at_mut(slot);
+        wait.stage = Stage::Quiesced;
+        if let Some(outcome) = wait.outcome() {
+            return outcome;
+        }
+        wait.verdict = Verdict::Cancelled;
+        if wait.waiter != 0 {
+            tasks.make_due(wait.waiter);
+        }
+        Outcome::Cancelled
+    }
+
+    /// Quiesces every wait, after `shut`, the join and the last drain.
+    pub(crate) fn settle_all(&mut self, tasks: &mut Tasks<P>) {
+        let mut slot = 0;
+        while let Some(next) = self.pool.after(slot) {
+            slot = next;
+            self.settle(tasks, slot);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn outcome(&self, wait: WaitHandle) -> Option<Outcome> {
+        self.pool.at(self.find(wait).ok()?).outcome()
+    }
+
+    pub(crate) fn take(&mut self, wait: WaitHandle) -> Result<Outcome, Cause> {
+        let slot = self.find(wait)?;
+        let wait = self.pool.at_mut(slot);
+        wait.check_unclaimed()?;
+        let outcome = wait.outcome().ok_or(Cause::NoOutcome)?;
+        wait.consumed = true;
+        Ok(outcome)
+    }
+
+    #[inline]
+    pub(crate) fn retire(&mut self, inbox: &Inbox<P>, wait: WaitHandle) -> Result<(), Cause> {
+        let slot = self.find(wait)?;
+        let wait = self.pool.at_mut(slot);
+        match wait.stage {
+            Stage::Quiesced if wait.consumed => {}
+            Stage::Quiesced => return Err(Cause::NotConsumed),
+            Stage::Closing => return Err(Cause::WaitClosing),
+            _ => return Err(Cause::WaitOpen),
+        }
+        let worn = wait.generation == inbox.generations();
+        *wait = Wait::VACANT;
+        self.pool.unlink(slot);
+        self.pool.recycle(slot, worn);
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn park(
+        &mut self,
+        tasks: &mut Tasks<P>,
+        task: u32,
+        wait: WaitHandle,
+    ) -> Result<(), Cause> {
+        let slot = self.find(wait)?;
+        let wait = self.pool.at_mut(slot);
+        wait.check_unclaimed()?;
+        wait.waiter = task;
+        tasks.park(task, State::Parked, slot);
+        if wait.outcome().is_some() {
+            tasks.make_due(task);
+        }
+        Ok(())
+    }
+
+    /// Whether every post that won before `shut` has reached the list.
+    pub(crate) fn is_joined(&self, inbox: &Inbox<P>) -> bool {
+        inbox.posted_waits.holds(self.in_flight, |slot| &inbox.waits.at(slot).mailbox)
+    }
+
+    pub(crate) fn handles(&self) -> impl Iterator<Item = WaitHandle> {
+        self.pool.live_slots().map(|slot| WaitHandle::join(slot, self.pool.at(slot).generation))
+    }
+}
+
+/// Both halves of the waits, for one drain.
+pub(crate) struct WaitSource<'a, P: Profile>(pub(crate) &'a mut Waits<P>, pub(crate) &'a Inbox<P>);
+
+impl<P: Profile> WaitSource<'_, P> {
+    fn ready_due<Q: Profile>(&mut self, tasks: &mut Tasks<Q>) {
+        while tasks.has_due() {
+            match tasks.ready_first_due() {
+                0 => {}
+                wait => _ = self.0.pool.at_mut(wait).hand_over(),
+            }
+        }
+    }
+
+    fn deliver_posts<Q: Profile>(&mut self, tasks: &mut Tasks<Q>) {
+        let Self(waits, inbox) = self;
+        let mut batch = Queue::EMPTY;
+        let mut slot = inbox.posted_waits.take();
+        while slot != 0 {
+            let (wait, shared) = (waits.pool.at_mut(slot), inbox.waits.at(slot));
+            waits.in_flight -= u32::from(wait.verdict == Verdict::InFlight);
+            (wait.verdict, wait.value) = (Verdict::Completed, shared.read_value());
+            if wait.waiter != 0 {
+                tasks.unpark_into(&mut batch, wait.hand_over());
+            }
+            slot = shared.mailbox.unlink();
+        }
+        tasks.ready_all(batch);
+    }
+}
+
+impl<P: Profile> Source for WaitSource<'_, P> {
+    #[inline]
+    fn drain<Q: Profile>(&mut self, tasks: &mut Tasks<Q>) {
+        if tasks.has_due() {
+            self.ready_due(tasks);
+        }
+        if self.0.len() != 0 && !self.1.posted_waits.is_empty() {
+            self.deliver_posts(tasks);
+        }
+    }
+
+    fn shut<Q: Profile>(&mut self, _: &mut Tasks<Q>) {
+        let Self(waits, inbox) = self;
+        let mut slot = 0;
+        while let Some(next) = waits.pool.after(slot) {
+            slot = next;
+            let wait = waits.pool.at_mut(slot);
+            if wait.stage != Stage::Open {
+                continue;
+            }
+            wait.stage = Stage::Closing;
+            if inbox.waits.at(slot).mailbox.shut() && wait.verdict == Verdict::Undecided {
+                wait.verdict = Verdict::InFlight;
+                waits.in_flight += 1;
+            }
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! The owner's half of the repeatable task wakes.
+//!
+//! A task's wake slot is opened when its handle is first asked for, so a task that nobody wakes
+//! from outside costs no atomic operation.
+
+use crate::error::{Cause, Resource};
+use crate::handle::WakeHandle;
+use crate::inbox::Inbox;
+use crate::profile::Profile;
+use crate::source::Source;
+use crate::tasks::{Queue, State, Tasks};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Stage {
+    Closed,
+    Open,
+    /// Closed, but a wake had claimed it and is not yet drained. The slot cannot be reused before.
+    InFlight,
+}
+
+/// The owner's record of one task slot's wakes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct WakeSlot {
+    generation: u64,
+    stage: Stage,
+}
+
+impl WakeSlot {
+    pub(crate) const UNUSED: Self = Self { generation: 0, stage: Stage::Closed };
+}
+
+/// How many wake slots are in each stage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Wakes {
+    open: u32,
+    in_flight: u32,
+}
+
+impl Wakes {
+    pub(crate) const NONE: Self = Self { open: 0, in_flight: 0 };
+
+    #[inline]
+    pub(crate) fn handle<P: Profile>(
+        &mut self,
+        inbox: &Inbox<P>,
+        tasks: &mut Tasks<P>,
+        slot: u32,
+    ) -> Result<WakeHandle, Cause> {
+        let wake = &mut tasks.pool.at_mut(slot).wake;
+        if wake.stage != Stage::Open {
+            let generation = inbox.wakes.at(slot).open().ok_or(Cause::WornOut(Resource::Tasks))?;
+            *wake = WakeSlot { generation, stage: Stage::Open };
+            self.open += 1;
+        }
+        Ok(WakeHandle::join(slot, wake.generation))
+    }
+
+    /// Frees the slot of a task that has ended, or leaves that to the drain of its last wake.
+    #[inline]
+    pub(crate) fn release<P: Profile>(
+        &mut self,
+        inbox: &Inbox<P>,
+        tasks: &mut Tasks<P>,
+        slot: u32,
+    ) {
+        let wake = &mut tasks.pool.at_mut(slot).wake;
+        self.close(inbox, wake, slot);
+        if wake.stage == Stage::Closed {
+            let worn = wake.generation == inbox.generations();
+            tasks.recycle(slot, worn);
+        }
+    }
+
+    #[inline]
+    fn close<P: Profile>(&mut self, inbox: &Inbox<P>, wake: &mut WakeSlot, slot: u32) {
+        if wake.stage != Stage::Open {
+            return;
+        }
+        let claimed = inbox.wakes.at(slot).shut();
+        wake.stage = if claimed { Stage::InFlight } else { Stage::Closed };
+        self.open -= 1;
+        self.in_flight += u32::from(claimed);
+    }
+
+    /// Whether every wake that claimed its slot before `shut` has reached the list.
+    pub(crate) fn is_joined<P: Profile>(&self, inbox: &Inbox<P>) -> bool {
+        inbox.posted_wakes.holds(self.in_flight, |slot| inbox.wakes.at(slot))
+    }
+}
+
+/// Both halves of the wakes, for one drain.
+pub(crate) struct WakeSource<'a, P: Profile>(pub(crate) &'a mut Wakes, pub(crate) &'a Inbox<P>);
+
+impl<P: Profile> WakeSource<'_, P> {
+    fn deliver<Q: Profile>(&mut self, tasks: &mut Tasks<Q>) {
+        let Self(wakes, inbox) = self;
+        let mut batch = Queue::EMPTY;
+        let mut slot = inbox.posted_wakes.take();
+        while slot != 0 {
+            let mailbox = inbox.wakes.at(slot);
+            let older = mailbox.unlink();
+            mailbox.rearm();
+            let task = tasks.pool.at_mut(slot);
+            if task.wake.stage == Stage::InFlight {
+                task.wake.stage = Stage::Closed;
+                wakes.in_flight -= 1;
+            }
+            if task.state == State::Ended {
+                let worn = task.wake.generation == inbox.generations();
+                tasks.recycle(slot, worn);
+            } else {
+                tasks.wake_into(&mut batch, slot);
+            }
+            slot = older;
+        }
+        tasks.ready_all(batch);
+    }
+}
+
+impl<P: Profile> Source for WakeSource<'_, P> {
+    #[inline]
+    fn drain<Q: Profile>(&mut self, tasks: &mut Tasks<Q>) {
+        if *self.0 != Wakes::NONE && !self.1.posted_wakes.is_empty() {
+            self.deliver(tasks);
+        }
+    }
+
+    fn shut<Q: Profile>(&mut self, tasks: &mut Tasks<Q>) {
+        let mut slot = 0;
+        while self.0.open != 0
+            && let Some(next) = tasks.pool.after(slot)
+        {
+            slot = next;
+            self.0.close(self.1, &mut tasks.pool.at_mut(slot).wake, slot);
+        }
+    }
+}
