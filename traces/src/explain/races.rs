@@ -1,0 +1,136 @@
+//! Picks the few pairs of steps whose order most likely made the property fail.
+//!
+//! Nearly every shared access of a lock-free algorithm races with another, so marking them all
+//! would say nothing. Pairs are ranked by how they went wrong, and only the best are kept.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet};
+
+use super::Explanation;
+use crate::{Ending, Step, StepKind};
+
+const LETTERS: [char; 3] = ['A', 'B', 'C'];
+/// Added to the rank of a race in which the planted fault has a hand.
+const FAULT_BONUS: u32 = 45;
+
+/// Two steps of different threads on one word, at least one of them a write.
+#[derive(Clone, Copy)]
+pub(crate) struct Race {
+    pub first: usize,
+    pub second: usize,
+    pub letter: char,
+    pub(super) kind: RaceKind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum RaceKind {
+    /// `second` read an older value than the one `first` had written.
+    Stale,
+    /// `second` stored over what `first` wrote, before another thread had read it.
+    Overwritten,
+    /// `second` changed the word after `first`, the last look of a thread that ends blocked.
+    SleptThrough,
+    /// `second` changed the word after `first` had loaded it, and that call went on regardless.
+    Outdated,
+    /// `second` read what `first` wrote, while one's call was under way around the other.
+    Overlapped,
+}
+
+impl Race {
+    /// Both steps, first the one whose code more likely needs the fix.
+    pub(super) fn steps_by_blame(&self) -> [usize; 2] {
+        match self.kind {
+            RaceKind::SleptThrough | RaceKind::Outdated => [self.first, self.second],
+            _ => [self.second, self.first],
+        }
+    }
+}
+
+pub(super) fn find(explained: &Explanation) -> Vec<Race> {
+    let mut races = [after_writes(explained), after_last_looks(explained)].concat();
+    races.sort_by_key(|race| Reverse((rank(explained, race), race.second, race.first)));
+    let best = races.first().map_or(0, |race| rank(explained, race));
+    let mut words = HashSet::new();
+    races.retain(|race| {
+        2 * rank(explained, race) >= best && words.insert(explained.step(race.first).word)
+    });
+    races.into_iter().zip(LETTERS).map(|(race, letter)| Race { letter, ..race }).collect()
+}
+
+fn rank(explained: &Explanation, race: &Race) -> u32 {
+    let (first, second) = (explained.step(race.first), explained.step(race.second));
+    let base = match race.kind {
+        RaceKind::Stale => 100,
+        RaceKind::Overwritten => 80,
+        // A thread that only looked was checking for work; one that wrote was announcing itself.
+        RaceKind::SleptThrough if first.written().is_none() => 70,
+        RaceKind::SleptThrough => 60,
+        RaceKind::Outdated => 30,
+        RaceKind::Overlapped if second.kind == StepKind::FailedCompareExchange => 25,
+        RaceKind::Overlapped => 20,
+    };
+    base + if first.faulted || second.faulted { FAULT_BONUS } else { 0 }
+}
+
+/// Whether a step leaves its word with a new value.
+pub(super) fn changes(step: &Step) -> bool {
+    let before = step.before.as_ref().map(|value| value.number);
+    step.written().is_some_and(|(_, after)| Some(after.number) != before)
+}
+
+fn race(kind: RaceKind, first: usize, second: usize) -> Race {
+    Race { first, second, letter: ' ', kind }
+}
+
+/// Races whose first step is a write.
+fn after_writes(explained: &Explanation) -> Vec<Race> {
+    let mut races = Vec::new();
+    // For each word: its last change, and whether another thread has read it since.
+    let mut last_change: Vec<Option<(usize, bool)>> = vec![None; explained.trace.words.len()];
+    for (index, step) in explained.trace.steps.iter().enumerate() {
+        let Some(word) = step.word else { continue };
+        let is_foreign = |write: usize| explained.step(write).thread != step.thread;
+        if let Some(missed) = step.missed {
+            races.push(race(RaceKind::Stale, missed, index));
+        } else if let Some((write, seen)) = &mut last_change[word]
+            && is_foreign(*write)
+        {
+            if step.read().is_some() {
+                *seen = true;
+                if explained.is_open_at(*write, index) || explained.is_open_at(index, *write) {
+                    races.push(race(RaceKind::Overlapped, *write, index));
+                }
+            } else if !*seen && changes(step) {
+                races.push(race(RaceKind::Overwritten, *write, index));
+            }
+        }
+        if changes(step) {
+            last_change[word] = Some((index, false));
+        }
+    }
+    races
+}
+
+/// Races between a thread's last look at a word and the next change by another thread.
+fn after_last_looks(explained: &Explanation) -> Vec<Race> {
+    let trace = &explained.trace;
+    let mut last_access = BTreeMap::new();
+    let mut changes_of = vec![Vec::new(); trace.words.len()];
+    for (index, step) in trace.steps.iter().enumerate() {
+        let Some(word) = step.word else { continue };
+        last_access.insert((step.thread, word), index);
+        changes_of[word].extend(changes(step).then_some(index));
+    }
+    let races = last_access.into_iter().filter_map(|((thread, word), look)| {
+        let step = explained.step(look);
+        step.read()?;
+        let changes = &changes_of[word];
+        let change = *changes.get(changes.partition_point(|&change| change <= look))?;
+        if matches!(trace.threads[thread].ending, Ending::Blocked(_)) {
+            return Some(race(RaceKind::SleptThrough, look, change));
+        }
+        let goes_on = explained.span_of(look).is_none_or(|span| change < span.last);
+        (goes_on && step.written().is_none()).then(|| race(RaceKind::Outdated, look, change))
+    });
+    races.collect()
+}
