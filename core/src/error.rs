@@ -100,6 +100,7 @@ calls! {
     BeginShutdown "begin-shutdown" "a confirmed close",
     NextCancel "next-cancel" "a shutdown between actions",
     FinishShutdown "finish-shutdown" "a shutdown with no task left",
+    WaitFinish "wait-finish" "a wait that has its outcome and no parked task",
 }
 
 impl Call {

@@ -42,6 +42,8 @@ extern crate std;
 mod action;
 mod admission;
 pub mod atomics;
+pub mod backend;
+mod dispatch;
 mod error;
 mod executor;
 mod gate;
@@ -49,15 +51,19 @@ mod handle;
 mod inbox;
 mod mailbox;
 mod native;
+mod notify;
 mod pool;
 mod profile;
 mod registry;
 mod source;
 mod tasks;
+pub mod token;
 mod waits;
 mod wakes;
 
 pub use action::{Action, ActionKind, End, Ending, Resumed, Step};
+pub use backend::Backend;
+pub use dispatch::{Adapter, Context, Dispatcher, Exit, Policy, Status};
 pub use error::{Call, Cause, Error, Race, Resource};
 pub use executor::{Executor, Home, Phase, Sleep};
 pub use gate::{GateView, Request};
@@ -67,6 +73,7 @@ pub use mailbox::Post;
 #[cfg(target_has_atomic = "64")]
 pub use native::Native64;
 pub use native::{Native, Native32};
+pub use notify::{Notified, Notifier};
 #[cfg(feature = "alloc")]
 pub use profile::Heap;
 pub use profile::{Fixed, Profile};

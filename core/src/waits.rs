@@ -240,11 +240,30 @@ impl<P: Profile> Waits<P> {
             Stage::Closing => return Err(Cause::WaitClosing),
             _ => return Err(Cause::WaitOpen),
         }
-        let worn = wait.generation == inbox.generations();
-        *wait = Wait::VACANT;
-        self.pool.unlink(slot);
-        self.pool.recycle(slot, worn);
+        self.free(inbox, slot);
         Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn finish(&mut self, inbox: &Inbox<P>, wait: WaitHandle) -> Result<Outcome, Cause> {
+        let slot = self.find(wait)?;
+        let wait = self.pool.at(slot);
+        let outcome = wait.outcome().ok_or(Cause::NoOutcome)?;
+        if wait.waiter != 0 {
+            return Err(Cause::ParkedOn);
+        }
+        if wait.stage == Stage::Open {
+            inbox.waits.at(slot).mailbox.close_drained(wait.generation);
+        }
+        self.free(inbox, slot);
+        Ok(outcome)
+    }
+
+    #[inline]
+    fn free(&mut self, inbox: &Inbox<P>, slot: u32) {
+        let wait = core::mem::replace(self.pool.at_mut(slot), Wait::VACANT);
+        self.pool.unlink(slot);
+        self.pool.recycle(slot, wait.generation == inbox.generations());
     }
 
     #[inline]

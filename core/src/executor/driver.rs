@@ -81,10 +81,13 @@ impl<H: Home, S: Source> Executor<H, S> {
     /// other tasks are ready. At most one load.
     #[inline]
     pub fn should_yield(&self) -> bool {
-        let tasks = &self.owned.tasks;
-        !tasks.ready.is_empty()
-            || tasks.has_due()
-            || self.home.registry().observe(self.owned.control.gate)
+        self.has_work() || self.home.registry().observe(self.owned.control.gate)
+    }
+
+    /// Whether a task is ready, or will be after a poll even if nothing is posted.
+    #[inline]
+    pub(crate) fn has_work(&self) -> bool {
+        !self.owned.tasks.ready.is_empty() || self.owned.tasks.has_due()
     }
 
     fn has_only_parked_tasks(&self) -> bool {

@@ -56,6 +56,16 @@ impl<H: Home, S: Source> Executor<H, S> {
         Ok(())
     }
 
+    /// Closes, quiesces, takes and retires a wait that has its outcome, as far as that is still to
+    /// do, and returns the outcome. It suits a wait that the platform need not unregister.
+    #[inline]
+    pub fn wait_finish(&mut self, wait: WaitHandle) -> Result<Outcome, Error> {
+        let finished = self.owned.waits.finish(self.home.inbox(), wait);
+        let outcome = finished.map_err(|cause| Call::WaitFinish.refuse(cause))?;
+        self.release_unused_inbox();
+        Ok(outcome)
+    }
+
     #[inline]
     fn release_unused_inbox(&mut self) {
         if self.bound_to().is_none() && self.owned.waits.len() == 0 {

@@ -1,0 +1,272 @@
+//! Drives an executor from its first action to the end of its close, over any backend.
+//!
+//! ```text
+//!  Act <--> Next --> PrepareSleep --> Wait --> Wake --> Next
+//!   |        |
+//!   |        +-- teardown --> Join --> Confirm <--> Pause
+//!   +---- terminal close ------^          |
+//!                                         v
+//!     Done <-- RetireWaits <--------- Release
+//!                   ^                     | after a teardown
+//!            FinishShutdown <-- Cancel <-- BeginShutdown
+//!                                ^  v
+//!                                Act
+//! ```
+
+mod actions;
+mod adapter;
+mod closing;
+
+use core::fmt;
+use core::hash::{Hash, Hasher};
+
+use crate::action::End;
+use crate::backend::{Backend, Progress, SystemError};
+use crate::error::{Error, Race};
+use crate::executor::{Executor, Home, Sleep};
+use crate::handle::{ExecutorHandle, TaskId};
+use crate::source::Source;
+
+pub use adapter::{Adapter, Context};
+
+/// What ends a run before its last task does. The remaining tasks are then cancelled.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Policy {
+    /// The run ends when this task does.
+    pub main: Option<TaskId>,
+    /// The run ends when any task panics.
+    pub fatal_panics: bool,
+}
+
+impl Policy {
+    /// Nothing does: every task runs to its own end.
+    pub const LAST_TASK: Self = Self { main: None, fatal_panics: false };
+}
+
+/// Why a run ended. In every case the gate is retired and each frame is destroyed, unless the
+/// executor was never started.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[must_use = "the run may have ended in a panic or an error"]
+#[non_exhaustive]
+pub enum Exit {
+    /// This task ended it: the last one, the main one, or one whose panic was fatal.
+    Ended(End),
+    /// [`Dispatcher::stop`] ended it, or there was no task to run.
+    Stopped,
+    /// The core refused a call, such as a park on a stale wait or an await with no room left.
+    Refused(Error),
+    /// The backend could not wait.
+    BackendFailed(SystemError),
+}
+
+/// When the host must call the dispatcher again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[must_use = "the dispatcher may need another call"]
+pub enum Status {
+    /// Soon: there is more to do.
+    Busy,
+    /// After the next ring. An earlier call does no harm.
+    Asleep,
+    /// Soon, after producers have had a turn: one is still inside. No ring will come.
+    Joining,
+    /// Never. Further calls repeat this answer.
+    Done(Exit),
+}
+
+/// The call that the next step makes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Stage {
+    Next,
+    Act,
+    PrepareSleep,
+    Wait,
+    Wake,
+    Join,
+    Confirm,
+    Pause,
+    Release,
+    BeginShutdown,
+    Cancel,
+    FinishShutdown,
+    RetireWaits,
+    Done,
+}
+
+/// Runs an [`Executor`]'s actions through an [`Adapter`], and its sleep and close through a
+/// [`Backend`]. Pass the same adapter and backend to every call of one run.
+///
+/// Nothing is kept on the stack between steps, so any step may be the last before a return to the
+/// host. It is `Clone`, `Eq` and `Hash` as its executor is.
+pub struct Dispatcher<H: Home, S: Source = ()> {
+    executor: Executor<H, S>,
+    policy: Policy,
+    stage: Stage,
+    /// Once this is known, no frame is resumed again.
+    exit: Option<Exit>,
+}
+
+impl<H: Home, S: Source> Dispatcher<H, S> {
+    /// Takes over an executor, to run it to its last task. Call [`start`](Self::start) next,
+    /// unless the executor is bound already.
+    pub const fn new(executor: Executor<H, S>) -> Self {
+        Self { executor, policy: Policy::LAST_TASK, stage: Stage::Next, exit: None }
+    }
+
+    /// Registers a gate, binds it, and returns the handle that producers need. A dispatcher that
+    /// is done can start again.
+    pub fn start(&mut self) -> Result<ExecutorHandle, Error> {
+        let gate = self.executor.home().registry().register()?;
+        // Only a caller that guessed the new handle can make a bind lose.
+        while self.executor.bind(gate).inspect_err(|_| self.give_back(gate))? == Race::Lost {
+            self.executor.home().registry().acknowledge(gate)?;
+        }
+        (self.stage, self.exit) = (Stage::Next, None);
+        Ok(gate)
+    }
+
+    #[cold]
+    fn give_back(&self, gate: ExecutorHandle) {
+        let registry = self.executor.home().registry();
+        while registry.seal(gate) == Ok(Race::Lost) {
+            let _ = registry.acknowledge(gate);
+        }
+        let _ = registry.quiesce(gate).and_then(|_| registry.retire(gate));
+    }
+
+    /// Chooses what ends the run early.
+    pub fn set_policy(&mut self, policy: Policy) {
+        self.policy = policy;
+    }
+
+    /// The executor.
+    #[inline]
+    pub fn executor(&self) -> &Executor<H, S> {
+        &self.executor
+    }
+
+    /// The executor, to spawn, wake and open waits between steps. Leave its actions, sleep and
+    /// close to the dispatcher. After [`Status::Asleep`], continue the dispatcher to run new work.
+    #[inline]
+    pub fn executor_mut(&mut self) -> &mut Executor<H, S> {
+        &mut self.executor
+    }
+
+    /// Makes the following steps tear the executor down, whatever is ready or parked.
+    pub fn stop(&mut self) {
+        self.exit.get_or_insert(Exit::Stopped);
+    }
+
+    /// Runs to the end, blocking in the backend. One that cannot block makes this spin.
+    pub fn run(&mut self, adapter: &mut impl Adapter<H, S>, backend: &impl Backend) -> Exit {
+        loop {
+            if let Status::Done(exit) = self.step(adapter, backend) {
+                return exit;
+            }
+        }
+    }
+
+    /// Takes at most `budget` steps, and fewer if the backend answers [`Progress::Later`].
+    pub fn run_for(
+        &mut self,
+        budget: usize,
+        adapter: &mut impl Adapter<H, S>,
+        backend: &impl Backend,
+    ) -> Status {
+        let mut steps = (0..budget).map(|_| self.step(adapter, backend));
+        steps.find(|status| *status != Status::Busy).unwrap_or(Status::Busy)
+    }
+
+    /// Makes one call of the core or of the backend. For an action, that call is the answer, and
+    /// the adapter's work comes before it.
+    #[inline(always)]
+    pub fn step(&mut self, adapter: &mut impl Adapter<H, S>, backend: &impl Backend) -> Status {
+        let next = match self.stage {
+            Stage::Next => self.next(),
+            Stage::Act => self.act(adapter),
+            Stage::PrepareSleep => self.prepare_sleep(),
+            Stage::Wait => return self.wait(backend),
+            Stage::Wake => self.executor.wake().map(|()| Stage::Next),
+            _ => return self.close_step(adapter, backend),
+        };
+        self.advance(next)
+    }
+
+    /// Only a caller who made the dispatcher's own calls on the executor gets one refused here.
+    #[inline(always)]
+    fn advance(&mut self, next: Result<Stage, Error>) -> Status {
+        self.stage = next.unwrap_or_else(|error| {
+            self.exit = Some(Exit::Refused(error));
+            Stage::Done
+        });
+        Status::Busy
+    }
+
+    #[inline(always)]
+    fn next(&mut self) -> Result<Stage, Error> {
+        if self.exit.is_some() {
+            return self.executor.begin_teardown().map(|()| Stage::Join);
+        }
+        if self.executor.next_action()?.is_some() {
+            return Ok(Stage::Act);
+        }
+        if self.executor.task_count() == 0 {
+            self.stop();
+            return Ok(Stage::Next);
+        }
+        Ok(Stage::PrepareSleep)
+    }
+
+    fn prepare_sleep(&mut self) -> Result<Stage, Error> {
+        Ok(match self.executor.prepare_sleep()? {
+            Sleep::Committed => Stage::Wait,
+            Sleep::Awake => Stage::Next,
+        })
+    }
+
+    fn wait(&mut self, backend: &impl Backend) -> Status {
+        self.stage = Stage::Wake;
+        // Between two steps the host may have stopped the run or readied a task, without a ring.
+        if self.exit.is_some() || self.executor.has_work() {
+            return Status::Busy;
+        }
+        match backend.wait() {
+            Ok(Progress::Now) => {}
+            Ok(Progress::Later) => return Status::Asleep,
+            Err(error) => self.exit = Some(Exit::BackendFailed(error)),
+        }
+        Status::Busy
+    }
+
+    fn own_state(&self) -> (Policy, Stage, Option<Exit>) {
+        (self.policy, self.stage, self.exit)
+    }
+}
+
+impl<H: Home + Clone, S: Source + Clone> Clone for Dispatcher<H, S> {
+    fn clone(&self) -> Self {
+        Self { executor: self.executor.clone(), ..*self }
+    }
+}
+
+impl<H: Home, S: Source + PartialEq> PartialEq for Dispatcher<H, S> {
+    fn eq(&self, other: &Self) -> bool {
+        self.own_state() == other.own_state() && self.executor == other.executor
+    }
+}
+
+impl<H: Home, S: Source + Eq> Eq for Dispatcher<H, S> {}
+
+impl<H: Home, S: Source + Hash> Hash for Dispatcher<H, S> {
+    fn hash<Into: Hasher>(&self, state: &mut Into) {
+        (self.own_state(), &self.executor).hash(state);
+    }
+}
+
+impl<H: Home, S: Source> fmt::Debug for Dispatcher<H, S> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { executor, policy, stage, exit } = self;
+        let mut fields = out.debug_struct("Dispatcher");
+        fields.field("stage", stage).field("exit", exit).field("policy", policy);
+        fields.field("executor", executor).finish()
+    }
+}
