@@ -60,6 +60,12 @@ impl Spec {
         Ok(self.start_ready(ActionKind::CheckResume))
     }
 
+    /// The safepoint: whether a request is published, or another task could run.
+    pub fn should_yield(&self) -> bool {
+        let requested = self.bound.is_some_and(|executor| self.observe(executor));
+        requested || !self.ready.is_empty() || !self.due.is_empty()
+    }
+
     /// Polls, then commits to sleep if tasks are parked and none is ready. Tells whether it did.
     pub fn prepare_sleep(&mut self) -> Result<bool, Refusal> {
         self.poll()?;
@@ -94,6 +100,12 @@ impl Spec {
         self.require_between_tasks()?;
         self.force_close(Phase::Closing);
         Ok(())
+    }
+
+    /// Whether a close has begun and every producer has left, so that its confirm succeeds.
+    pub fn is_joined(&self) -> bool {
+        let gate = self.bound.and_then(|executor| self.gate(executor));
+        gate.is_some_and(|gate| gate.life == Life::Closing && gate.pins == 0) && self.claims == 0
     }
 
     /// Ends a close between tasks or a teardown. Every task that is left is ready afterwards.
@@ -158,7 +170,7 @@ impl Spec {
 
     /// After the join: every wait gets its outcome, every task is readied and the gate retires.
     fn unbind(&mut self, phase: Phase) -> Result<(), Refusal> {
-        require(self.bound_gate().pins == 0 && self.claims == 0, "a producer is inside")?;
+        require(self.is_joined(), "a producer is inside")?;
         self.drain();
         while let Some((_, wait)) = self.unquiesced.pop_first() {
             self.wait_quiesce(wait).expect("the wait is closed and drained");

@@ -51,6 +51,11 @@ impl Spec {
         self.gates.get(executor).ok()
     }
 
+    /// The gates that are not retired, by slot.
+    pub fn gates(&self) -> impl Iterator<Item = (Handle, &Gate)> {
+        self.gates.iter()
+    }
+
     fn active_gate(&mut self, executor: Handle) -> Result<&mut Gate, Request> {
         match self.gates.get_mut(executor) {
             Ok(gate) if gate.life == Life::Active => Ok(gate),

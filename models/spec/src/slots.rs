@@ -144,6 +144,11 @@ impl<T> Slots<T> {
         self.at(handle.unpack().0)
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (Handle, &T)> {
+        let slots = (1..).zip(&self.used);
+        slots.filter_map(|(slot, entry)| Some((self.handle(slot), entry.value.as_ref()?)))
+    }
+
     pub fn occupied(&self) -> usize {
         self.occupied
     }

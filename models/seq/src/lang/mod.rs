@@ -1,0 +1,23 @@
+//! The `.seq` language: its calls and results, its parser and its printer.
+//!
+//! [`Script`] is a whole file. A larger language can be built from the parts: [`decode`] and
+//! [`lines`] give each line as [`Words`], for [`Settings::parse_line`] and [`Line::parse`].
+
+mod call;
+mod line;
+mod reply;
+mod script;
+mod source;
+pub(crate) mod vocabulary;
+mod words;
+
+pub use call::{
+    ActionRef, Call, GateOp, HandleRef, How, Kind, Name, PlainOp, ProducerCall, WaitOp,
+};
+pub use line::Line;
+pub(crate) use reply::Token;
+pub use reply::{Expected, Reply, Word};
+pub use script::{MAX_CALLS, Script, Settings, WordBits};
+pub(crate) use source::printable;
+pub use source::{InputError, MAX_FILE_BYTES, decode, read_bytes};
+pub use words::{Words, lines};

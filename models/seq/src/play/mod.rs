@@ -1,0 +1,31 @@
+//! Playing calls on the core and on the reference spec.
+//!
+//! [`play`] and [`Player`] run both sides and compare them. Each side also works alone:
+//! [`SpecSide`] for the spec, and [`owner_call`] and [`producer_call`] for a core with any atomics.
+
+/// Converts an enum whose variants are named as the words that stand for them.
+macro_rules! same_words {
+    ($from:ident: $($variant:ident),*) => {
+        impl From<$from> for Word {
+            fn from(result: $from) -> Self {
+                match result {
+                    $($from::$variant => Self::$variant,)*
+                }
+            }
+        }
+    };
+}
+
+mod compare;
+mod core_calls;
+mod core_side;
+mod names;
+mod player;
+mod spec_side;
+mod watched;
+
+pub use core_calls::{Names, owner_call, producer_call};
+pub use core_side::{CoreSide, MakeCore};
+pub use names::{NameTable, Unknown};
+pub use player::{Divergence, Failure, Mismatch, Player, Stop, play};
+pub use spec_side::SpecSide;
