@@ -40,9 +40,8 @@ impl Explanation {
                 add(RowKind::Step);
                 continue;
             };
-            let opened = (all_steps && !self.is_stand_in(index))
-                || call.result.is_none()
-                || self.is_split(span);
+            let is_bare = span.steps == 1 && self.is_stand_in(index);
+            let opened = (all_steps && !is_bare) || call.result.is_none() || self.is_split(span);
             if index == span.first {
                 add(if opened { RowKind::Enter } else { RowKind::Whole(span.first..=span.last) });
             }
@@ -67,7 +66,8 @@ impl Explanation {
     fn is_key(&self, index: usize) -> bool {
         let step = self.step(index);
         let is_racing = !self.race_letters(index).is_empty();
-        is_racing || step.faulted || step.missed.is_some() || self.is_event(index)
+        let is_last = index + 1 == self.trace.steps.len() && !self.is_stand_in(index);
+        is_racing || is_last || step.faulted || step.missed.is_some() || self.is_event(index)
     }
 
     /// Whether a step is more than a memory access, and says more than its call does.
@@ -77,7 +77,7 @@ impl Explanation {
     }
 
     /// Whether a step is a note that only gives its call a place.
-    fn is_stand_in(&self, index: usize) -> bool {
+    pub fn is_stand_in(&self, index: usize) -> bool {
         let step = self.step(index);
         let text = step.text.as_deref().unwrap_or_default();
         step.kind == StepKind::Note

@@ -123,8 +123,13 @@ fn after_last_looks(explained: &Explanation) -> Vec<Race> {
     }
     let races = last_access.into_iter().filter_map(|((thread, word), look)| {
         let step = explained.step(look);
-        step.read()?;
+        let (_, known) = step.written().or(step.read()).filter(|_| step.read().is_some())?;
         let changes = &changes_of[word];
+        let (_, in_the_end) = explained.step(*changes.last()?).written()?;
+        let looks_again = trace.loop_start.is_some_and(|start| start <= look);
+        if looks_again || in_the_end.number == known.number {
+            return None;
+        }
         let change = *changes.get(changes.partition_point(|&change| change <= look))?;
         if matches!(trace.threads[thread].ending, Ending::Blocked(_)) {
             return Some(race(RaceKind::SleptThrough, look, change));

@@ -122,9 +122,9 @@ impl Explanation {
             let told = steps.iter().filter(|&&i| self.step(i).call.is_none() || self.is_event(i));
             deeds.extend(told.map(|&index| self.deed(index)));
         }
-        let skipped = deeds.len().saturating_sub(MAX_NAMED);
-        let lead = if skipped > 0 { ", after other work," } else { "" };
-        format!("{}{lead} {}", self.trace.threads[thread].name, listed(&deeds[skipped..]))
+        let skipped = if deeds.len() > MAX_NAMED + 1 { deeds.len() - MAX_NAMED } else { 0 };
+        deeds.splice(..skipped, (skipped > 0).then(|| "does other work".to_owned()));
+        format!("{} {}", self.trace.threads[thread].name, listed(&deeds))
     }
 
     /// How much of a step's call lies in a range.
@@ -154,7 +154,11 @@ impl Explanation {
                     race.second + 1
                 )
             }
-            RaceKind::SleptThrough | RaceKind::Outdated => {
+            RaceKind::SleptThrough => format!(
+                "{other} {second}, but {one} blocks without looking again after step {}",
+                race.first + 1
+            ),
+            RaceKind::Outdated => {
                 format!("{other} {second}, after {one}'s last look at it (step {})", race.first + 1)
             }
             RaceKind::Overlapped => format!("{one} {first} before {other} {second}"),
@@ -163,14 +167,15 @@ impl Explanation {
     }
 
     fn tell_fault(&self) -> Option<String> {
-        let mut faulted = (0..self.trace.steps.len()).filter(|&index| self.step(index).faulted);
-        let last = faulted.next_back()?;
-        let others = match faulted.count() {
-            0 => String::new(),
-            count => format!(", and at {}", counted(count, "earlier step")),
-        };
-        let (actor, deed) = (self.actor(last), self.deed_at(last));
-        Some(format!("The planted fault (!) acts where {actor} {deed}{others}."))
+        let faulted = (1..).zip(&self.trace.steps).filter(|(_, step)| step.faulted);
+        let mut numbers: Vec<String> = faulted.map(|(number, _)| format!("{number}")).collect();
+        if numbers.len() > MAX_NAMED + 1 {
+            numbers[MAX_NAMED] = format!("{} more", numbers.len() - MAX_NAMED);
+            numbers.truncate(MAX_NAMED + 1);
+        }
+        let noun = if numbers.len() == 1 { "step" } else { "steps" };
+        (!numbers.is_empty())
+            .then(|| format!("The planted fault (!) changes {noun} {}.", listed(&numbers)))
     }
 
     fn tell_loop(&self, start: usize) -> String {

@@ -65,7 +65,10 @@ impl Trace {
         let story = explained.story();
         let mut sections = [
             heading(&explained, &options),
-            story.iter().flat_map(|text| options.paragraph(Style::Plain, text)).collect(),
+            story
+                .iter()
+                .flat_map(|text| options.paragraph(Style::Plain, &format!("- {text}")))
+                .collect(),
             table::draw(&explained, &rows, &options),
             [endings(&explained, &options), footnote(&explained, &rows, &options)].concat(),
         ]
@@ -121,8 +124,13 @@ fn footnote(explained: &Explanation, rows: &[Row], options: &TextOptions) -> Vec
             notes.push(format!("Set throughout: {}.", steady.join(", ")));
         }
         let total = explained.trace.steps.len();
-        if shown.len() < total {
-            notes.push(format!("{} of {total} steps shown; --steps opens all.", shown.len()));
+        let shown = (0..total).filter(|&index| explained.is_stand_in(index)).count()
+            + rows
+                .iter()
+                .filter(|row| row.kind == RowKind::Step && !explained.is_stand_in(row.step))
+                .count();
+        if shown < total {
+            notes.push(format!("{shown} of {total} steps shown; --steps opens all."));
         }
     }
     if notes.is_empty() { Vec::new() } else { options.paragraph(Style::Faint, &notes.join(" ")) }

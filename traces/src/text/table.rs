@@ -1,6 +1,7 @@
 //! A column for each thread. Only one thread acts in a row, so its text may run on to the right.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use unicode_width::UnicodeWidthStr;
 
@@ -197,7 +198,7 @@ impl Table<'_> {
             }
             let switched = running.replace(cell.thread) != Some(cell.thread);
             let name = (switched && rows_need_names).then(|| &*threads[cell.thread].name);
-            lines.extend(self.place(cell, name, &self.rails(&open_calls[..cell.thread])));
+            lines.extend(self.place(cell, name, &open_calls));
         }
         let start = self.explained.trace.loop_start;
         lines
@@ -205,35 +206,63 @@ impl Table<'_> {
         lines
     }
 
-    fn place(&self, cell: &Cell, name: Option<&str>, rails: &str) -> Vec<String> {
-        let paint = |style, text: &str| self.options.paint(style, text);
+    fn place(&self, cell: &Cell, name: Option<&str>, open_calls: &[usize]) -> Vec<String> {
         let room = self.room(cell.thread).saturating_sub(cell.bracket.width()).max(8);
-        let text = name.map(|name| format!("{name}: ")).unwrap_or_default() + &cell.text;
-        let mut parts = wrap(&text, room, "  ");
-        let taken = parts.last().map_or(0, |last| last.width());
-        parts.iter_mut().for_each(|part| *part = paint(cell.style, part));
-        let flush_right = |text: &str, taken| {
-            " ".repeat(room.saturating_sub(taken + text.width())) + &paint(Style::Faint, text)
-        };
-        match parts.last_mut() {
-            _ if cell.origin.is_empty() => {}
-            Some(last) if taken + 1 + cell.origin.width() <= room => {
-                *last += &flush_right(&cell.origin, taken)
-            }
-            _ => parts.extend(wrap(&cell.origin, room, "").iter().map(|part| flush_right(part, 0))),
-        }
-        let remarks =
-            cell.remark.iter().flat_map(|remark| wrap(&format!("↑ {remark}"), room, "  "));
-        parts.extend(remarks.map(|remark| paint(Style::Alarm, &remark)));
+        let start = cell.thread * self.pitch + cell.bracket.width();
         let continued = match cell.bracket {
             "┌ " => "│ ",
             "└ " => "  ",
             same => same,
         };
-        let line = |(index, part)| match index {
-            0 => format!("{}{rails}{}{part}", self.gutter(&cell.number, &cell.marks), cell.bracket),
-            _ => format!("{}{rails}{continued}{part}", self.gutter("", "")),
+        let line = |(index, (style, text, origin)): (usize, (Style, String, String))| {
+            let (gutter, bracket) = match index {
+                0 => (self.gutter(&cell.number, &cell.marks), cell.bracket),
+                _ => (self.gutter("", ""), continued),
+            };
+            let gap = self.gap(
+                start + text.width()..(start + room).saturating_sub(origin.width()),
+                open_calls,
+            );
+            let (text, origin) =
+                (self.options.paint(style, &text), self.options.paint(Style::Faint, &origin));
+            let rails = self.rails(&open_calls[..cell.thread]);
+            format!("{gutter}{rails}{bracket}{text}{gap}{origin}").trim_end().to_owned()
         };
-        parts.iter().enumerate().map(line).collect()
+        cell.broken(name, room).into_iter().enumerate().map(line).collect()
+    }
+
+    /// The columns to the right of a text, with the lanes of the threads that are inside a call.
+    fn gap(&self, columns: Range<usize>, open_calls: &[usize]) -> String {
+        let is_rail = |column: usize| {
+            let is_clear = column > columns.start && column + 1 < columns.end;
+            let lane = column.checked_div(self.pitch).filter(|lane| lane * self.pitch == column);
+            is_clear && lane.and_then(|lane| open_calls.get(lane)).is_some_and(|&open| open > 0)
+        };
+        columns.clone().map(|column| if is_rail(column) { '│' } else { ' ' }).collect()
+    }
+}
+
+impl Cell {
+    /// Lines of at most `room` columns: a style, the text on the left and the text on the right.
+    fn broken(&self, name: Option<&str>, room: usize) -> Vec<(Style, String, String)> {
+        let text = name.map(|name| format!("{name}: ")).unwrap_or_default() + &self.text;
+        let left = |style, text: &str| {
+            wrap(text, room, "  ").into_iter().map(move |part| (style, part, String::new()))
+        };
+        let mut lines: Vec<_> = left(self.style, &text).collect();
+        match lines.last_mut() {
+            _ if self.origin.is_empty() => {}
+            Some((_, text, origin)) if text.width() + self.origin.width() < room => {
+                origin.clone_from(&self.origin)
+            }
+            _ => {
+                let parts = wrap(&self.origin, room, "").into_iter();
+                lines.extend(parts.map(|part| (Style::Plain, String::new(), part)));
+            }
+        }
+        if let Some(remark) = &self.remark {
+            lines.extend(left(Style::Alarm, &format!("↑ {remark}")));
+        }
+        lines
     }
 }

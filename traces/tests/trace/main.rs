@@ -1,0 +1,9 @@
+//! The format and its views, as a user of the crate sees them.
+
+mod exports;
+mod files;
+mod robustness;
+#[path = "../samples/mod.rs"]
+mod samples;
+mod text;
+mod validation;
