@@ -12,5 +12,7 @@
 //! ```
 #![forbid(unsafe_code)]
 
+pub mod command;
+pub mod fuzz;
 pub mod lang;
 pub mod play;

@@ -15,7 +15,6 @@ pub use call::{
     ActionRef, Call, GateOp, HandleRef, How, Kind, Name, PlainOp, ProducerCall, WaitOp,
 };
 pub use line::Line;
-pub(crate) use reply::Token;
 pub use reply::{Expected, Reply, Word};
 pub use script::{MAX_CALLS, Script, Settings, WordBits};
 pub(crate) use source::printable;

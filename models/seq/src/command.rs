@@ -1,0 +1,207 @@
+//! The `run`, `fuzz` and `shrink` commands, without the parsing of their arguments.
+//!
+//! ```no_run
+//! use corogate_seq::command::Session;
+//!
+//! let (mut out, mut err) = (std::io::stdout(), std::io::stderr());
+//! let status = Session::new(&mut out, &mut err).run(&["idea.seq"])?;
+//! std::process::exit(status.code().into());
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+use std::fs;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use crate::fuzz::{Campaign, Generator, Progress, script_of_input, shrink};
+use crate::lang::{InputError, Line, Script, Words, decode, lines, printable, read_bytes};
+use crate::play::{CoreSide, Failure, MakeCore, Player, play};
+
+/// How a command ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    /// Nothing was found.
+    Passed,
+    /// A result or a state differs.
+    Failed,
+    /// A file could not be read, parsed or written.
+    BadInput,
+    /// The time ran out before the runs that were asked for.
+    CutShort,
+}
+
+impl Status {
+    /// The exit code: 0, 1, 2 or 3.
+    pub fn code(self) -> u8 {
+        self as u8
+    }
+}
+
+/// Where the commands write, and which core they test. A command's `Err` is a failed write to one
+/// of the two streams.
+pub struct Session<'a> {
+    /// Results and findings.
+    pub out: &'a mut dyn Write,
+    /// Errors in the input, and progress.
+    pub err: &'a mut dyn Write,
+    /// Makes the core.
+    pub core: MakeCore<'a>,
+    /// The command that replays a finding, up to the file's name.
+    pub replay: &'a str,
+}
+
+impl<'a> Session<'a> {
+    /// A session on the core as it ships.
+    pub fn new(out: &'a mut dyn Write, err: &'a mut dyn Write) -> Self {
+        Self { out, err, core: &CoreSide::shipped, replay: "corogate run" }
+    }
+
+    /// Plays each file, and prints the results that are not written in it. The status is the worst.
+    pub fn run(&mut self, files: &[impl AsRef<Path>]) -> io::Result<Status> {
+        files
+            .iter()
+            .try_fold(Status::Passed, |worst, file| Ok(worst.max(self.run_file(file.as_ref())?)))
+    }
+
+    fn run_file(&mut self, path: &Path) -> io::Result<Status> {
+        let script = match Script::read(path) {
+            Ok(script) => script,
+            Err(error) => return self.bad_input(error, path),
+        };
+        let mut player = Player::new((self.core)(&script.fitted_settings()));
+        let mut out = BufWriter::new(&mut *self.out);
+        let mut failure = None;
+        for line in &script.lines {
+            match player.line(line) {
+                Ok(_) if line.expected.is_some() => {}
+                Ok(reply) => {
+                    write!(out, "{}", Line::new(line.number, line.call, Some(reply.into())))?;
+                    player.refusal().iter().try_for_each(|reason| write!(out, "  # {reason}"))?;
+                    writeln!(out)?;
+                }
+                Err(stopped) => {
+                    failure = Some(stopped);
+                    break;
+                }
+            }
+        }
+        out.flush()?;
+        drop(out);
+        match failure {
+            None => writeln!(self.out, "# {}: ok, {}", shown(path), calls(&script))
+                .map(|()| Status::Passed),
+            Some(Failure::Input(error)) => self.bad_input(error, path),
+            Some(mismatch) => {
+                writeln!(self.out, "{}:{mismatch}", shown(path)).map(|()| Status::Failed)
+            }
+        }
+    }
+
+    /// Fuzzes with a progress line each second, and saves a finding in `folder`.
+    pub fn fuzz(&mut self, campaign: &Campaign, folder: &Path) -> io::Result<Status> {
+        let seed = campaign.seed;
+        writeln!(self.out, "fuzzing with seed {seed}")?;
+        // A progress line that cannot be written is no reason to lose the run.
+        let report =
+            campaign.run(self.core, &mut |progress| _ = writeln!(self.err, "{}", totals(progress)));
+        writeln!(self.out, "{}", totals(report.progress))?;
+        if let Some(finding) = report.finding {
+            writeln!(self.out, "run {} diverged at call {}", finding.run, finding.calls_before)?;
+            return self.save(&finding.script, folder, &format!("fuzz-{seed}"));
+        }
+        writeln!(self.out, "{}", report.coverage)?;
+        if let Some(runs) = campaign.runs.filter(|runs| report.progress.runs < *runs) {
+            writeln!(self.out, "incomplete: the time ran out before {runs} runs")?;
+            return Ok(Status::CutShort);
+        }
+        writeln!(self.out, "no divergence in these samples").map(|()| Status::Passed)
+    }
+
+    /// Shrinks a failing `.seq` file, or a raw input of the `gate` or `executor` fuzz target, and
+    /// saves the result in `folder`. A file that does not fail gives [`Status::Passed`].
+    pub fn shrink(&mut self, path: &Path, folder: &Path) -> io::Result<Status> {
+        match self.shrunk(path) {
+            Err(error) => self.bad_input(error, path),
+            Ok(None) => {
+                writeln!(self.out, "{} does not fail, so there is nothing to shrink", shown(path))?;
+                Ok(Status::Passed)
+            }
+            Ok(Some(script)) => {
+                let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+                self.save(&script, folder, &format!("{stem}-shrunk"))
+            }
+        }
+    }
+
+    fn shrunk(&self, path: &Path) -> Result<Option<Script>, InputError> {
+        let bytes = read_bytes(path)?;
+        let error = match Script::parse(&bytes) {
+            Ok(script) => return shrink(&script, self.core),
+            Err(error) => error,
+        };
+        // Any bytes are a fuzz input, so a typo in a sequence must not be taken for one.
+        let named_as_text =
+            path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("seq"));
+        let reads_as_text = error.position.is_some() && has_a_call(&bytes);
+        if bytes.is_empty() || named_as_text || reads_as_text {
+            return Err(error);
+        }
+        let scripts = Generator::ALL
+            .into_iter()
+            .map(|generator| script_of_input(generator, &bytes, self.core));
+        scripts.filter_map(|script| shrink(&script, self.core).transpose()).next().transpose()
+    }
+
+    /// The finding is printed first, so that it survives a folder that cannot be written.
+    fn save(&mut self, script: &Script, folder: &Path, stem: &str) -> io::Result<Status> {
+        let path = folder.join(format!("{stem}.seq"));
+        let text = format!("# Replay: {} {}\n{script}", self.replay, printable(&quoted(&path)));
+        writeln!(self.out, "shrunk to {}:\n\n{text}", calls(script))?;
+        if let Ok(Err(mismatch)) =
+            Script::parse(text.as_bytes()).map(|saved| play(&saved, self.core))
+        {
+            writeln!(self.out, "{}:{mismatch}", shown(&path))?;
+        }
+        match fs::create_dir_all(folder)
+            .and_then(|()| corogate_trace::write_atomically(&path, text))
+        {
+            Ok(()) => writeln!(self.out, "saved as {}", shown(&path)).map(|()| Status::Failed),
+            Err(cause) => {
+                self.bad_input(InputError::new(format!("cannot save the finding: {cause}")), &path)
+            }
+        }
+    }
+
+    fn bad_input(&mut self, error: InputError, path: &Path) -> io::Result<Status> {
+        writeln!(self.err, "error: {}", error.in_file(path)).map(|()| Status::BadInput)
+    }
+}
+
+fn has_a_call(bytes: &[u8]) -> bool {
+    let is_call = |mut words: Words<'_>| Line::parse(&mut words, &[]).is_ok();
+    decode(bytes).is_ok_and(|text| lines(&text).take(10).any(is_call))
+}
+
+fn shown(path: &Path) -> String {
+    printable(&path.to_string_lossy())
+}
+
+/// A path as one word of a POSIX shell.
+fn quoted(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
+    if is_plain { text.into_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
+fn calls(script: &Script) -> String {
+    let count = script.lines.len();
+    format!("{count} call{}", if count == 1 { "" } else { "s" })
+}
+
+fn totals(Progress { runs, calls, elapsed }: Progress) -> String {
+    let seconds = elapsed.as_secs_f64();
+    let millions = calls as f64 / seconds.max(1e-9) / 1e6;
+    format!(
+        "{seconds:.1} s: {runs} runs, {calls} calls compared, {millions:.2} million calls a second"
+    )
+}

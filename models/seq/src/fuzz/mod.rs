@@ -1,0 +1,69 @@
+//! The sequential fuzzer: bytes become calls, the calls are played on core and spec, and a
+//! divergence is shrunk to a few lines.
+//!
+//! [`check_input`] is one input, as from libFuzzer or proptest. [`Campaign`] makes inputs from a
+//! seed on all cores. [`shrink`] cuts down what either of them finds.
+
+mod campaign;
+mod choose;
+mod coverage;
+mod generate;
+mod shrink;
+
+pub use campaign::{Campaign, Finding, Progress, Report};
+pub use coverage::Coverage;
+pub use generate::Generator;
+pub use shrink::shrink;
+
+use crate::lang::{Call, Line, Reply, Script};
+use crate::play::{MakeCore, Player, Stop};
+use generate::Calls;
+
+/// Plays the calls that `input` stands for, and counts their results in `coverage`.
+///
+/// Returns how many calls agreed, or the sequence that ends in a divergence, not yet shrunk.
+pub fn check_input(
+    generator: Generator,
+    input: &[u8],
+    make: MakeCore<'_>,
+    coverage: &mut Coverage,
+) -> Result<u64, Script> {
+    let mut calls = 0;
+    let agreed = drive(generator, input, make, |call, reply| {
+        coverage.record(call, reply);
+        calls += 1;
+    });
+    // Keeping the calls of every input would cost more than playing the rare failure again.
+    if agreed { Ok(calls) } else { Err(script_of_input(generator, input, make)) }
+}
+
+/// The calls that `input` stands for, with the spec's results, up to the first divergence.
+pub fn script_of_input(generator: Generator, input: &[u8], make: MakeCore<'_>) -> Script {
+    let mut script = Script { settings: Calls::new(generator, input).0, lines: Vec::new() };
+    drive(generator, input, make, |call, reply| {
+        script.lines.push(Line::new(script.lines.len() as u32 + 1, *call, Some(reply.into())));
+    });
+    script
+}
+
+/// Shows each call and the spec's result to `see`, and tells whether the core always agreed.
+fn drive(
+    generator: Generator,
+    input: &[u8],
+    make: MakeCore<'_>,
+    mut see: impl FnMut(&Call, Reply),
+) -> bool {
+    let (settings, mut calls) = Calls::new(generator, input);
+    let mut player = Player::new(make(&settings));
+    while let Some(call) = calls.next(player.spec()) {
+        match player.call(&call) {
+            Ok(reply) => see(&call, reply),
+            Err(Stop::Unknown(unknown)) => unreachable!("a generator made up a name: {unknown}"),
+            Err(Stop::Diverged(divergence)) => {
+                see(&call, divergence.spec);
+                return false;
+            }
+        }
+    }
+    true
+}
