@@ -82,6 +82,7 @@ function showHeader() {
   byId("scenario-panel").hidden = data.scenarioText === null;
   byId("scenario-text").textContent = data.scenarioText;
   byId("lanes").style.setProperty("--threads", String(Math.max(data.threads.length, 1)));
+  byId("lanes").classList.toggle("crowded", data.threads.length > 3);
   byId("race").toggleAttribute("disabled", racingSteps.length === 0);
 }
 
@@ -97,11 +98,11 @@ function laneRow(className, number, lanes) {
 /** @param {Step} step */
 function stepBox(step) {
   const box = element("div", step.races ? "box racing" : "box", unfolded ? step.full : step.brief);
-  for (const letter of step.races) box.append(element("span", "badge", `race ${letter}`));
-  if (step.faulted) box.append(element("span", "badge fault", "fault"));
   const place = step.location && `${step.location.file.split("/").pop()}:${step.location.line}`;
-  const origin = [step.ordering, place].filter(Boolean).join(" · ");
-  if (origin) box.append(element("div", "origin", origin));
+  const origin = element("div", "origin", [step.ordering, place].filter(Boolean).join(" · "));
+  for (const letter of step.races) origin.append(element("span", "badge", `race ${letter}`));
+  if (step.faulted) origin.append(element("span", "badge fault", "! fault"));
+  box.append(origin);
   if (step.stale) box.append(element("div", "stale", step.stale));
   return box;
 }
@@ -114,6 +115,7 @@ function timelineRow(row, openCalls) {
   const step = data.steps[row.step];
   const lanes = openCalls.map((open) => element("div", open > 0 ? "lane inside" : "lane"));
   lanes[step.thread].append(row.text === null ? stepBox(step) : element("div", "box", row.text));
+  if (row.kind === "step" && step.call !== null && openCalls[step.thread] === 0) lanes[step.thread].classList.add("within");
   if (row.kind === "enter" || row.kind === "return") return laneRow(row.kind, "", lanes);
   const number = row.last > row.step ? `${row.step + 1}–${row.last + 1}` : `${row.step + 1}`;
   const made = laneRow(row.kind, number, lanes);
@@ -167,23 +169,23 @@ function shape(tag, attributes) {
 }
 
 /**
- * A curve between the facing sides of two boxes, or round their right if they share a lane.
+ * A curve between the facing sides of two boxes, or round their right if one is above the other.
  * @param {Link} link
  * @param {DOMRect} frame
  */
 function arrow({ from, to, kind }, frame) {
   const [start, end] = [from, to].map((step) => rowOf.get(step)?.querySelector(".box")?.getBoundingClientRect());
   if (!start || !end || rowOf.get(from) === rowOf.get(to)) return [];
-  const heading = Math.sign(data.steps[to].thread - data.steps[from].thread);
+  const heading = Number(start.right + 20 < end.left) - Number(end.right + 20 < start.left);
   const [leave, arrive] = [heading < 0 ? -1 : 1, heading > 0 ? -1 : 1];
   const x1 = (leave > 0 ? start.right : start.left) - frame.left;
   const x2 = (arrive > 0 ? end.right : end.left) - frame.left;
   const [y1, y2] = [start, end].map((box) => box.top + box.height / 2 - frame.top);
-  const bend = Math.max(30, Math.abs(x2 - x1) / 2);
   const neck = x2 + arrive * 8;
+  const bend = heading === 0 ? Math.max(x1, neck) + 36 : (x1 + neck) / 2;
   const group = shape("g", { class: from === current || to === current ? `${kind} active` : kind });
   group.append(
-    shape("path", { class: "line", d: `M${x1} ${y1}C${x1 + leave * bend} ${y1} ${neck + arrive * bend} ${y2} ${neck} ${y2}` }),
+    shape("path", { class: "line", d: `M${x1} ${y1}C${bend} ${y1} ${bend} ${y2} ${neck} ${y2}` }),
     shape("path", { class: "tip", d: `M${x2} ${y2}L${neck} ${y2 - 4.5}V${y2 + 4.5}Z` }),
   );
   return [group];
