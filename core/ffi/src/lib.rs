@@ -1,1 +1,30 @@
-//! The C interface of corogate-core.
+//! The C interface of corogate-core: a static library, declared by `include/corogate.h`.
+//!
+//! A C pointer arrives as an `Option` of a reference or a `Box`, which has the same layout, so the
+//! null checks cannot be forgotten and the functions need no `unsafe` code. An enum arrives as a
+//! plain integer, because C may pass any value.
+
+mod boundary;
+mod close;
+mod executor;
+mod handles;
+mod inbox;
+#[cfg(feature = "misuse")]
+#[doc(hidden)]
+/// cbindgen:ignore
+pub mod misuse;
+mod registry;
+mod status;
+mod step;
+mod tasks;
+mod waits;
+
+pub use close::*;
+pub use executor::*;
+pub use handles::*;
+pub use inbox::*;
+pub use registry::*;
+pub use status::*;
+pub use step::*;
+pub use tasks::*;
+pub use waits::*;

@@ -1,0 +1,54 @@
+#!/usr/bin/env bash
+# Builds and runs the C and C++ clients of the static library, under sanitizers.
+#
+#   check.sh          check the header, run the clients, and lint them
+#   check.sh header   regenerate include/corogate.h
+set -euo pipefail
+
+here=$(cd "$(dirname "$0")" && pwd)
+# shellcheck source=core/ports/tools.sh
+source "$here/../ports/tools.sh"
+target=$(realpath -m "${CARGO_TARGET_DIR:-$here/../../target}")
+export CARGO_TARGET_DIR=$target
+cd "$here"
+
+case $* in
+  "") ;;
+  header) COROGATE_WRITE_HEADER=1 exec cargo test --quiet --test header ;;
+  *) fail "usage: check.sh [header]" ;;
+esac
+
+need clang++ clang
+need clang-tidy clang-tidy
+need clang-format clang-format
+need "$(clang --print-runtime-dir)/libclang_rt.asan-$(uname -m).a" libclang-rt-dev
+
+cargo test --quiet --test header
+cargo build --quiet
+
+flags=(-Iinclude -Wall -Wextra -Wpedantic -Werror)
+build=(-g -O1 "-fsanitize=address,undefined" -fno-sanitize-recover=all)
+library=("$target/debug/libcorogate_ffi.a" -pthread -ldl -lm)
+out=$target/c-clients
+mkdir -p "$out"
+clang -std=c99 "${flags[@]}" "${build[@]}" client/example.c "${library[@]}" -o "$out/example"
+clang++ -std=c++20 "${flags[@]}" "${build[@]}" client/*.cpp "${library[@]}" -o "$out/client"
+
+export ASAN_OPTIONS=detect_leaks=1
+timeout 60 "$out/example"
+echo "ok the C99 example"
+timeout 120 "$out/client"
+
+# reports PLANT TEXT: the client with that bug fails, and a sanitizer says this.
+reports() {
+  if timeout 60 "$out/client" "$1" &>"$out/$1.log" || ! grep -q "$2" "$out/$1.log"; then
+    fail "the planted $1 was not reported; see $out/$1.log"
+  fi
+  echo "ok a planted $1 is reported"
+}
+reports double-destroy "AddressSanitizer: heap-use-after-free"
+reports leak "LeakSanitizer: detected memory leaks"
+
+clang-format --dry-run --Werror client/*
+clang-tidy --quiet client/*.cpp -- -std=c++20 "${flags[@]}"
+echo "ok lint"
