@@ -1,5 +1,30 @@
 //! The wake-up and close protocol of a coroutine executor.
 //!
+//! ```
+//! use corogate_core::futures::{block_on, completion, spawn};
+//!
+//! let (completer, answer) = completion();
+//! std::thread::spawn(move || completer.post(21));
+//! let doubled = block_on(async {
+//!     let task = spawn(async { answer.await.map(|half| half * 2) }).expect("there is room");
+//!     task.await.expect("it did not panic")
+//! });
+//! assert_eq!(doubled, Ok(42));
+//! ```
+//!
+//! | to | use | feature |
+//! |---|---|---|
+//! | run Rust futures | `futures` | `std` |
+//! | run frames of your own | [`Dispatcher`], [`Adapter`], [`Notifier`] | |
+//! | sleep on a futex, an eventfd or a pipe | `backend::os` | `unix` |
+//! | sleep on another platform | [`backend`] | |
+//! | write the loop yourself | [`token`], [`Executor`] | |
+//! | choose capacities at run time | `Heap` | `alloc` |
+//!
+//! Without features the crate is `no_std`, never allocates and has no dependency.
+//!
+//! # The protocol
+//!
 //! One owner runs tasks through an [`Executor`]. Any number of producers post to its [`Inbox`] and
 //! then request its attention through a [`Registry`], holding nothing but plain handles.
 //!
@@ -46,6 +71,8 @@ pub mod backend;
 mod dispatch;
 mod error;
 mod executor;
+#[cfg(feature = "std")]
+pub mod futures;
 mod gate;
 mod handle;
 mod inbox;

@@ -7,6 +7,8 @@ mod descriptor;
 mod event;
 mod futex;
 mod interrupt;
+#[cfg(feature = "std")]
+pub mod os;
 
 pub use descriptor::{Descriptor, DescriptorCalls, Errno};
 pub use event::{Event, EventCalls};

@@ -1,0 +1,142 @@
+//! The system calls of an eventfd and of a pipe.
+
+#![expect(unsafe_code, reason = "system calls")]
+
+use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::io;
+use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
+
+use super::{keeping_errno, pause_thread};
+use crate::backend::{DescriptorCalls, Errno, Pause};
+
+/// In `users`: the close has been asked for.
+const CLOSING: usize = 1;
+const USER: usize = 2;
+
+/// An eventfd or a pipe, for a [`Descriptor`](crate::backend::Descriptor) backend.
+///
+/// The dispatcher closes it after the join. Should other code ring it later, or at that moment,
+/// the write fails or the close waits for it: a number that was closed is never used.
+///
+/// ```
+/// use corogate_core::backend::{Descriptor, os::Fd};
+/// use std::os::fd::AsRawFd;
+///
+/// let backend = Descriptor::hosted(Fd::pipe()?);
+/// let readable_after_a_ring = backend.calls().as_raw_fd();
+/// # assert!(readable_after_a_ring >= 0);
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Fd {
+    reader: RawFd,
+    writer: RawFd,
+    /// `calls in progress | CLOSING`. Whoever leaves it at exactly `CLOSING` closes.
+    users: AtomicUsize,
+}
+
+impl Fd {
+    /// A non-blocking eventfd that is closed on exec.
+    #[cfg(any(target_os = "linux", target_os = "android"))]
+    pub fn eventfd() -> io::Result<Self> {
+        // SAFETY: it takes no pointer.
+        match unsafe { libc::eventfd(0, libc::EFD_CLOEXEC | libc::EFD_NONBLOCK) } {
+            -1 => Err(io::Error::last_os_error()),
+            counter => Ok(Self::owning(counter, counter)),
+        }
+    }
+
+    /// A non-blocking pipe that is closed on exec.
+    pub fn pipe() -> io::Result<Self> {
+        let (reader, writer) = io::pipe()?;
+        for end in [reader.as_raw_fd(), writer.as_raw_fd()] {
+            // SAFETY: it takes no pointer, and the descriptor is ours.
+            if unsafe { libc::fcntl(end, libc::F_SETFL, libc::O_NONBLOCK) } == -1 {
+                return Err(io::Error::last_os_error());
+            }
+        }
+        Ok(Self::owning(reader.into_raw_fd(), writer.into_raw_fd()))
+    }
+
+    fn owning(reader: RawFd, writer: RawFd) -> Self {
+        Self { reader, writer, users: AtomicUsize::new(0) }
+    }
+
+    /// Makes a system call while the descriptors are sure to be open.
+    fn while_open(&self, call: impl FnOnce() -> isize) -> Result<(), Errno> {
+        let enter = |users| (users & CLOSING == 0).then_some(users + USER);
+        // Acquire keeps the call after the entry.
+        self.users.fetch_update(Acquire, Relaxed, enter).map_err(|_| Errno::Other(libc::EBADF))?;
+        let result = match (call(), errno::errno().0) {
+            (0.., _) => Ok(()),
+            (_, libc::EINTR) => Err(Errno::Interrupted),
+            (_, libc::EAGAIN) => Err(Errno::WouldBlock),
+            (_, code) => Err(Errno::Other(code)),
+        };
+        // Pairs with itself and with `close`: every call ends before the descriptors do.
+        if self.users.fetch_sub(USER, AcqRel) == USER | CLOSING {
+            self.close_now();
+        }
+        result
+    }
+
+    fn close_now(&self) {
+        let writer = (self.writer != self.reader).then_some(self.writer);
+        for descriptor in writer.into_iter().chain([self.reader]) {
+            // SAFETY: it is ours, nobody uses it, and `users` lets only one caller get here. It is
+            // gone even after EINTR, so a second try could close somebody else's.
+            unsafe { libc::close(descriptor) };
+        }
+    }
+}
+
+impl DescriptorCalls for Fd {
+    fn write(&self) -> Result<(), Errno> {
+        // An eventfd wants eight bytes. A pipe takes so few whole or not at all.
+        let one = 1_u64.to_ne_bytes();
+        // SAFETY: the buffer has that length.
+        let write = || unsafe { libc::write(self.writer, one.as_ptr().cast(), one.len()) };
+        keeping_errno(|| self.while_open(write))
+    }
+
+    fn read(&self) -> Result<(), Errno> {
+        let mut rings = [0_u8; 256];
+        // SAFETY: the buffer has that length.
+        self.while_open(|| unsafe {
+            libc::read(self.reader, rings.as_mut_ptr().cast(), rings.len())
+        })
+    }
+
+    fn poll(&self) -> Result<(), Errno> {
+        let mut wanted = libc::pollfd { fd: self.reader, events: libc::POLLIN, revents: 0 };
+        // SAFETY: the pointer is to one entry.
+        self.while_open(|| unsafe { libc::poll(&raw mut wanted, 1, -1) } as isize)
+    }
+
+    fn close(&self) {
+        // Pairs with the end of `while_open`.
+        if self.users.fetch_or(CLOSING, AcqRel) == 0 {
+            self.close_now();
+        }
+    }
+}
+
+impl Pause for Fd {
+    fn pause(&self) {
+        pause_thread();
+    }
+}
+
+/// The descriptor that a ring makes readable, or -1 once it is closed.
+impl AsRawFd for Fd {
+    fn as_raw_fd(&self) -> RawFd {
+        if self.users.load(Relaxed) & CLOSING == 0 { self.reader } else { -1 }
+    }
+}
+
+impl Drop for Fd {
+    fn drop(&mut self) {
+        self.close();
+    }
+}

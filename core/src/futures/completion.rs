@@ -1,0 +1,117 @@
+//! One value, posted once, from any thread to any task.
+
+use core::pin::Pin;
+use core::task::{Context, Poll, Waker};
+use core::{fmt, mem};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+enum State<T> {
+    Waiting(Option<Waker>),
+    Posted(T),
+    /// One side is gone, or the value was taken.
+    Over,
+}
+
+/// No waker and no value is cloned, woken or dropped under the lock, so it is held for a few moves.
+struct Slot<T>(Mutex<State<T>>);
+
+impl<T> Slot<T> {
+    fn lock(&self) -> MutexGuard<'_, State<T>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Moves on from `Waiting` and wakes the task, or else gives `next` back.
+    fn settle(&self, next: State<T>) -> Option<State<T>> {
+        let mut state = self.lock();
+        let State::Waiting(waker) = &mut *state else { return Some(next) };
+        let waker = waker.take();
+        *state = next;
+        drop(state);
+        if let Some(waker) = waker {
+            waker.wake();
+        }
+        None
+    }
+}
+
+/// Makes a one-shot completion: the half that posts, and the future of what it posts.
+///
+/// A post takes a lock for a moment, so it does not suit a signal handler.
+pub fn completion<T>() -> (Completer<T>, Completion<T>) {
+    let slot = Arc::new(Slot(Mutex::new(State::Waiting(None))));
+    (Completer(Some(slot.clone())), Completion(slot))
+}
+
+/// Posts a completion's value. Dropping it instead ends the completion with [`Abandoned`].
+pub struct Completer<T>(Option<Arc<Slot<T>>>);
+
+impl<T> Completer<T> {
+    /// Ends the completion with `value`, or gives that back if the completion was dropped.
+    pub fn post(mut self, value: T) -> Result<(), T> {
+        match self.0.take().and_then(|slot| slot.settle(State::Posted(value))) {
+            Some(State::Posted(value)) => Err(value),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl<T> Drop for Completer<T> {
+    fn drop(&mut self) {
+        if let Some(slot) = &self.0 {
+            slot.settle(State::Over);
+        }
+    }
+}
+
+/// The future of what a [`Completer`] posts.
+#[must_use = "futures do nothing unless they are awaited"]
+pub struct Completion<T>(Arc<Slot<T>>);
+
+impl<T> Future for Completion<T> {
+    type Output = Result<T, Abandoned>;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        let waker = context.waker().clone();
+        let mut state = self.0.lock();
+        let before = mem::replace(&mut *state, State::Over);
+        if matches!(before, State::Waiting(_)) {
+            *state = State::Waiting(Some(waker));
+        }
+        drop(state);
+        match before {
+            State::Waiting(_) => Poll::Pending,
+            State::Posted(value) => Poll::Ready(Ok(value)),
+            State::Over => Poll::Ready(Err(Abandoned)),
+        }
+    }
+}
+
+impl<T> Drop for Completion<T> {
+    fn drop(&mut self) {
+        let _dropped_after_the_lock = mem::replace(&mut *self.0.lock(), State::Over);
+    }
+}
+
+/// The [`Completer`] was dropped without a post.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Abandoned;
+
+impl fmt::Display for Abandoned {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("the completer was dropped without a post")
+    }
+}
+
+impl core::error::Error for Abandoned {}
+
+impl<T> fmt::Debug for Completer<T> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Completer").finish_non_exhaustive()
+    }
+}
+
+impl<T> fmt::Debug for Completion<T> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Completion").finish_non_exhaustive()
+    }
+}
