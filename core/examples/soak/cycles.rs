@@ -1,0 +1,117 @@
+//! Create, race and close. The producers race each other for one wait, on which the main task
+//! parks, and race the close for another. Every other cycle ends in a teardown.
+
+use std::sync::{Arc, mpsc};
+use std::thread;
+
+use corogate_core::{Adapter, Backend, Context, Dispatcher, Executor, Exit, Frame, Notifier};
+use corogate_core::{Outcome, Policy, Post, Resumed, WaitHandle};
+
+use crate::{HOME, Home, PRODUCERS};
+
+const MAIN: Frame = Frame(1);
+const CHILD: Frame = Frame(2);
+
+type Job<B> = (Notifier<Home, Arc<B>>, [WaitHandle; 2]);
+
+/// The posts that won, as the producers and as the owner count them.
+#[derive(Debug, Default, PartialEq)]
+struct Tally {
+    posts: u64,
+    sum: u64,
+}
+
+impl Tally {
+    fn add(&mut self, posts: u64, sum: u64) {
+        (self.posts, self.sum) = (self.posts + posts, self.sum.wrapping_add(sum));
+    }
+}
+
+#[derive(Default)]
+struct Owner {
+    /// What the main task has yet to park on.
+    wait: Option<WaitHandle>,
+    done: bool,
+    destroyed: u64,
+    cancelled: u64,
+    completed: Tally,
+}
+
+impl Adapter<Home> for Owner {
+    fn is_done(&mut self, frame: Frame) -> bool {
+        frame == MAIN && self.done
+    }
+
+    fn resume(&mut self, frame: Frame, _: &mut Context<'_, Home>) -> Resumed {
+        if frame == CHILD {
+            return Resumed::Suspend;
+        }
+        self.done = self.wait.is_none();
+        self.wait.take().map_or(Resumed::Return, Resumed::Park)
+    }
+
+    fn destroy(&mut self, _: Frame, _: &mut Context<'_, Home>) {
+        self.destroyed += 1;
+    }
+
+    fn wait_ended(&mut self, _: WaitHandle, outcome: Outcome) {
+        match outcome {
+            Outcome::Completed(value) => self.completed.add(1, value),
+            Outcome::Cancelled => self.cancelled += 1,
+        }
+    }
+}
+
+fn produce<B: Backend>(jobs: mpsc::Receiver<Job<B>>, mut value: u64) -> Tally {
+    let mut won = Tally::default();
+    for (notifier, waits) in jobs {
+        for wait in waits {
+            value = value.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            if notifier.notify(wait, value).post == Post::Posted {
+                won.add(1, value);
+            }
+        }
+    }
+    won
+}
+
+fn cycle<B: Backend>(
+    backend: B,
+    owner: &mut Owner,
+    child: bool,
+    jobs: &[mpsc::SyncSender<Job<B>>],
+) {
+    let (mut dispatcher, backend) = (Dispatcher::new(Executor::new(HOME, ())), Arc::new(backend));
+    let notifier = Notifier::new(HOME, backend.clone(), dispatcher.start().unwrap());
+    let executor = dispatcher.executor_mut();
+    let waits = [(); 2].map(|()| executor.wait_open().unwrap());
+    let main = executor.spawn(MAIN).ok();
+    if child {
+        executor.spawn(CHILD).unwrap();
+    }
+    dispatcher.set_policy(Policy { main, fatal_panics: false });
+    (owner.wait, owner.done) = (Some(waits[0]), false);
+    jobs.iter().for_each(|producer| producer.send((notifier.clone(), waits)).unwrap());
+    assert!(matches!(dispatcher.run(owner, &backend), Exit::Ended(end) if Some(end.task) == main));
+}
+
+/// Returns how often a post beat the close.
+pub fn run<B: Backend + Send + Sync>(make: impl Fn() -> B, cycles: u64) -> u64 {
+    let (mut owner, mut won) = (Owner::default(), Tally::default());
+    thread::scope(|scope| {
+        let start = |seed| {
+            let (jobs, queue) = mpsc::sync_channel(4);
+            (jobs, scope.spawn(move || produce(queue, seed)))
+        };
+        let (jobs, producers): (Vec<_>, Vec<_>) = (0..PRODUCERS as u64).map(start).unzip();
+        (0..cycles).for_each(|number| cycle(make(), &mut owner, number % 2 == 1, &jobs));
+        drop(jobs);
+        for tally in producers.into_iter().map(|producer| producer.join().unwrap()) {
+            won.add(tally.posts, tally.sum);
+        }
+    });
+    assert_eq!(owner.completed, won, "each winning post completes its wait, with its value");
+    assert_eq!(won.posts + owner.cancelled, 2 * cycles, "each wait has one outcome");
+    assert_eq!(owner.destroyed, cycles + cycles / 2, "each frame is destroyed once");
+    won.posts - cycles
+}
