@@ -9,28 +9,34 @@ here=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=core/ports/tools.sh
 source "$here/../ports/tools.sh"
 target=$(realpath -m "${CARGO_TARGET_DIR:-$here/../../target}")
-export CARGO_TARGET_DIR=$target
+out=$target/c-clients
 cd "$here"
 
-case $* in
-  "") ;;
-  header) COROGATE_WRITE_HEADER=1 exec cargo test --quiet --test header ;;
-  *) fail "usage: check.sh [header]" ;;
-esac
+[[ $* == "" || $* == header ]] || fail "usage: check.sh [header]"
+need_host_linker
+
+# Unoptimised, because optimising cbindgen takes far longer than running it.
+test_header=(cargo test --quiet --locked --target-dir "$out" --config profile.dev.opt-level=0 --test header)
+if [[ $* == header ]]; then
+  COROGATE_WRITE_HEADER=1 exec "${test_header[@]}"
+fi
 
 need clang++ clang
 need clang-tidy clang-tidy
 need clang-format clang-format
 need "$(clang --print-runtime-dir)/libclang_rt.asan-$(uname -m).a" libclang-rt-dev
 
-cargo test --quiet --test header
-cargo build --quiet
+"${test_header[@]}"
+echo "ok the header is current"
+
+# The library is instrumented too, and shares clang's sanitizer runtime with the clients.
+host=$(rustc --print host-tuple)
+RUSTC_BOOTSTRAP=1 RUSTFLAGS="-Zsanitizer=address -Zexternal-clangrt" \
+  cargo build --quiet --locked --target-dir "$out" --target "$host"
 
 flags=(-Iinclude -Wall -Wextra -Wpedantic -Werror)
 build=(-g -O1 "-fsanitize=address,undefined" -fno-sanitize-recover=all)
-library=("$target/debug/libcorogate_ffi.a" -pthread -ldl -lm)
-out=$target/c-clients
-mkdir -p "$out"
+library=("$out/$host/debug/libcorogate_ffi.a" -pthread -ldl -lm)
 clang -std=c99 "${flags[@]}" "${build[@]}" client/example.c "${library[@]}" -o "$out/example"
 clang++ -std=c++20 "${flags[@]}" "${build[@]}" client/*.cpp "${library[@]}" -o "$out/client"
 
@@ -48,7 +54,9 @@ reports() {
 }
 reports double-destroy "AddressSanitizer: heap-use-after-free"
 reports leak "LeakSanitizer: detected memory leaks"
+reports freed-inbox "AddressSanitizer: heap-use-after-free"
 
 clang-format --dry-run --Werror client/*
+clang-tidy --quiet client/*.c -- -std=c99 "${flags[@]}"
 clang-tidy --quiet client/*.cpp -- -std=c++20 "${flags[@]}"
 echo "ok lint"

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Builds and runs the ports, and installs the Debian packages that they need.
 #
-#   run.sh [PORT]...   wasm32 wasi cortex-m freertos size armv7 aarch64 riscv64 lint; by default all
+#   run.sh [TARGET]...   wasm32 wasi cortex-m freertos size armv7 aarch64 riscv64; by default all
+#   run.sh lint          formatters, linters and the type checker
 #
 # A target that rustup has not installed is built from source; see rust-src.sh. Set
 # COROGATE_RUSTUP=1 to try `rustup target add` first.
@@ -15,7 +16,7 @@ export CARGO_TARGET_DIR=$target
 out=$target/ports
 cd "$here"
 
-ALL=(wasm32 wasi cortex-m freertos size armv7 aarch64 riscv64 lint)
+ALL=(wasm32 wasi cortex-m freertos size armv7 aarch64 riscv64)
 # A port needs a fraction of a second. One that is silent for this long after its sleep hangs.
 HANG_SECONDS=3
 
@@ -39,7 +40,7 @@ configure() {
   flags+=(--config "target.$triple.$1=$2")
 }
 
-# expect_hang COMMAND...: it goes to sleep, and then neither closes nor exits.
+# expect_hang COMMAND...: it stays in its first sleep, and does not exit.
 expect_hang() {
   local log=$out/hang.log job
   : >"$log"
@@ -49,7 +50,8 @@ expect_hang() {
   sleep "$HANG_SECONDS"
   kill "$job" 2>/dev/null || fail "without its ring the program still ended: $(<"$log")"
   wait "$job" || true
-  ! grep -q '^closed' "$log" || fail "without its ring the program still closed"
+  [[ $(grep -E '^(asleep|closed)' "$log") == asleep ]] ||
+    fail "without its ring the program did not stay in its first sleep: $(<"$log")"
 }
 
 # run_program PORT FILE RUNNER...: the program closes, and hangs when its ring is removed.
@@ -133,21 +135,19 @@ port_riscv64() {
   test_under_qemu riscv64gc-unknown-linux-gnu riscv64-linux-gnu riscv64 qemu-riscv64
 }
 
-# Shares its npm packages with traces/check-viewer.sh.
+# Works on a copy, to keep node_modules out of the source tree.
 lint_javascript() (
-  local tools=$target/viewer
+  local tools=$out/javascript
   need npm npm
-  mkdir -p "$tools/ports"
-  cp --parents wasm32/host.mjs wasi/host.mjs eslint.config.mjs tsconfig.json "$tools/ports"
-  cp ../../traces/viewer/package.json "$tools"
+  mkdir -p "$tools"
+  cp --parents ./*/host.mjs eslint.config.mjs tsconfig.json package.json "$tools"
   cd "$tools"
   if ! cmp -s package.json node_modules/installed.json; then
     npm install --ignore-scripts --no-audit --no-fund --no-package-lock --loglevel=error
     cp package.json node_modules/installed.json
   fi
-  cd ports
-  ../node_modules/.bin/tsc --checkJs
-  ../node_modules/.bin/eslint --max-warnings 0 .
+  node_modules/.bin/tsc --checkJs
+  node_modules/.bin/eslint --max-warnings 0 .
 )
 
 port_lint() {
@@ -162,12 +162,14 @@ port_lint() {
   use_cortex_m
   cargo clippy --quiet --release "${flags[@]}" --package port-cortex-m --package port-freertos -- -D warnings
   lint_javascript
+  echo "no findings"
 }
 
 (($#)) || set -- "${ALL[@]}"
 for port; do
-  declare -F "port_$port" >/dev/null || fail "there is no port '$port'; choose from: ${ALL[*]}"
+  declare -F "port_$port" >/dev/null || fail "there is no target '$port'; choose from: ${ALL[*]} lint"
 done
+need_host_linker
 mkdir -p "$out"
 for port; do
   echo "== $port"

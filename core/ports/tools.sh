@@ -16,6 +16,12 @@ need() {
   command -v apt-get >/dev/null || fail "$wanted is missing, and there is no apt-get to install $*"
   [[ $EUID == 0 ]] || as_root=(sudo)
   echo "installing $*" >&2
+  as_root+=(env DEBIAN_FRONTEND=noninteractive)
   "${as_root[@]}" apt-get update -qq >&2
   "${as_root[@]}" apt-get install -y -qq --no-install-recommends "$@" >&2
+}
+
+# Cargo links build scripts and tests for the host with `cc`.
+need_host_linker() {
+  need cc gcc libc6-dev
 }

@@ -229,6 +229,15 @@ void terminal_close_with_an_open_wait() {
   require(runtime.retire_waits() == std::vector{outcome_for(heard, 9)});
 }
 
+// Only the library reads the freed memory, so a report shows that it is instrumented too.
+void post_to_a_freed_inbox() {
+  CorogateInbox *inbox = nullptr;
+  expect(corogate_inbox_create(1, 1, &inbox));
+  const CorogateInbox *dangling = inbox;
+  expect(corogate_inbox_destroy(&inbox));
+  corogate_inbox_post(dangling, {1, 1}, 0);
+}
+
 void run(const char *name, void (*scenario)(), int rounds = 1) {
   for (int round = 0; round < rounds; ++round) {
     scenario();
@@ -236,14 +245,24 @@ void run(const char *name, void (*scenario)(), int rounds = 1) {
   std::printf("ok %s\n", name);
 }
 
+int run_planted(std::string_view bug) {
+  if (bug == "freed-inbox") {
+    post_to_a_freed_inbox();
+  } else if (bug == "leak" || bug == "double-destroy") {
+    Runtime::plant = bug == "leak" ? Plant::Leak : Plant::DoubleDestroy;
+    panic_in_last_task();
+  } else {
+    std::fputs("usage: client [double-destroy | leak | freed-inbox]\n", stderr);
+    return 2;
+  }
+  return 0;
+}
+
 } // namespace
 
 int main(int count, char **arguments) {
   if (count > 1) {
-    const bool leak = std::string_view(arguments[1]) == "leak";
-    Runtime::plant = leak ? Plant::Leak : Plant::DoubleDestroy;
-    run("planted bug", panic_in_last_task);
-    return 0;
+    return run_planted(arguments[1]);
   }
   run("await chain", await_chain);
   run("park, and race two posts", park_and_race_two_posts, ROUNDS);

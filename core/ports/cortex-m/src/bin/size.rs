@@ -5,6 +5,7 @@
 #![no_main]
 
 use core::hint::black_box;
+use core::mem::MaybeUninit;
 
 use corogate_core::{Adapter, Context, Dispatcher, Executor, Frame, Notifier, Policy, Resumed};
 use port_cortex_m::DOORBELL;
@@ -37,8 +38,10 @@ impl Adapter<Tables> for Opaque {
 
 #[cortex_m_rt::entry]
 fn main() -> ! {
-    let mut dispatcher = Dispatcher::new(Executor::new(TABLES, ()));
-    let dispatcher = black_box(&mut dispatcher);
+    // Static, so that it counts as RAM. `entry` turns it into a unique reference.
+    static mut DISPATCHER: MaybeUninit<Dispatcher<Tables>> = MaybeUninit::uninit();
+
+    let dispatcher = black_box(DISPATCHER.write(Dispatcher::new(Executor::new(TABLES, ()))));
     loop {
         dispatcher.set_policy(black_box(Policy::LAST_TASK));
         let notifier = Notifier::new(TABLES, &DOORBELL, dispatcher.start().unwrap_or_default());
