@@ -1,4 +1,4 @@
-//! The results recorded from the original implementation, on both word widths.
+//! Files with every result written in, on both word widths.
 
 use std::fs;
 use std::path::Path;
@@ -6,16 +6,16 @@ use std::path::Path;
 use corogate_seq::lang::{Script, WordBits};
 use corogate_seq::play::{CoreSide, play};
 
-fn play_all(word_bits: WordBits) {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../traces/conformance");
+/// Returns how many files the folder has.
+fn play_all(folder: &str, word_bits: WordBits) -> usize {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let files: Vec<_> =
         paths.filter(|path| path.extension().is_some_and(|it| it == "seq")).collect();
-    assert_eq!(files.len(), 84);
 
     let mut failures = Vec::new();
-    for path in files {
-        let mut script = Script::read(&path).unwrap();
+    for path in &files {
+        let mut script = Script::read(path).unwrap();
         assert!(script.lines.iter().all(|line| line.expected.is_some()));
         script.settings.word_bits = word_bits;
         if let Err(failure) = play(&script, &CoreSide::shipped) {
@@ -23,14 +23,40 @@ fn play_all(word_bits: WordBits) {
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+    files.len()
 }
 
 #[test]
-fn every_file_passes_on_32_bit_words() {
-    play_all(WordBits::W32);
+fn the_recordings_of_the_original_pass_on_32_bit_words() {
+    assert_eq!(play_all("../../traces/conformance", WordBits::W32), 84);
 }
 
 #[test]
-fn every_file_passes_on_64_bit_words() {
-    play_all(WordBits::W64);
+fn the_recordings_of_the_original_pass_on_64_bit_words() {
+    assert_eq!(play_all("../../traces/conformance", WordBits::W64), 84);
+}
+
+#[test]
+fn what_the_original_lacks_behaves_as_documented() {
+    for word_bits in [WordBits::W32, WordBits::W64] {
+        assert!(play_all("tests/sequences", word_bits) >= 7);
+    }
+}
+
+#[test]
+fn pins_are_refused_at_the_limit_and_a_request_still_rings() {
+    for (word_bits, limit) in [(32, 512), (64, 262_144)] {
+        let pins = "pin e1 -> ok\n".repeat(limit);
+        let text = format!(
+            "word-bits {word_bits}\nregister\n{pins}pin e1 -> refused\narm-idle e1\nrequest e1 -> idle-wake"
+        );
+        play(&Script::parse(text.as_bytes()).unwrap(), &CoreSide::shipped).unwrap();
+    }
+}
+
+#[test]
+fn the_default_task_table_has_a_million_slots() {
+    let script =
+        Script::parse(b"post-wake 900:1 -> stale\npost-wake 1000001:1 -> invalid").unwrap();
+    play(&script, &CoreSide::shipped).unwrap();
 }

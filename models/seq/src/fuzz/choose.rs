@@ -90,7 +90,8 @@ impl<'d> Chooser<'d, '_> {
     }
 
     pub fn earlier_frame(&mut self) -> Option<Name> {
-        if self.dice.one_in(4) { self.name(Kind::Frame) } else { None }
+        let frame = if self.dice.one_in(2) { self.name(Kind::Frame) } else { None };
+        frame.filter(|frame| !self.side.is_in_use(*frame))
     }
 
     /// An action that was handed out at some time.

@@ -1,7 +1,7 @@
 //! The sequential fuzzer: bytes become calls, the calls are played on core and spec, and a
 //! divergence is shrunk to a few lines.
 //!
-//! [`check_input`] is one input, as from libFuzzer or proptest. [`Campaign`] makes inputs from a
+//! [`assert_agrees`] and [`check_input`] play one input. [`Campaign`] makes inputs from a
 //! seed on all cores. [`shrink`] cuts down what either of them finds.
 
 mod campaign;
@@ -16,7 +16,7 @@ pub use generate::Generator;
 pub use shrink::shrink;
 
 use crate::lang::{Call, Line, Reply, Script};
-use crate::play::{MakeCore, Player, Stop};
+use crate::play::{CoreSide, MakeCore, Player, Stop, play};
 use generate::Calls;
 
 /// Plays the calls that `input` stands for, and counts their results in `coverage`.
@@ -35,6 +35,20 @@ pub fn check_input(
     });
     // Keeping the calls of every input would cost more than playing the rare failure again.
     if agreed { Ok(calls) } else { Err(script_of_input(generator, input, make)) }
+}
+
+/// The body of a libFuzzer target: plays one input on the shipped core.
+///
+/// # Panics
+/// If the core differs from the spec. The message is the shrunk sequence.
+pub fn assert_agrees(generator: Generator, input: &[u8]) {
+    let make = &CoreSide::shipped;
+    if !drive(generator, input, make, |_, _| ()) {
+        let found = script_of_input(generator, input, make);
+        let script = shrink(&found, make).ok().flatten().unwrap_or(found);
+        let report = play(&script, make).err().map(|failure| format!("line {failure}"));
+        panic!("the core differs from the spec:\n{script}{}", report.unwrap_or_default());
+    }
 }
 
 /// The calls that `input` stands for, with the spec's results, up to the first divergence.

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::lang::{
-    ActionRef, Call, How, InputError, Line, Name, ProducerCall, Reply, Script, Settings,
+    ActionRef, Call, GateOp, HandleRef, How, InputError, Kind, Line, Name, PlainOp, ProducerCall,
+    Reply, Script, Settings, WaitOp,
 };
-use crate::play::{Failure, MakeCore, Player, Stop};
+use crate::play::{Failure, MakeCore, Player, SpecSide, Stop};
 
 /// Up to this length, every run of calls and every pair of calls is tried as well.
 const SHORT: usize = 48;
@@ -67,6 +68,34 @@ enum Naming {
     Renumbered,
     /// They stay as written, as if a line had been deleted in an editor.
     Literal,
+    /// As `Renumbered`, but an answer for a frame that is gone goes to the frame whose turn it is.
+    Inherited,
+}
+
+impl Naming {
+    /// The call under its new names, unless one of them is gone.
+    fn apply(
+        self,
+        mut call: Call,
+        renamed: &mut HashMap<Name, Name>,
+        side: &SpecSide,
+    ) -> Option<Call> {
+        if self == Self::Inherited
+            && let Call::Checked(old, _) | Call::Resumed(old, _) | Call::Destroyed(old) = call
+            && let Some(action) = side.spec().action()
+        {
+            renamed.entry(old.frame).or_insert(side.names().frame_at(action.frame));
+        }
+        if self != Self::Literal {
+            for name in call.names_mut() {
+                *name = *renamed.get(name)?;
+            }
+        }
+        if let Call::Spawn(at) | Call::Resumed(_, How::Await(at)) = &mut call {
+            at.take_if(|frame| side.is_in_use(*frame));
+        }
+        Some(call)
+    }
 }
 
 struct Shrinker<'a> {
@@ -82,6 +111,7 @@ impl Shrinker<'_> {
             || self.remove_any_few()
             || self.simplify_calls()
             || self.simplify_settings()
+            || self.take_shortcut()
         {}
     }
 
@@ -119,9 +149,37 @@ impl Shrinker<'_> {
             .enumerate()
             .filter(|(at, _)| !these.contains(at) && !those.contains(at));
         let kept: Vec<Step> = kept.map(|(_, step)| *step).collect();
-        [Naming::Renumbered, Naming::Literal]
+        [Naming::Renumbered, Naming::Literal, Naming::Inherited]
             .into_iter()
             .any(|naming| self.adopt(self.settings, &kept, naming))
+    }
+
+    /// A wait or gate often ends by way of a whole task's life, of which no part can be removed.
+    /// This drops the tasks, and then the driver too, and puts the direct calls in their place.
+    fn take_shortcut(&mut self) -> bool {
+        let Some((&last, before)) = self.steps.split_last().filter(|_| self.steps.len() <= SHORT)
+        else {
+            return false;
+        };
+        let without = |goes: fn(&Call) -> bool| -> Vec<Step> {
+            before.iter().filter(|step| !goes(&step.call)).chain([&last]).copied().collect()
+        };
+        for rest in [without(|call| runs_tasks(call) || needs_driver(call)), without(runs_tasks)] {
+            for (at, shortcut) in
+                (0..rest.len()).flat_map(|at| shortcuts(&rest[..at]).map(move |calls| (at, calls)))
+            {
+                let mut trial = Shrinker { steps: self.steps.clone(), ..*self };
+                let candidate = [&rest[..at], &shortcut, &rest[at..]].concat();
+                if trial.adopt(self.settings, &candidate, Naming::Literal) {
+                    while trial.remove_chunks() {}
+                }
+                if trial.steps.len() < self.steps.len() {
+                    self.steps = trial.steps;
+                    return true;
+                }
+            }
+        }
+        false
     }
 
     fn simplify_calls(&mut self) -> bool {
@@ -165,11 +223,7 @@ impl Shrinker<'_> {
         let mut renamed = HashMap::new();
         let mut played = Vec::new();
         for old in candidate {
-            let mut call = old.call;
-            let rename = |name: &mut Name| renamed.get(name).map(|new| *name = *new).is_some();
-            if naming == Naming::Renumbered && !call.names_mut().all(rename) {
-                continue;
-            }
+            let Some(call) = naming.apply(old.call, &mut renamed, player.spec()) else { continue };
             match player.call(&call) {
                 Err(Stop::Unknown(_)) => {}
                 Err(Stop::Diverged(divergence)) => {
@@ -197,31 +251,69 @@ impl Shrinker<'_> {
     }
 }
 
-/// The same call with one optional part left out or made smaller.
+fn runs_tasks(call: &Call) -> bool {
+    use PlainOp::{Next, NextCancel};
+    matches!(
+        call,
+        Call::Spawn(_)
+            | Call::Checked(..)
+            | Call::Resumed(..)
+            | Call::Destroyed(_)
+            | Call::Plain(Next | NextCancel)
+    )
+}
+
+/// A post stands in the way of the direct close, and a bind in that of the direct seal.
+fn needs_driver(call: &Call) -> bool {
+    use ProducerCall::{Notify, Post};
+    matches!(call, Call::Gate(GateOp::Bind, _) | Call::Producer(Post(..) | Notify(..)))
+}
+
+/// A poll, and the shortest way to retire each gate and wait that `earlier` creates.
+fn shortcuts(earlier: &[Step]) -> impl Iterator<Item = Vec<Step>> {
+    let retire = |name: Name| {
+        let handle = HandleRef::Named(name);
+        let gate = [GateOp::Seal, GateOp::Quiesce, GateOp::Retire].map(|op| Call::Gate(op, handle));
+        let wait = [WaitOp::Close, WaitOp::Quiesce, WaitOp::Take, WaitOp::Retire]
+            .map(|op| Call::Wait(op, handle));
+        match name.kind {
+            Kind::Executor => Some(gate.to_vec()),
+            Kind::Wait => Some(wait.to_vec()),
+            _ => None,
+        }
+    };
+    let ways = earlier
+        .iter()
+        .flat_map(Step::created)
+        .filter_map(retire)
+        .chain([vec![Call::Plain(PlainOp::Poll)]]);
+    ways.map(|calls| calls.into_iter().map(|call| Step { call, reply: Reply::REFUSED }).collect())
+}
+
+/// The same call with a part left out or made smaller.
 fn simpler(call: Call) -> impl Iterator<Item = Call> {
-    use ProducerCall::{Notify, NotifyWake, Post, PostWake};
+    use ProducerCall::{Notify, NotifyWake, Post, PostWake, Request};
     let latest = |action| ActionRef { nth: None, ..action };
+    let producers = |calls: &[ProducerCall]| calls.iter().copied().map(Call::Producer).collect();
+    let resumes =
+        |action, ways: &[How]| ways.iter().map(|how| Call::Resumed(action, *how)).collect();
     // Value 1 is for failures that a value of 0 would hide.
-    let smaller = |value: u64| [0, value.min(1)];
     let options = match call {
-        Call::Spawn(_) => [Call::Spawn(None), call],
-        Call::Producer(Post(wait, value)) => {
-            smaller(value).map(|value| Call::Producer(Post(wait, value)))
-        }
+        Call::Spawn(_) => vec![Call::Spawn(None)],
+        Call::Producer(Post(wait, value)) => producers(&[Post(wait, 0), Post(wait, value.min(1))]),
         Call::Producer(Notify(wait, gate, value)) => {
-            [Post(wait, value), Notify(wait, gate, 0)].map(Call::Producer)
+            producers(&[Request(gate), Post(wait, value), Notify(wait, gate, 0)])
         }
-        Call::Producer(NotifyWake(waker, _)) => [Call::Producer(PostWake(waker)), call],
-        Call::Checked(action, done) => [Call::Checked(latest(action), done), call],
-        Call::Destroyed(action) => [Call::Destroyed(latest(action)), call],
-        Call::Resumed(action, how) if action.nth.is_some() => {
-            [Call::Resumed(latest(action), how), call]
-        }
-        Call::Resumed(action, How::Await(_)) => [Call::Resumed(action, How::Await(None)), call],
+        Call::Producer(NotifyWake(waker, gate)) => producers(&[Request(gate), PostWake(waker)]),
+        Call::Checked(action, done) => vec![Call::Checked(latest(action), done)],
+        Call::Destroyed(action) => vec![Call::Destroyed(latest(action))],
+        Call::Resumed(action, how) if action.nth.is_some() => resumes(latest(action), &[how]),
+        Call::Resumed(action, How::Await(_)) => resumes(action, &[How::Await(None)]),
+        Call::Resumed(action, How::Park(_)) => resumes(action, &[How::Suspend]),
         Call::Resumed(action, How::Panic(value)) => {
-            smaller(value).map(|value| Call::Resumed(action, How::Panic(value)))
+            resumes(action, &[How::Return, How::Panic(0), How::Panic(value.min(1))])
         }
-        _ => [call, call],
+        _ => Vec::new(),
     };
     options.into_iter().filter(move |option| *option != call)
 }

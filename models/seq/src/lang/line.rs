@@ -44,11 +44,11 @@ impl Line {
         let expected = match words.peek() {
             None => None,
             Some(_) if words.eat("->") => Some(Expected::parse(words)?),
-            Some(word) => {
-                let is_sign = !word.starts_with(char::is_alphanumeric);
-                return Err(
-                    words.unexpected("`->` or the end of the line", is_sign.then_some("->"))
-                );
+            Some(_) => {
+                let takes_at =
+                    matches!(call, Call::Spawn(None) | Call::Resumed(_, How::Await(None)));
+                let valid = ["->"].into_iter().chain(takes_at.then_some("at"));
+                return Err(words.unexpected("`->` or the end of the line", valid));
             }
         };
         Ok(Self { number: words.line(), call, expected, name_columns })

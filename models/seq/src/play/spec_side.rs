@@ -7,8 +7,8 @@ use corogate_spec::{
 
 use super::names::{NameTable, Unknown};
 use crate::lang::{
-    ActionRef, Call, GateOp, HandleRef, How, Kind, PlainOp, ProducerCall, Reply, Settings, WaitOp,
-    Word, WordBits,
+    ActionRef, Call, GateOp, HandleRef, How, Kind, Name, PlainOp, ProducerCall, Reply, Settings,
+    WaitOp, Word, WordBits,
 };
 
 /// The reference spec with a name table of its own.
@@ -50,6 +50,12 @@ impl SpecSide {
     /// The spec's form of a handle.
     pub fn handle(&self, handle: HandleRef) -> Result<Handle, Unknown> {
         self.names.handle(handle).map(|(slot, generation)| Handle { slot, generation })
+    }
+
+    /// Whether a frame's address is in use. No allocator would hand it out again.
+    pub(crate) fn is_in_use(&self, frame: Name) -> bool {
+        let held = |address| self.spec.tasks().any(|(_, task)| task.frames.contains(&address));
+        self.names.next_address(Some(frame)).is_ok_and(held)
     }
 
     /// Makes one call.
