@@ -1,0 +1,108 @@
+//! Samples schedules, half at random and half by PCT. Every atomic is sequentially consistent.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use shuttle::rand::Rng;
+use shuttle::scheduler::{
+    DfsScheduler, PctScheduler, RandomScheduler, Schedule, Scheduler, Task, TaskId,
+};
+use shuttle::{Config, FailurePersistence, MaxSteps, Runner, thread};
+
+use super::hosted::{self, Host, Turn};
+use super::{Control, Searched};
+use crate::model::{Effect, Model, Op};
+
+/// PCT finds a bug that needs this many orderings, or fewer, with a known least probability.
+const PCT_DEPTH: usize = 3;
+
+/// Tries `runs` schedules. The same seed gives the same ones.
+pub(crate) fn sample(model: &Arc<Model>, seed: u64, runs: usize, control: &Arc<Control>) -> Searched {
+    run(model, RandomScheduler::new_from_seed(seed, runs.div_ceil(2)), control);
+    // PCT refuses a program that never has two threads to choose from.
+    if model.threads.len() > 1 && runs > 1 {
+        run(model, PctScheduler::new_from_seed(seed, PCT_DEPTH, runs / 2), control);
+    }
+    finish(control)
+}
+
+/// Tries every schedule, one by one. Only the benchmark wants this, as a peer.
+pub(crate) fn enumerate(model: &Arc<Model>, control: &Arc<Control>) -> Searched {
+    run(model, DfsScheduler::new(None, true), control);
+    finish(control)
+}
+
+fn finish(control: &Control) -> Searched {
+    Searched { cut_short: control.stopped().map(str::to_owned), ..hosted::finish() }
+}
+
+fn run(model: &Arc<Model>, scheduler: impl Scheduler + 'static, control: &Arc<Control>) {
+    let mut config = Config::new();
+    config.failure_persistence = FailurePersistence::None;
+    config.max_steps = MaxSteps::None;
+    config.silence_warnings = true;
+    config.stack_size = 256 << 10;
+    let model = model.clone();
+    Runner::new(Stoppable { scheduler, control: control.clone() }, config).run(move || {
+        hosted::begin(&model, model.initial.clone());
+        let host = Arc::new(Threads(Mutex::new(vec![None; model.threads.len()])));
+        for index in 0..model.threads.len() {
+            let host = host.clone();
+            thread::spawn(move || {
+                host.handles()[index] = Some(thread::current());
+                hosted::drive(index, host.as_ref());
+            });
+        }
+    });
+}
+
+/// A standard mutex, which shuttle does not see. It is never held across a switch.
+struct Threads(Mutex<Vec<Option<thread::Thread>>>);
+
+impl Threads {
+    fn handles(&self) -> std::sync::MutexGuard<'_, Vec<Option<thread::Thread>>> {
+        self.0.lock().expect("nothing panics under this lock")
+    }
+}
+
+impl Host for Threads {
+    fn take_turn(&self, _: usize, op: &Op) -> Turn {
+        // A plain switch point. `yield_now` would also lower the thread's priority under PCT.
+        thread::sleep(Duration::ZERO);
+        Turn::Go(match op.effect {
+            Effect::Choose(count) => Some(shuttle::rand::thread_rng().gen_range(0..count).into()),
+            _ => None,
+        })
+    }
+
+    fn park(&self) {
+        thread::park();
+    }
+
+    fn unpark(&self, thread: usize) {
+        let handle = self.handles()[thread].clone();
+        handle.expect("a parked thread has started").unpark();
+    }
+}
+
+struct Stoppable<S> {
+    scheduler: S,
+    control: Arc<Control>,
+}
+
+impl<S: Scheduler> Scheduler for Stoppable<S> {
+    fn new_execution(&mut self) -> Option<Schedule> {
+        if hosted::conclude() || self.control.stopped().is_some() {
+            return None;
+        }
+        self.scheduler.new_execution().inspect(|_| self.control.count(1))
+    }
+
+    fn next_task(&mut self, runnable: &[&Task], current: Option<TaskId>, yields: bool) -> Option<TaskId> {
+        self.scheduler.next_task(runnable, current, yields)
+    }
+
+    fn next_u64(&mut self) -> u64 {
+        self.scheduler.next_u64()
+    }
+}

@@ -1,0 +1,120 @@
+//! The exhaustive search: every interleaving of atomic steps, with each state visited once.
+
+mod graph;
+mod liveness;
+mod probe;
+mod shortest;
+mod space;
+
+use std::cell::Cell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use stateright::{Checker, Property};
+
+pub(crate) use shortest::shortest;
+pub(crate) use space::Symmetry;
+
+use self::graph::Graph;
+use self::space::{Space, State};
+use super::{Control, Finding, Searched};
+use crate::model::{Model, Move};
+
+/// What one step of the search is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Granularity {
+    /// One atomic operation, and a thread never forgets a result. The yardstick for the others.
+    #[cfg_attr(not(test), expect(dead_code, reason = "only the soundness tests need it"))]
+    Raw,
+    /// One atomic operation. A retry, and a script's step, forget how they were reached.
+    Folded,
+    /// As folded, but a whole `update` loop is one step. That keeps safety and hides starvation.
+    Fused,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Options {
+    pub granularity: Granularity,
+    pub symmetry: Symmetry,
+    /// How many threads search.
+    pub workers: usize,
+    /// Run all code twice, not just the first of it, to see that it is deterministic.
+    pub audit: bool,
+}
+
+/// Checks safety in every reachable state, and then the model's obligations on every fair cycle.
+pub(crate) fn search(model: &Arc<Model>, options: Options, control: &Arc<Control>) -> Searched {
+    let graph = Graph::new(model, options.granularity);
+    let space = Space::new(if options.audit { graph.audited() } else { graph }, options.symmetry);
+    let search = Search { space, control: control.clone(), dropped_states: false.into() };
+    let checker = stateright::Model::checker(search).threads(options.workers).spawn_dfs().join();
+
+    let Search { space, dropped_states, .. } = checker.model();
+    let mut searched = Searched {
+        size: checker.unique_state_count() as u64,
+        seen: space.seen(),
+        cut_short: control.stopped().filter(|_| dropped_states.load(Relaxed)).map(str::to_owned),
+        finding: checker.discovery(SAFE).map(|path| expand(space, path.into_actions())),
+    };
+    if searched.finding.is_none() && searched.cut_short.is_none() && !model.obligations.is_empty() {
+        match liveness::fair_cycle(model, control) {
+            Ok(finding) => searched.finding = finding,
+            Err(why) => searched.cut_short = Some(why),
+        }
+    }
+    searched
+}
+
+/// Spells a path out as one move for each atomic operation.
+fn expand(space: &Space, path: Vec<Move>) -> Finding {
+    let mut moves = Vec::new();
+    let start = space.initial(space.graph.model.initial.clone());
+    let end = path.into_iter().fold(start, |state, step| space.step(&state, step, |op| moves.push(op)));
+    // Only code that is not deterministic can fail once and then pass.
+    let halt = end.halt.map_or_else(|| probe::not_deterministic(None), |halt| *halt);
+    Finding { halt, moves, loop_start: None }
+}
+
+const SAFE: &str = "no check fails";
+
+struct Search {
+    space: Space,
+    control: Arc<Control>,
+    dropped_states: AtomicBool,
+}
+
+impl stateright::Model for Search {
+    type State = State;
+    type Action = Move;
+
+    fn init_states(&self) -> Vec<State> {
+        vec![self.space.initial(self.space.graph.model.initial.clone())]
+    }
+
+    fn actions(&self, state: &State, moves: &mut Vec<Move>) {
+        const BATCH: u64 = 256;
+        thread_local!(static UNCOUNTED: Cell<u64> = const { Cell::new(0) });
+        UNCOUNTED.set((UNCOUNTED.get() + 1) % BATCH);
+        if UNCOUNTED.get() == 0 {
+            self.control.count(BATCH);
+        }
+        self.space.moves(state, |step| moves.push(step));
+    }
+
+    fn next_state(&self, state: &State, step: Move) -> Option<State> {
+        Some(self.space.step(state, step, drop))
+    }
+
+    /// The only way to stop stateright from outside: once no state is admitted, it runs dry.
+    fn within_boundary(&self, _: &State) -> bool {
+        let is_stopped = self.control.stopped().is_some();
+        if is_stopped {
+            self.dropped_states.store(true, Relaxed);
+        }
+        !is_stopped
+    }
+
+    fn properties(&self) -> Vec<Property<Self>> {
+        vec![Property::always(SAFE, |_, state: &State| state.halt.is_none())]
+    }
+}

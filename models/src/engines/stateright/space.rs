@@ -1,0 +1,231 @@
+//! Global states and the steps between them: the shared words, and one node for each thread.
+
+use std::hash::{Hash, Hasher};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use smallvec::SmallVec;
+
+use super::Granularity;
+use super::graph::{Graph, Kind, NodeId};
+use crate::model::{
+    Blocked, Effect, Halt, MAX_SILENT_STEPS, Memory, Move, Op, Retry, Sightings, SlotSymmetry,
+    endless_silence, scramble,
+};
+
+/// Which states count as one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Symmetry {
+    None,
+    /// Those that differ only in which thread is at which node. No thread or check can see a
+    /// thread's index, so this needs no promise.
+    Threads,
+    /// Also those that differ only by the model's promised [`SlotSymmetry`].
+    Slots,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct State {
+    pub memory: Memory,
+    nodes: SmallVec<[NodeId; 20]>,
+    /// A hash of `nodes` that is the same for all the arrangements that count as one.
+    arrangement: u64,
+    /// How many of the threads with symmetric slots have touched the promised word.
+    arrived: usize,
+    pub halt: Option<Box<Halt>>,
+}
+
+impl Hash for State {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.memory.hash(state);
+        state.write_u64(self.arrangement);
+        state.write_u8(self.halt.is_some().into());
+    }
+}
+
+impl State {
+    /// 64 bits that stand for the state.
+    pub fn fingerprint(&self) -> u64 {
+        let mut hasher = std::hash::DefaultHasher::new();
+        self.hash(&mut hasher);
+        hasher.finish()
+    }
+}
+
+/// stateright asks for this, and compares by hash itself.
+impl PartialEq for State {
+    fn eq(&self, other: &Self) -> bool {
+        self.fingerprint() == other.fingerprint()
+    }
+}
+
+pub(crate) struct Space {
+    pub graph: Graph,
+    symmetry: Symmetry,
+    slots: Option<SlotSymmetry>,
+    seen: AtomicU64,
+}
+
+impl Space {
+    pub fn new(graph: Graph, symmetry: Symmetry) -> Self {
+        let slots = graph.model.slot_symmetry.clone().filter(|_| symmetry == Symmetry::Slots);
+        Self { graph, symmetry, slots, seen: 0.into() }
+    }
+
+    /// What all steps so far have seen.
+    pub fn seen(&self) -> Sightings {
+        Sightings(self.seen.load(Relaxed))
+    }
+
+    pub fn initial(&self, memory: Memory) -> State {
+        let model = &self.graph.model;
+        let nodes = model.threads.iter().map(|thread| self.graph.root(thread.program.as_ref()));
+        let state = State { memory, nodes: nodes.collect(), arrangement: 0, arrived: 0, halt: None };
+        self.conclude(state, |state, seen| {
+            model.stillborn.clone().map_or(Ok(()), Err)?;
+            (0..state.nodes.len()).try_for_each(|thread| {
+                self.travel(state, seen, thread, (state.nodes[thread], 0))
+            })
+        })
+    }
+
+    pub fn is_enabled(&self, state: &State, thread: usize) -> bool {
+        self.graph.op(state.nodes[thread]).is_some_and(|op| state.memory.is_enabled(op))
+    }
+
+    /// Offers each move out of `state`, except those that symmetry makes redundant.
+    #[inline]
+    pub fn moves(&self, state: &State, mut offer: impl FnMut(Move)) {
+        if state.halt.is_some() {
+            return;
+        }
+        for (thread, &node) in state.nodes.iter().enumerate() {
+            let Some(op) = self.graph.op(node) else { continue };
+            let is_redundant = match self.place_in_line(state, thread) {
+                Some(place) => place > 0 && self.is_arrival(op),
+                None if self.symmetry == Symmetry::None => false,
+                None => (0..thread).any(|other| {
+                    state.nodes[other] == node && self.place_in_line(state, other).is_none()
+                }),
+            };
+            if !is_redundant {
+                state.memory.picks(thread, op, |pick| offer(Move { thread, pick }));
+            }
+        }
+    }
+
+    /// As `moves`, but never leaves out `thread` for a twin, which would cost a trace a switch.
+    pub fn moves_preferring(&self, state: &State, thread: Option<usize>, mut offer: impl FnMut(Move)) {
+        let preferred = thread.map(|thread| (thread, state.nodes[thread]));
+        self.moves(state, |step| match preferred {
+            Some((thread, node)) if self.symmetry != Symmetry::None && state.nodes[step.thread] == node => {
+                offer(Move { thread, ..step });
+            }
+            _ => offer(step),
+        });
+    }
+
+    /// Takes one step, and reports each atomic operation in it to `taken`.
+    #[inline]
+    pub fn step(&self, state: &State, step: Move, mut taken: impl FnMut(Move)) -> State {
+        let fuses = self.graph.granularity == Granularity::Fused;
+        self.conclude(state.clone(), |state, seen| {
+            let mut step = step;
+            loop {
+                taken(step);
+                self.operate(state, seen, step)?;
+                if !(fuses && self.graph.node(state.nodes[step.thread]).is_fusable) {
+                    return Ok(());
+                }
+                self.graph.model.check_state(&mut state.memory, seen)?;
+                step.pick = None;
+            }
+        })
+    }
+
+    /// How many threads with symmetric slots must touch the promised word before this one does.
+    #[inline]
+    fn place_in_line(&self, state: &State, thread: usize) -> Option<usize> {
+        let threads = &self.slots.as_ref()?.threads;
+        threads.contains(&thread).then(|| (thread - threads.start).checked_sub(state.arrived))?
+    }
+
+    fn is_arrival(&self, op: &Op) -> bool {
+        self.slots.as_ref().is_some_and(|slots| op.word == Some(slots.word))
+    }
+
+    #[inline]
+    fn operate(&self, state: &mut State, seen: &mut Sightings, step: Move) -> Result<(), Halt> {
+        let Move { thread, pick } = step;
+        let at = state.nodes[thread];
+        let node = self.graph.node(at);
+        let Kind::Op(op) = &node.kind else { unreachable!("only an enabled thread steps") };
+        if self.is_arrival(op) && self.place_in_line(state, thread).is_some() {
+            state.arrived += 1;
+        }
+        let (result, checked) = self.graph.model.apply(&mut state.memory, seen, (thread, op), pick);
+        checked?;
+        let must_retry = op.retry == Retry::Commit
+            && matches!(op.effect, Effect::Exchange { current, .. } if current != result);
+        let folds = must_retry && self.graph.granularity != Granularity::Raw;
+        let from = node.loop_start.filter(|_| folds).unwrap_or(at);
+        self.travel(state, seen, thread, (from, result))
+    }
+
+    /// Follows edges until the thread rests at an operation, or has finished.
+    #[inline]
+    fn travel(
+        &self,
+        state: &mut State,
+        seen: &mut Sightings,
+        thread: usize,
+        (mut from, mut result): (NodeId, u64),
+    ) -> Result<(), Halt> {
+        for _ in 0..MAX_SILENT_STEPS {
+            let edge = self.graph.follow(from, result, &state.memory)?;
+            for event in &edge.events {
+                self.graph.model.absorb(&mut state.memory, seen, event)?;
+            }
+            if !matches!(self.graph.node(edge.to).kind, Kind::Boundary(_)) {
+                state.nodes[thread] = edge.to;
+                return Ok(());
+            }
+            (from, result) = (edge.to, 0);
+        }
+        Err(endless_silence())
+    }
+
+    /// Applies `change`, then checks the state and gives it its hash.
+    #[inline]
+    fn conclude(
+        &self,
+        mut state: State,
+        change: impl FnOnce(&mut State, &mut Sightings) -> Result<(), Halt>,
+    ) -> State {
+        let mut seen = Sightings::default();
+        let changed = change(&mut state, &mut seen);
+        state.halt = changed.and_then(|()| self.check(&mut state, &mut seen)).err().map(Box::new);
+        // Workers would fight over the cache line if each step wrote it.
+        if !self.seen().includes(seen) {
+            self.seen.fetch_or(seen.0, Relaxed);
+        }
+        let terms = state.nodes.iter().enumerate().map(|(thread, node)| {
+            let is_distinct =
+                self.symmetry == Symmetry::None || self.place_in_line(&state, thread).is_some();
+            let identity = if is_distinct { thread as u64 + 2 } else { 1 };
+            scramble(identity << 32 | u64::from(node.0))
+        });
+        state.arrangement = terms.fold(0, u64::wrapping_add);
+        state
+    }
+
+    #[inline]
+    fn check(&self, state: &mut State, seen: &mut Sightings) -> Result<(), Halt> {
+        self.graph.model.check_state(&mut state.memory, seen)?;
+        if !(0..state.nodes.len()).any(|thread| self.is_enabled(state, thread)) {
+            let ops = state.nodes.iter().map(|node| self.graph.op(*node)).enumerate();
+            let blocked: Vec<Blocked<'_>> = ops.filter_map(|(at, op)| Some((at, op?))).collect();
+            self.graph.model.check_end(&mut state.memory, seen, &blocked)?;
+        }
+        Ok(())
+    }
+}

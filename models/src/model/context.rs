@@ -1,0 +1,310 @@
+//! How a modelled thread talks to the engine that runs it.
+
+use std::cell::{Cell, RefCell};
+use std::fmt::Display;
+use std::panic::Location;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use super::{
+    Abandoned, Block, Checked, Effect, Flow, Ghost, Halt, Op, Program, Retry, Sightings, Violation,
+    WordId, WordInfo, catch,
+};
+
+/// Stands between the code and its atomics. It calls [`perform`] for whatever really happens, and
+/// returns what the code is to see.
+pub(crate) type Interceptor = Arc<dyn Fn(Op) -> u64 + Send + Sync>;
+
+/// What every thread of a model shares.
+#[derive(Clone)]
+pub(crate) struct Settings {
+    /// The width of the core's words.
+    pub word_bits: u32,
+    pub generation_bits: u32,
+    pub interceptor: Option<Interceptor>,
+    /// The outcomes that must be reached.
+    pub outcomes: Vec<String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { word_bits: 64, generation_bits: 44, interceptor: None, outcomes: Vec::new() }
+    }
+}
+
+/// Something a thread reports between two operations. It happens at once with the earlier one.
+#[derive(Clone)]
+pub(crate) enum Event {
+    Ghost(Arc<dyn Fn(&mut Ghost<'_>) -> Checked + Send + Sync>),
+    Seen(Sightings),
+    Halt(Halt),
+    /// These three are for traces, and only sent while one is recorded.
+    Enter(String),
+    Leave(String),
+    Note(String, &'static Location<'static>),
+}
+
+/// An engine's end of the conversation.
+pub(crate) trait Port {
+    fn perform(&self, op: Op) -> u64;
+
+    fn event(&self, event: Event);
+
+    /// Names the place of the thread's next operation.
+    fn mark(&self) -> usize {
+        0
+    }
+
+    /// The thread is back at `mark`, and remembers nothing that happened since.
+    fn rewind(&self, _mark: usize) {}
+
+    fn create(&self, _word: WordInfo, _initial: u64) -> WordId {
+        panic!("shared words must be created in the setup, not in a thread")
+    }
+}
+
+/// The most operations in one step of a script. A thread that needs more is taken never to end.
+const MAX_OPS_IN_A_STEP: usize = 1000;
+
+/// One thread's side of the conversation.
+pub(crate) struct Context {
+    settings: Arc<Settings>,
+    port: Rc<dyn Port>,
+    recording: bool,
+    /// The operations of the current step, and their results.
+    ops: RefCell<Vec<(Op, u64)>>,
+    /// The length that `ops` must not pass, and the property that says so.
+    limit: Cell<Option<(usize, &'static str)>>,
+    /// The word of the `update` loop that the thread is in, and whether the loop has started.
+    updating: Cell<Option<(WordId, bool)>>,
+}
+
+thread_local! {
+    static CURRENT: RefCell<Option<Rc<Context>>> = const { RefCell::new(None) };
+}
+
+impl Context {
+    pub fn new(settings: Arc<Settings>, port: Rc<dyn Port>, recording: bool) -> Rc<Self> {
+        let (ops, limit, updating) = Default::default();
+        Rc::new(Self { settings, port, recording, ops, limit, updating })
+    }
+
+    /// Makes this the context of the code that `run` runs.
+    pub fn enter<T>(self: &Rc<Self>, run: impl FnOnce() -> T) -> T {
+        struct Restore(Option<Rc<Context>>);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                CURRENT.set(self.0.take());
+            }
+        }
+        let _outer = Restore(CURRENT.replace(Some(self.clone())));
+        run()
+    }
+
+    /// Runs one step of a program, inside [`enter`](Self::enter). None if it did not return.
+    pub fn step(&self, program: &mut dyn Program) -> Option<Flow> {
+        self.ops.borrow_mut().clear();
+        catch(|| program.step())
+            .map_err(|panic| panic.map(|violation| self.port.event(Event::Halt(violation.into()))))
+            .ok()
+    }
+
+    pub fn is_active() -> bool {
+        CURRENT.with_borrow(Option::is_some)
+    }
+
+    pub(super) fn current() -> Rc<Self> {
+        CURRENT.with_borrow(Clone::clone).expect("modelled atomics work only inside a check")
+    }
+
+    pub(super) fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub(super) fn create(&self, word: WordInfo, initial: u64) -> WordId {
+        self.port.create(word, initial)
+    }
+
+    /// Starts an `update` loop on `word`, and returns what `end_update` needs.
+    pub(super) fn begin_update(&self, word: WordId) -> Option<(WordId, bool)> {
+        self.updating.replace(Some((word, false)))
+    }
+
+    pub(super) fn end_update(&self, outer: Option<(WordId, bool)>) {
+        self.updating.set(outer);
+    }
+
+    /// An operation as the code asked for it, before any fault.
+    pub(super) fn issue(&self, mut op: Op) -> u64 {
+        if let Some((word, started)) = self.updating.get() {
+            self.updating.set(Some((word, true)));
+            op.retry = match op.effect {
+                _ if !started => Retry::Start,
+                Effect::Exchange { .. } if op.word == Some(word) => Retry::Commit,
+                _ => Retry::Nested,
+            };
+        }
+        match &self.settings.interceptor {
+            Some(intercept) => intercept(op),
+            None => self.perform(op),
+        }
+    }
+
+    fn perform(&self, op: Op) -> u64 {
+        // A destructor of a thread that has failed or was abandoned. It must just get done.
+        if std::thread::panicking() {
+            return if let Effect::Exchange { current, .. } = op.effect { current } else { 0 };
+        }
+        self.check_length(&op);
+        let result = self.port.perform(op.clone());
+        self.ops.borrow_mut().push((op, result));
+        result
+    }
+
+    fn check_length(&self, next: &Op) {
+        let taken = self.ops.borrow().len();
+        if let Some((limit, property)) = self.limit.get()
+            && taken >= limit
+        {
+            fail(property, "the call takes more atomic steps than its bound allows");
+        }
+        if taken >= MAX_OPS_IN_A_STEP {
+            let (file, line) = (super::project_path(next.location.file()), next.location.line());
+            halt(Halt::Unsearchable(format!(
+                "a thread's states never end: it took {MAX_OPS_IN_A_STEP} atomic steps without \
+                 coming back to an earlier state, the last at {file}:{line}"
+            )));
+        }
+    }
+}
+
+/// Performs an operation as it is, with no fault in between.
+pub(crate) fn perform(op: Op) -> u64 {
+    Context::current().perform(op)
+}
+
+/// Looks at the operations of the thread's current step, and their results.
+pub(crate) fn earlier_ops<T>(look: impl FnOnce(&[(Op, u64)]) -> T) -> T {
+    look(&Context::current().ops.borrow())
+}
+
+pub(crate) fn emit(event: Event) {
+    if !std::thread::panicking() {
+        Context::current().port.event(event);
+    }
+}
+
+/// Updates or checks ghost words, at once with the thread's last operation.
+pub(crate) fn event(update: impl Fn(&mut Ghost<'_>) -> Checked + Send + Sync + 'static) {
+    emit(Event::Ghost(Arc::new(update)));
+}
+
+/// Records an outcome, if the model asks for one of that name.
+pub(crate) fn reach(outcome: &str) {
+    let outcomes = &Context::current().settings.outcomes;
+    if let Some(index) = outcomes.iter().position(|name| name == outcome) {
+        emit(Event::Seen(Sightings::outcome(index)));
+    }
+}
+
+fn halt(why: Halt) -> ! {
+    emit(Event::Halt(why));
+    Abandoned::unwind()
+}
+
+/// Ends the execution with a violation.
+pub(crate) fn fail(property: &'static str, message: impl Display) -> ! {
+    halt(Violation { property, message: message.to_string() }.into())
+}
+
+/// Runs `body` as one row of a trace. The texts are only made while a trace is recorded.
+pub(crate) fn call<T>(
+    label: impl Display,
+    body: impl FnOnce() -> T,
+    describe: impl FnOnce(&T) -> String,
+) -> T {
+    if !Context::current().recording {
+        return body();
+    }
+    emit(Event::Enter(label.to_string()));
+    let result = body();
+    emit(Event::Leave(describe(&result)));
+    result
+}
+
+/// Adds a phrase such as "frees the doorbell" to a trace.
+#[track_caller]
+pub(crate) fn note(phrase: impl Display) {
+    if Context::current().recording {
+        emit(Event::Note(phrase.to_string(), Location::caller()));
+    }
+}
+
+/// Breaks `property` if `body` makes more than `steps` atomic operations.
+pub(crate) fn within_steps<T>(steps: usize, property: &'static str, body: impl FnOnce() -> T) -> T {
+    let context = Context::current();
+    let outer = context.limit.replace(Some((context.ops.borrow().len() + steps, property)));
+    let result = body();
+    context.limit.set(outer);
+    result
+}
+
+/// Any number below `count`: the search tries each. `what` names the decision in a trace.
+#[track_caller]
+pub(crate) fn choose(what: &'static str, count: u32) -> u32 {
+    assert!(count > 0, "there must be something to choose from");
+    Context::current().issue(Op::new(Effect::Choose(count), None, what, Ordering::Relaxed)) as u32
+}
+
+#[track_caller]
+pub(crate) fn fence(site: &'static str, order: Ordering) {
+    Context::current().issue(Op::new(Effect::Fence, None, site, order));
+}
+
+/// Blocks on `what` until one of the words no longer holds its value; see [`Block`].
+#[track_caller]
+pub(crate) fn block_on(what: &'static str, block: Block) {
+    perform(Op::new(Effect::Block(Arc::new(block)), None, what, Ordering::Relaxed));
+}
+
+/// Calls `attempt` until it gives a value. A failed attempt must leave nothing behind in the
+/// thread, so the search treats each attempt as the first.
+pub(crate) fn repeat_until<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
+    let context = Context::current();
+    let (mark, start) = (context.port.mark(), context.ops.borrow().len());
+    loop {
+        if let Some(value) = attempt() {
+            return value;
+        }
+        context.ops.borrow_mut().truncate(start);
+        context.port.rewind(mark);
+    }
+}
+
+/// Spins on `what` until `condition` is true. An attempt that only read would go the same way
+/// again, so the thread blocks until a word that it read changes. `stuck` is as in [`Block`].
+#[track_caller]
+pub(crate) fn spin_until(what: &'static str, stuck: Option<&'static str>, condition: impl Fn() -> bool) {
+    let location = Location::caller();
+    repeat_until(|| {
+        let start = earlier_ops(<[_]>::len);
+        if std::thread::panicking() || condition() {
+            return Some(());
+        }
+        if let Some(unchanged) = earlier_ops(|ops| only_reads(&ops[start..])) {
+            let effect = Effect::Block(Arc::new(Block { unchanged, stuck }));
+            perform(Op { location, ..Op::new(effect, None, what, Ordering::Relaxed) });
+        }
+        None
+    });
+}
+
+/// What these operations read, if they changed nothing and chose nothing.
+pub(crate) fn only_reads(ops: &[(Op, u64)]) -> Option<Vec<(WordId, u64)>> {
+    let is_passive = |(op, result): &(Op, u64)| {
+        !op.changed(*result) && !matches!(op.effect, Effect::Choose(_) | Effect::Block(_))
+    };
+    let read = ops.iter().filter_map(|(op, result)| Some((op.word?, *result)));
+    ops.iter().all(is_passive).then(|| read.collect())
+}
