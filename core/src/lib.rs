@@ -83,6 +83,8 @@ mod pool;
 mod profile;
 mod registry;
 mod source;
+#[cfg(feature = "sources")]
+mod source_text;
 mod tasks;
 pub mod token;
 mod waits;
@@ -106,5 +108,8 @@ pub use profile::Heap;
 pub use profile::{Fixed, Profile};
 pub use registry::Registry;
 pub use source::Source;
+#[cfg(feature = "sources")]
+#[doc(hidden)]
+pub use source_text::SOURCES;
 pub use tasks::Tasks;
 pub use waits::{Outcome, WaitClose};

@@ -34,7 +34,7 @@ impl Atomics for Modelled {
     }
 
     fn word_bits() -> u32 {
-        Context::current().settings().word_bits
+        Context::word_bits()
     }
 
     fn generation_bits() -> u32 {

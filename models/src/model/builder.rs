@@ -106,6 +106,11 @@ impl Builder {
         self.model.borrow_mut().obligations.push(Obligation { owed, violation });
     }
 
+    /// Puts `interceptor` between the threads and their atomics. The setup goes on without it.
+    pub fn intercept(&self, interceptor: impl Fn(Op) -> u64 + Send + Sync + 'static) {
+        Arc::make_mut(&mut self.model.borrow_mut().settings).interceptor = Some(Arc::new(interceptor));
+    }
+
     /// Makes the promise of [`SlotSymmetry`]. A search uses it only when asked to.
     pub fn promise(&self, symmetry: SlotSymmetry) {
         self.model.borrow_mut().slot_symmetry = Some(symmetry);

@@ -110,6 +110,11 @@ impl Context {
             .ok()
     }
 
+    /// The width of the core's words in the model that is running.
+    pub fn word_bits() -> u32 {
+        Self::current().settings.word_bits
+    }
+
     pub fn is_active() -> bool {
         CURRENT.with_borrow(Option::is_some)
     }

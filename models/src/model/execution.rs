@@ -116,6 +116,8 @@ pub(crate) struct Execution {
     recording: bool,
     /// Set by the step that ends the execution badly.
     pub halt: Option<Halt>,
+    /// The thread whose own code or event did that, if one did.
+    pub halted_thread: Option<usize>,
 }
 
 impl Execution {
@@ -131,6 +133,7 @@ impl Execution {
             record: Vec::new(),
             recording,
             halt: None,
+            halted_thread: None,
         };
         let born = model.stillborn.clone().map_or(Ok(()), Err);
         let mut threads = 0..model.threads.len();
@@ -181,7 +184,8 @@ impl Execution {
     fn resume(&mut self, thread: usize, result: u64) -> Result<(), Halt> {
         self.threads[thread].resume(Some(result));
         for event in self.threads[thread].port.events.take() {
-            self.model.absorb(&mut self.memory, &mut self.seen, &event)?;
+            let absorbed = self.model.absorb(&mut self.memory, &mut self.seen, &event);
+            absorbed.inspect_err(|_| self.halted_thread = Some(thread))?;
             let entry = match event {
                 Event::Enter(label) => Entry::Enter(label),
                 Event::Leave(result) => Entry::Leave(result),

@@ -22,7 +22,7 @@ pub(crate) use atomics::{Modelled, Word};
 pub(crate) use builder::Builder;
 pub(crate) use context::{
     Context, Event, Interceptor, Port, Settings, block_on, call, choose, earlier_ops, emit, event, fail, fence,
-    note, perform, reach, repeat_until, spin_until, within_steps,
+    note, only_reads, perform, reach, repeat_until, spin_until, within_steps,
 };
 pub(crate) use execution::{Entry, Execution, MAX_SILENT_STEPS, Move, endless_silence};
 pub(crate) use memory::{Access, Ghost, Memory, scramble};
@@ -32,10 +32,14 @@ pub(crate) use script::{Flow, Program, Script};
 
 use corogate_core::atomics::Field;
 
-use crate::counterexample::project_path;
 
 /// The property that a thread breaks by panicking.
 pub(crate) const NO_PANIC: &str = "no-panic";
+
+/// A source file's name without the folders of this machine.
+pub(crate) fn project_path(file: &str) -> String {
+    corogate_trace::Location::new(file, 0).file
+}
 
 /// A broken property.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -23,7 +23,7 @@ struct Explored {
 }
 
 /// The shortest prefix that leads to such a cycle, and a short cycle. `Err` if it was stopped.
-pub(super) fn fair_cycle(model: &Arc<Model>, control: &Control) -> Result<Option<Finding>, String> {
+pub(crate) fn fair_cycle(model: &Arc<Model>, control: &Control) -> Result<Option<Finding>, String> {
     let graph = explore(model, control)?;
     Ok(model.obligations.iter().find_map(|obligation| {
         let component = graph.components(obligation.owed);

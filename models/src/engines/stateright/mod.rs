@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use stateright::{Checker, Property};
 
+pub(crate) use liveness::fair_cycle;
 pub(crate) use shortest::shortest;
 pub(crate) use space::Symmetry;
 

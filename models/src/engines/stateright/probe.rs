@@ -8,9 +8,8 @@ use std::cell::RefCell;
 use std::mem;
 use std::rc::Rc;
 
-use crate::counterexample::project_path;
 use crate::model::{
-    Abandoned, Context, Effect, Event, Flow, Halt, Memory, Model, Op, Port, Program, Retry, WordId,
+    Abandoned, Context, Effect, Event, Flow, Halt, Memory, Model, Op, Port, Program, Retry, WordId, project_path,
 };
 
 /// How far a probe runs beyond the edge that was asked for.

@@ -1,0 +1,1 @@
+//! The explorer against plain enumeration.

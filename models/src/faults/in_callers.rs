@@ -1,0 +1,129 @@
+//! Faults in a producer, a backend or an adapter, and models of a core that is wrong in its
+//! private state.
+
+use corogate_core::atomics::Ordering::Relaxed;
+use corogate_core::backend::{Progress, SystemError};
+use corogate_core::{Action, Error, Phase, Post, Resumed, Step, WaitHandle};
+
+use crate::harness::{Conduct, Core, Gate, Layout, Wait, World};
+use crate::model::{Effect, Op, WordId, note, perform};
+
+#[track_caller]
+fn plant(site: &'static str, word: WordId, effect: Effect) -> u64 {
+    perform(Op { planted: true, ..Op::new(effect, Some(word), site, Relaxed) })
+}
+
+pub(super) struct SkipsUnadmitted;
+
+impl Conduct for SkipsUnadmitted {
+    fn join_callers(&self, _: &World) {
+        note("does not join its callers");
+    }
+}
+
+struct ForgetfulDoorbell(WordId);
+
+pub(super) fn forgetful_doorbell(layout: &Layout) -> Box<dyn Conduct> {
+    Box::new(ForgetfulDoorbell(layout.word("doorbell")))
+}
+
+impl Conduct for ForgetfulDoorbell {
+    fn wait(&self, wait: &dyn Fn() -> Result<Progress, SystemError>) -> Result<Progress, SystemError> {
+        plant("doorbell.forget", self.0, Effect::Swap(0));
+        wait()
+    }
+}
+
+pub(super) struct RequestsFirst;
+
+impl Conduct for RequestsFirst {
+    fn notify(&self, world: &World, wait: Wait, value: u64, gate: Gate) -> Post {
+        world.request(gate);
+        world.post(wait, value, true)
+    }
+}
+
+/// Each wait's word, and the bits of its generation.
+struct IgnoresGeneration(Vec<WordId>, u64);
+
+pub(super) fn ignores_generation(layout: &Layout) -> Box<dyn Conduct> {
+    Box::new(IgnoresGeneration(layout.all("wait"), layout.mask("wait", "gen")))
+}
+
+impl Conduct for IgnoresGeneration {
+    fn post(&self, world: &World, wait: WaitHandle, value: u64) -> Post {
+        let Self(words, mask) = self;
+        let Some(&word) = words.get((wait.slot as usize).wrapping_sub(1)) else {
+            return world.inbox.post(wait, value);
+        };
+        let current = (plant("wait.borrow-generation", word, Effect::Load) & mask) >> mask.trailing_zeros();
+        world.inbox.post(WaitHandle { generation: current as u32, ..wait }, value)
+    }
+}
+
+pub(super) struct RetriesDestroy;
+
+impl Conduct for RetriesDestroy {
+    fn destroy(&self, core: &Core, destroy: &mut dyn FnMut()) {
+        destroy();
+        if core.task_count() == 1 && core.should_yield() {
+            note("sees a request and retries");
+            destroy();
+        }
+    }
+}
+
+pub(super) struct AcceptsStaleDestroy;
+
+impl Conduct for AcceptsStaleDestroy {
+    fn destroyed(&self, core: &mut Core, action: Action) -> Result<Step, Error> {
+        if core.phase() == Phase::TerminalClosing {
+            return Ok(Step::TerminalClose);
+        }
+        core.destroyed(action)
+    }
+}
+
+pub(super) struct KeepsHandle;
+
+impl Conduct for KeepsHandle {
+    fn destroyed(&self, core: &mut Core, action: Action) -> Result<Step, Error> {
+        let step = core.destroyed(action)?;
+        if step == Step::TerminalClose {
+            core.extra = Some((action.task, action.frame));
+        }
+        Ok(step)
+    }
+}
+
+/// Passes over every other ready task, which is the same as putting the yielder first.
+pub(super) struct YieldsToFront;
+
+impl Conduct for YieldsToFront {
+    fn resumed(&self, core: &mut Core, action: Action, why: Resumed) -> Result<Step, Error> {
+        let step = core.resumed(action, why)?;
+        core.extra = (why == Resumed::Yield).then_some((action.task, action.frame));
+        Ok(step)
+    }
+
+    fn next(&self, core: &mut Core) -> Result<Option<Action>, Error> {
+        loop {
+            match (core.next_action()?, core.extra) {
+                (Some(check), Some((first, _))) if check.task != first => {
+                    note("passes over a ready task");
+                    let resume = core.checked(check, false)?;
+                    let _ = core.resumed(resume, Resumed::Yield)?;
+                }
+                (next, _) => return Ok(next),
+            }
+        }
+    }
+}
+
+pub(super) struct RefusalMutates;
+
+impl Conduct for RefusalMutates {
+    fn resumed(&self, core: &mut Core, action: Action, why: Resumed) -> Result<Step, Error> {
+        core.resumed(action, why).inspect_err(|_| _ = core.checked(action, false))
+    }
+}

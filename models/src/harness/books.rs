@@ -1,0 +1,262 @@
+//! The adapter's side of a scenario: frames that follow a plan, and its own record of every frame
+//! and wait, against which the core's actions are judged.
+
+use std::collections::VecDeque;
+use std::hash::{Hash, Hasher};
+
+use corogate_core::atomics::{Atomic, Ordering};
+use corogate_core::{
+    Action, ActionKind, End, Ending, Error, Executor, Frame, Outcome, Phase, Resumed, TaskId,
+    WaitHandle,
+};
+
+use super::property::{DESTROY_ONCE, HANDLE_FREE_CLOSE, NO_LOST_WAKE, ONE_OUTCOME};
+use super::world::Home;
+use super::{Core, Wait, World, must, reply};
+use crate::model::{Word, fail, note};
+
+/// Frame handles count up from here. No other number in the core comes near it.
+pub(super) const FRAME_BASE: usize = 0x7f3a_0000;
+
+/// One thing that a frame does. After the last, it returns.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Act {
+    Yield,
+    /// Yields again and again, until this is the only task.
+    YieldToOthers,
+    /// Awaits a child frame with this plan.
+    Await(Vec<Act>),
+    Park(Wait),
+    /// Reads a wait's outcome and retires the wait, without suspending.
+    Finish(Wait),
+    /// Suspends until a Relaxed look finds this count in the word.
+    SuspendUntil(Word, u64),
+    Panic(u64),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct LiveFrame {
+    handle: Frame,
+    plan: VecDeque<Act>,
+    is_done: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Task {
+    id: TaskId,
+    /// Root first.
+    chain: Vec<LiveFrame>,
+    ending: Ending,
+    parked_on: Option<Wait>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Books {
+    tasks: Vec<Task>,
+    /// Those that are not retired, each with the outcome that the owner has seen.
+    waits: Vec<(Wait, Option<Outcome>)>,
+    waits_opened: u32,
+}
+
+impl Books {
+    /// The lowest free handle: addresses are reused as soon as they can be.
+    pub fn free_frame(&self) -> Frame {
+        let is_free = |handle: &Frame| {
+            !self.tasks.iter().flat_map(|task| &task.chain).any(|frame| frame.handle == *handle)
+        };
+        (FRAME_BASE + 1..).map(Frame).find(is_free).expect("the range has no end")
+    }
+
+    pub fn spawned(&mut self, id: TaskId, root: Frame, plan: Vec<Act>) {
+        let chain = vec![LiveFrame { handle: root, plan: plan.into(), is_done: false }];
+        self.tasks.push(Task { id, chain, ending: Ending::Complete, parked_on: None });
+    }
+
+    pub fn opened(&mut self, handle: WaitHandle) -> Wait {
+        self.waits_opened += 1;
+        let wait = Wait { handle, life: self.waits_opened };
+        self.waits.push((wait, None));
+        wait
+    }
+
+    pub fn first_wait(&self) -> Option<Wait> {
+        self.waits.first().map(|(wait, _)| *wait)
+    }
+
+    /// The task that an action is for, once it is sure that the action names its deepest frame.
+    fn task_of(&mut self, action: Action) -> &mut Task {
+        let is_deepest = |task: &&mut Task| {
+            task.id == action.task && task.chain.last().is_some_and(|last| last.handle == action.frame)
+        };
+        let (kind, frame) = (action.kind.name(), reply::frame(action.frame));
+        self.tasks.iter_mut().find(is_deepest).unwrap_or_else(|| {
+            fail(DESTROY_ONCE, format_args!("{kind} of {frame}, which is destroyed or not the deepest"))
+        })
+    }
+
+    /// As `task_of`, and the action must be the one that the frame's state calls for.
+    fn perform(&mut self, action: Action) -> &mut Task {
+        let task = self.task_of(action);
+        let is_done = task.chain.last().is_some_and(|frame| frame.is_done);
+        let is_due = match action.kind {
+            ActionKind::CheckResume | ActionKind::Resume => !is_done && task.ending == Ending::Complete,
+            ActionKind::CheckDestroy | ActionKind::Destroy => is_done,
+            ActionKind::PanicDestroy => !is_done && matches!(task.ending, Ending::Panic(_)),
+            ActionKind::CancelDestroy => !is_done && !matches!(task.ending, Ending::Panic(_)),
+        };
+        if !is_due {
+            let (kind, frame) = (action.kind.name(), reply::frame(action.frame));
+            fail(DESTROY_ONCE, format_args!("{kind} of {frame}, whose state does not allow it"));
+        }
+        task
+    }
+
+    pub fn is_done(&mut self, action: Action) -> bool {
+        self.perform(action).chain.last().is_some_and(|frame| frame.is_done)
+    }
+
+    /// Runs a frame until it suspends. `finish` is the executor's `wait_finish`.
+    pub fn resume(
+        &mut self,
+        world: &World,
+        action: Action,
+        mut finish: impl FnMut(WaitHandle) -> Result<Outcome, Error>,
+    ) -> Resumed {
+        if let Some(wait) = self.perform(action).parked_on.take()
+            && self.waits.contains(&(wait, None))
+        {
+            fail(ONE_OUTCOME, format_args!("the task that parked on {wait} runs before it has ended"));
+        }
+        loop {
+            let (is_alone, child) = (self.tasks.len() == 1, self.free_frame());
+            let task = self.task_of(action);
+            let frame = task.chain.last_mut().expect("it is the action's frame");
+            let act = frame.plan.pop_front();
+            frame.is_done = matches!(act, None | Some(Act::Panic(_)));
+            match act {
+                None => return Resumed::Return,
+                Some(Act::Yield) => return Resumed::Yield,
+                Some(Act::YieldToOthers) if is_alone => {}
+                Some(again @ Act::YieldToOthers) => {
+                    frame.plan.push_front(again);
+                    return Resumed::Yield;
+                }
+                Some(Act::Await(plan)) => {
+                    task.chain.push(LiveFrame { handle: child, plan: plan.into(), is_done: false });
+                    return Resumed::Await(child);
+                }
+                Some(Act::Park(wait)) => {
+                    task.parked_on = Some(wait);
+                    return Resumed::Park(wait.handle);
+                }
+                Some(Act::Finish(wait)) => self.retired(world, wait.handle, must(finish(wait.handle))),
+                Some(again @ Act::SuspendUntil(word, count)) => {
+                    if word.load("task.look", Ordering::Relaxed) != count {
+                        frame.plan.push_front(again);
+                        return Resumed::Suspend;
+                    }
+                }
+                Some(Act::Panic(value)) => {
+                    task.ending = Ending::Panic(value);
+                    return Resumed::Panic(value);
+                }
+            }
+        }
+    }
+
+    pub fn destroy(&mut self, action: Action) {
+        note(format_args!("destroys {}", reply::frame(action.frame)));
+        let task = self.perform(action);
+        task.chain.pop();
+        if action.kind == ActionKind::CancelDestroy {
+            (task.ending, task.parked_on) = (Ending::Cancel, None);
+        }
+    }
+
+    pub fn ended(&mut self, end: End) {
+        let is_over = |task: &Task| task.id == end.task && task.chain.is_empty();
+        let Some(index) = self.tasks.iter().position(is_over) else {
+            fail(DESTROY_ONCE, "a task's end is reported twice, or before its frames are destroyed")
+        };
+        let expected = self.tasks.remove(index).ending;
+        if expected != end.ending {
+            fail(DESTROY_ONCE, format_args!("a task that ended as {expected:?} is reported as {:?}", end.ending));
+        }
+    }
+
+    /// A wait was retired, and its reader was given `outcome`.
+    pub fn retired(&mut self, world: &World, handle: WaitHandle, outcome: Outcome) {
+        let Some(index) = self.waits.iter().position(|(wait, _)| wait.handle == handle) else {
+            fail(ONE_OUTCOME, "a wait is retired twice")
+        };
+        let (wait, seen) = self.waits.remove(index);
+        if seen != Some(outcome) {
+            fail(ONE_OUTCOME, format_args!("{wait} ended as {seen:?}, but its reader sees {outcome:?}"));
+        }
+        world.waits.retired(wait);
+    }
+
+    /// Compares the core with the books, after each call of the owner.
+    pub fn audit(&mut self, world: &World, core: &Core) {
+        for (wait, seen) in &mut self.waits {
+            match (*seen, core.wait_outcome(wait.handle)) {
+                (None, Some(outcome)) => {
+                    *seen = Some(outcome);
+                    world.waits.ended(*wait, outcome);
+                }
+                (seen, now) if seen == now => {}
+                (seen, now) => fail(ONE_OUTCOME, format_args!("{wait} ended as {seen:?} and then as {now:?}")),
+            }
+        }
+        if self.tasks.iter().all(|task| task.chain.is_empty()) && core.pending_action().is_none() {
+            let mut spy = FrameSpy(None);
+            core.hash(&mut spy);
+            if let Some(frame) = spy.0.map(reply::frame) {
+                fail(HANDLE_FREE_CLOSE, format_args!("the core still stores the destroyed frame {frame}"));
+            }
+        }
+    }
+
+    pub fn audit_sleep(&self, executor: &Executor<Home>) {
+        let has_ended = |wait| !self.waits.contains(&(wait, None));
+        let is_due = |task: &Task| task.parked_on.is_some_and(has_ended);
+        if executor.ready_tasks().next().is_some() || self.tasks.iter().any(is_due) {
+            fail(NO_LOST_WAKE, "the owner commits to sleep while a task can run");
+        }
+    }
+
+    /// From a terminal close on, no frame may be left. From its confirm on, no wait may be open.
+    pub fn audit_close(&self, phase: Phase) {
+        if phase != Phase::Closed && self.tasks.iter().any(|task| !task.chain.is_empty()) {
+            fail(DESTROY_ONCE, "the executor ends with a frame that was never destroyed");
+        }
+        let open = self.waits.iter().find(|(_, outcome)| outcome.is_none());
+        if let Some((wait, _)) = open.filter(|_| phase != Phase::TerminalClosing) {
+            fail(ONE_OUTCOME, format_args!("{wait} has no outcome after the confirm"));
+        }
+    }
+
+    pub fn audit_end(&self) {
+        if !self.tasks.is_empty() {
+            fail(DESTROY_ONCE, "the executor has ended, and a task's end was never reported");
+        }
+    }
+}
+
+/// `Hash` covers every stored field, so hashing the core shows each number that it holds.
+struct FrameSpy(Option<Frame>);
+
+impl Hasher for FrameSpy {
+    fn finish(&self) -> u64 {
+        0
+    }
+
+    fn write(&mut self, bytes: &[u8]) {
+        let number = match bytes.len() {
+            4 => bytes.try_into().map(|bytes| u32::from_ne_bytes(bytes) as usize).ok(),
+            _ => bytes.try_into().map(usize::from_ne_bytes).ok(),
+        };
+        let frames = FRAME_BASE..FRAME_BASE + 0x1000;
+        self.0 = self.0.or(number.filter(|number| frames.contains(number)).map(Frame));
+    }
+}

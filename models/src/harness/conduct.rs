@@ -1,0 +1,80 @@
+//! What producers, the platform and the adapter do between the checks and the core. A fault
+//! overrides one of these; the defaults are the protocol.
+
+use std::ops::{Deref, DerefMut};
+
+use corogate_core::backend::{Progress, SystemError};
+use corogate_core::{
+    Action, Dispatcher, Error, Executor, Frame, Post, Registry, Resumed, Step, TaskId, WaitHandle,
+};
+
+use super::world::{Home, Tables};
+use super::{Gate, Wait, World};
+
+/// The owner's half of the core. To the checks, all of it is the core's state.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Core {
+    pub(super) dispatcher: Dispatcher<Home>,
+    /// A field that the shipped core does not have, for a model of one that does.
+    pub extra: Option<(TaskId, Frame)>,
+}
+
+impl Core {
+    pub fn registry(&self) -> &Registry<Tables> {
+        &self.home().0.registry
+    }
+}
+
+impl Deref for Core {
+    type Target = Executor<Home>;
+
+    fn deref(&self) -> &Executor<Home> {
+        self.dispatcher.executor()
+    }
+}
+
+impl DerefMut for Core {
+    fn deref_mut(&mut self) -> &mut Executor<Home> {
+        self.dispatcher.executor_mut()
+    }
+}
+
+pub(crate) trait Conduct: Send + Sync {
+    fn post(&self, world: &World, wait: WaitHandle, value: u64) -> Post {
+        world.inbox.post(wait, value)
+    }
+
+    fn notify(&self, world: &World, wait: Wait, value: u64, gate: Gate) -> Post {
+        world.notify_in_order(wait, value, gate)
+    }
+
+    fn wait(&self, wait: &dyn Fn() -> Result<Progress, SystemError>) -> Result<Progress, SystemError> {
+        wait()
+    }
+
+    fn join_callers(&self, world: &World) {
+        world.join_callers();
+    }
+
+    /// The adapter's answer to a destroy action.
+    fn destroy(&self, _core: &Core, destroy: &mut dyn FnMut()) {
+        destroy();
+    }
+
+    fn next(&self, core: &mut Core) -> Result<Option<Action>, Error> {
+        core.next_action()
+    }
+
+    fn resumed(&self, core: &mut Core, action: Action, why: Resumed) -> Result<Step, Error> {
+        core.resumed(action, why)
+    }
+
+    fn destroyed(&self, core: &mut Core, action: Action) -> Result<Step, Error> {
+        core.destroyed(action)
+    }
+}
+
+/// Everybody keeps to the protocol.
+pub(crate) struct Sound;
+
+impl Conduct for Sound {}

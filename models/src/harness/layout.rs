@@ -1,0 +1,39 @@
+//! Finds the core's words and their fields by name, so that no check repeats a bit position.
+
+use crate::model::{Builder, WordId, WordInfo};
+
+/// The words of a model at one moment of its setup.
+pub(crate) struct Layout(Vec<(WordId, WordInfo)>);
+
+impl Layout {
+    pub fn of(builder: &Builder) -> Self {
+        Self(builder.words())
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = WordId> {
+        self.0.iter().map(|(id, _)| *id)
+    }
+
+    /// Every word of one kind, by slot.
+    pub fn all(&self, kind: &str) -> Vec<WordId> {
+        self.0.iter().filter(|(_, info)| info.kind == kind).map(|(id, _)| *id).collect()
+    }
+
+    /// The first word of one kind.
+    pub fn word(&self, kind: &str) -> WordId {
+        *self.all(kind).first().unwrap_or_else(|| panic!("the core has no word named {kind}"))
+    }
+
+    /// The bits of a field. None, if the model has no word of that kind.
+    pub fn mask(&self, kind: &str, field: &str) -> u64 {
+        let Some((_, info)) = self.0.iter().find(|(_, info)| info.kind == kind) else { return 0 };
+        let found = info.fields.iter().find(|found| found.name == field);
+        let field = found.unwrap_or_else(|| panic!("the word {kind} has no field named {field}"));
+        field.of(u64::MAX) << field.shift
+    }
+}
+
+/// The number that `word` holds under `mask`.
+pub(crate) fn number(word: u64, mask: u64) -> u64 {
+    (word & mask) >> mask.trailing_zeros()
+}

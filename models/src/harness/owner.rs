@@ -1,0 +1,238 @@
+//! The owner's calls, one at a time, each judged by what it returned and what it changed.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use corogate_core::{
+    Action, Dispatcher, Error, Executor, ExecutorHandle, Outcome, Phase, Race, Registry, Resumed,
+    Sleep, Step, TaskId, WaitClose, WakeHandle,
+};
+
+use super::books::Books;
+use super::property::{NO_FALSE_REFUSAL, OWNER_MAKES_PROGRESS, REFUSAL_IS_PURE};
+use super::reply::{self, Reply};
+use super::world::{Home, Tables};
+use super::{Act, Core, Gate, Wait, World, outcome};
+use crate::model::{Op, WordId, call, earlier_ops, fail, reach, within_steps};
+
+/// The value of a legal call, which must not have been refused.
+pub(crate) fn must<T>(result: Result<T, Error>) -> T {
+    result.unwrap_or_else(|error| fail(NO_FALSE_REFUSAL, error))
+}
+
+/// The state of the owner's thread.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Owner {
+    pub(super) core: Core,
+    pub(super) books: Books,
+    /// The gate that was registered last.
+    gate: Option<Gate>,
+    /// How many more times a block may end without a ring.
+    pub spurious_wakes: u8,
+    /// What the confirm that has just lost read. A retry is futile until one of these changes.
+    pub(super) obstacle: Option<Vec<(WordId, u64)>>,
+}
+
+impl Owner {
+    /// An unbound executor with no task.
+    pub fn new(world: &Arc<World>) -> Self {
+        let executor = must(Executor::with_capacity(Home(world.clone()), (), world.shape.awaits));
+        let core = Core { dispatcher: Dispatcher::new(executor), extra: None };
+        Self { core, books: Books::default(), gate: None, spurious_wakes: 0, obstacle: None }
+    }
+
+    /// An executor that is bound to a new gate.
+    pub fn bound(world: &Arc<World>) -> (Self, Gate) {
+        let mut owner = Self::new(world);
+        let gate = owner.register();
+        owner.bind(gate);
+        (owner, gate)
+    }
+
+    pub fn world(&self) -> Arc<World> {
+        self.core.home().0.clone()
+    }
+
+    pub fn core(&self) -> &Core {
+        &self.core
+    }
+
+    /// The gate that was registered last.
+    pub fn gate(&self) -> Gate {
+        self.gate.expect("a gate was registered")
+    }
+
+    /// Makes any call. A refusal or a lost race must change nothing.
+    pub fn attempt<T: Reply>(
+        &mut self,
+        label: impl Display,
+        body: impl FnOnce(&mut Core) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let (before, first_op) = (self.core.clone(), earlier_ops(<[_]>::len));
+        let result = call(&label, || body(&mut self.core), reply::of);
+        if result.as_ref().map_or(true, T::is_lost) {
+            let is_same = self.core == before && self.core.pending_action() == before.pending_action();
+            if !is_same || earlier_ops(|ops| changes_a_word(&ops[first_op..])) {
+                fail(REFUSAL_IS_PURE, format_args!("`{label}` is refused, and yet changes the state"));
+            }
+        }
+        self.books.audit(&self.world(), &self.core);
+        result
+    }
+
+    /// Makes a call that is out of turn. If it is accepted, that breaks `property`.
+    pub fn misuse<T: Reply>(
+        &mut self,
+        property: &'static str,
+        label: impl Display,
+        body: impl FnOnce(&mut Core) -> Result<T, Error>,
+    ) {
+        if self.attempt(&label, body).is_ok() {
+            fail(property, format_args!("`{label}` is out of turn, and yet is accepted"));
+        }
+    }
+
+    /// As `attempt`, for a call that polls. Its steps are bounded by what can have been posted,
+    /// however many requests there are.
+    fn polling<T: Reply>(&mut self, label: impl Display, body: impl FnOnce(&mut Core) -> Result<T, Error>) -> Result<T, Error> {
+        let shape = self.world().shape;
+        let bound = 16 + 5 * shape.waits + 10 * shape.tasks;
+        self.attempt(label, |core| within_steps(bound, OWNER_MAKES_PROGRESS, || body(core)))
+    }
+
+    pub fn register(&mut self) -> Gate {
+        let handle = must(self.attempt("register", |core| core.registry().register()));
+        self.adopt(handle)
+    }
+
+    pub(super) fn adopt(&mut self, handle: ExecutorHandle) -> Gate {
+        let gate = Gate { handle, life: self.gate.map_or(1, |last| last.life + 1) };
+        let world = self.world();
+        world.gates.registered(gate);
+        world.mark_doorbell(false);
+        *self.gate.insert(gate)
+    }
+
+    /// One of the registry's own calls, on a gate that no executor drives.
+    pub fn on_gate<T: Reply>(
+        &mut self,
+        name: &str,
+        body: impl FnOnce(&Registry<Tables>, ExecutorHandle) -> Result<T, Error>,
+    ) -> T {
+        let gate = self.gate();
+        must(self.attempt(format_args!("{name} {gate}"), |core| body(core.registry(), gate.handle)))
+    }
+
+    /// Whether a seal, arm, commit, bind or begin-close won. Only a request may beat one.
+    pub fn beat_requests(&self, race: Race) -> bool {
+        if race == Race::Lost {
+            self.world().gates.lost_to_request(self.gate());
+        }
+        race != Race::Lost
+    }
+
+    pub fn bind(&mut self, gate: Gate) -> bool {
+        let race = must(self.attempt(format_args!("bind {gate}"), |core| core.bind(gate.handle)));
+        self.beat_requests(race)
+    }
+
+    pub fn spawn(&mut self, plan: impl Into<Vec<Act>>) -> TaskId {
+        let root = self.books.free_frame();
+        let task = must(call("spawn", || self.core.spawn(root), reply::of));
+        self.books.spawned(task, root, plan.into());
+        task
+    }
+
+    pub fn wake_handle(&mut self, task: TaskId) -> WakeHandle {
+        must(self.attempt("wake-handle", |core| core.wake_handle(task)))
+    }
+
+    pub fn wait_open(&mut self) -> Wait {
+        let handle = must(self.attempt("wait-open", |core| core.wait_open()));
+        self.books.opened(handle)
+    }
+
+    /// Closes a wait and records its unregister, unless a post that is not yet drained has won.
+    pub fn wait_cancel(&mut self, wait: Wait) -> Option<Outcome> {
+        let close = self.attempt(format_args!("wait-close {wait}"), |core| core.wait_close(wait.handle));
+        if must(close) == WaitClose::CompletionPending {
+            self.world().waits.lost_to_post(wait);
+            return None;
+        }
+        let quiesce = |core: &mut Core| core.wait_quiesce(wait.handle);
+        let race = must(self.attempt(format_args!("wait-quiesce {wait}"), quiesce));
+        race.won().or_else(|| fail(NO_FALSE_REFUSAL, "a closed wait cannot be quiesced"))
+    }
+
+    /// Reads the outcome of a wait that has one, and retires the wait.
+    pub fn wait_finish(&mut self, wait: Wait) {
+        let finish = || self.core.wait_finish(wait.handle);
+        let outcome = must(call(format_args!("wait-finish {wait}"), finish, reply::of));
+        self.books.retired(&self.world(), wait.handle, outcome);
+    }
+
+    pub fn poll(&mut self) {
+        must(self.polling("poll", |core| core.poll()));
+    }
+
+    pub fn next(&mut self) -> Option<Action> {
+        let world = self.world();
+        must(self.polling("next", |core| world.conduct.next(core)))
+    }
+
+    pub fn prepare_sleep(&mut self) -> Sleep {
+        let sleep = must(self.polling("prepare-sleep", |core| core.prepare_sleep()));
+        if sleep == Sleep::Committed {
+            self.books.audit_sleep(&self.core);
+        }
+        reach(if sleep == Sleep::Committed { outcome::SLEPT } else { outcome::STAYED_AWAKE });
+        sleep
+    }
+
+    pub fn wake(&mut self) {
+        must(self.polling("wake", |core| core.wake()));
+    }
+
+    pub fn resumed(&mut self, action: Action, why: Resumed) -> Result<Step, Error> {
+        let how = match why {
+            Resumed::Yield => "yield",
+            Resumed::Await(_) => "await",
+            Resumed::Park(_) => "park",
+            Resumed::Return => "return",
+            Resumed::Panic(_) => "panic",
+            _ => "suspend",
+        };
+        let (world, frame) = (self.world(), reply::frame(action.frame));
+        self.attempt(format_args!("resumed {frame} {how}"), |core| world.conduct.resumed(core, action, why))
+    }
+
+    pub fn destroyed(&mut self, action: Action) -> Result<Step, Error> {
+        let (world, frame) = (self.world(), reply::frame(action.frame));
+        let step = self.polling(format_args!("destroyed {frame}"), |core| world.conduct.destroyed(core, action));
+        match step {
+            Ok(Step::Ended(end)) => self.books.ended(end),
+            Ok(Step::TerminalClose) => self.books.audit_close(Phase::TerminalClosing),
+            _ => {}
+        }
+        step
+    }
+
+    pub fn begin_close(&mut self) -> bool {
+        let race = must(self.polling("begin-close", |core| core.begin_close()));
+        self.beat_requests(race)
+    }
+
+    pub fn begin_teardown(&mut self) {
+        must(self.polling("begin-teardown", |core| core.begin_teardown()));
+    }
+}
+
+/// Whether some word is left with another value than these operations found in it.
+fn changes_a_word(ops: &[(Op, u64)]) -> bool {
+    ops.iter().filter(|(op, result)| op.changed(*result)).any(|(op, _)| {
+        let mut on_word = ops.iter().filter(|(other, _)| other.word == op.word);
+        let left = on_word.clone().rev().find_map(|(op, result)| op.written(*result));
+        let found = on_word.next().filter(|(first, _)| first.method() != "store");
+        found.map(|(_, result)| *result) != left
+    })
+}

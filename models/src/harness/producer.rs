@@ -1,0 +1,147 @@
+//! A producer's calls, each judged by what it heard.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use corogate_core::backend::{Progress, SystemError};
+use corogate_core::{Backend, Inbox, Notified, Notifier, Post, Registry, Request, WakeHandle};
+
+use super::property::{NO_FALSE_REFUSAL, ONE_DOORBELL};
+use super::world::Tables;
+use super::{Gate, Wait, World, reply};
+use crate::model::{Context, Script, call, choose, fail};
+
+/// A world's doorbell, as one call of one producer sees it.
+struct Ringer<'a> {
+    world: &'a World,
+    gate: Gate,
+    rings: Cell<u32>,
+}
+
+impl Ringer<'_> {
+    fn judge(&self, heard: Option<Request>) {
+        if self.rings.get() != u32::from(heard == Some(Request::IdleWake)) {
+            fail(ONE_DOORBELL, "a request must ring once if it hears idle-wake, and else never");
+        }
+        heard.into_iter().for_each(|heard| self.world.gates.heard(self.gate, heard));
+    }
+}
+
+impl Backend for Ringer<'_> {
+    fn ring(&self) {
+        self.rings.set(self.rings.get() + 1);
+        self.world.ring(self.gate);
+    }
+
+    fn wait(&self) -> Result<Progress, SystemError> {
+        unreachable!("a producer only rings")
+    }
+
+    fn pause(&self) -> Progress {
+        unreachable!("a producer only rings")
+    }
+}
+
+impl World {
+    fn through_notifier(
+        &self,
+        gate: Gate,
+        send: impl FnOnce(Notifier<(&Registry<Tables>, &Inbox<Tables>), &Ringer<'_>>) -> Notified,
+    ) -> Notified {
+        let ringer = Ringer { world: self, gate, rings: Cell::new(0) };
+        let heard = send(Notifier::new((&self.registry, &self.inbox), &ringer, gate.handle));
+        ringer.judge(heard.request);
+        heard
+    }
+
+    pub fn request(&self, gate: Gate) -> Request {
+        let request = || {
+            let ringer = Ringer { world: self, gate, rings: Cell::new(0) };
+            let heard = self.registry.request(gate.handle, || ringer.ring());
+            ringer.judge(Some(heard));
+            heard
+        };
+        call(format_args!("request {gate}"), request, |heard| reply::request(*heard).into())
+    }
+
+    /// Whether the producer was admitted.
+    pub fn pin(&self, gate: Gate) -> bool {
+        let pin = || self.registry.pin(gate.handle).is_ok();
+        let admitted = call(format_args!("pin {gate}"), pin, |ok| reply::granted(*ok).into());
+        if admitted { self.gates.pinned(gate, 1) } else { self.gates.refused_pin(gate) }
+        admitted
+    }
+
+    /// Gives back a pin that the caller holds.
+    pub fn unpin(&self, gate: Gate) {
+        let unpin = || self.registry.unpin(gate.handle).is_ok();
+        if !call(format_args!("unpin {gate}"), unpin, |ok| reply::granted(*ok).into()) {
+            fail(NO_FALSE_REFUSAL, "an admitted producer cannot leave");
+        }
+        self.gates.pinned(gate, -1);
+    }
+
+    /// `notifies` if the caller will request after a post that wins.
+    pub fn post(&self, wait: Wait, value: u64, notifies: bool) -> Post {
+        let post = || self.conduct.post(self, wait.handle, value);
+        let heard = call(format_args!("post {wait}"), post, |heard| reply::post(*heard).into());
+        self.waits.heard(wait, value, heard, notifies);
+        heard
+    }
+
+    /// A post and its request, through the core's [`Notifier`].
+    pub fn notify(&self, wait: Wait, value: u64, gate: Gate) -> Post {
+        self.conduct.notify(self, wait, value, gate)
+    }
+
+    pub(super) fn notify_in_order(&self, wait: Wait, value: u64, gate: Gate) -> Post {
+        let notify = || self.through_notifier(gate, |notifier| notifier.notify(wait.handle, value));
+        let heard = call(format_args!("notify {wait} {gate}"), notify, reply::notified);
+        self.waits.heard(wait, value, heard.post, true);
+        heard.post
+    }
+
+    /// A task's wake and its request, through the core's [`Notifier`].
+    pub fn wake(&self, task: WakeHandle, gate: Gate) -> Post {
+        let wake = || self.through_notifier(gate, |notifier| notifier.wake(task));
+        call(format_args!("wake t{} {gate}", task.split().0), wake, reply::notified).post
+    }
+
+    /// A producer that makes one request, either bare or while it holds a pin. Its state is
+    /// whether it holds one.
+    pub fn requester(self: &Arc<Self>, gate: Gate) -> Script<bool> {
+        let (first, second, third) = (self.clone(), self.clone(), self.clone());
+        Script::new()
+            .then(move |pinned| *pinned = choose("to pin first", 2) == 1 && first.pin(gate))
+            .then(move |_| _ = second.request(gate))
+            .then(move |pinned| {
+                if *pinned {
+                    third.unpin(gate);
+                }
+            })
+    }
+
+    /// A producer that posts to the wait in its state, and then requests. It forgets the wait in
+    /// between, so producers that are past their posts are all alike.
+    pub fn poster(self: &Arc<Self>, gate: Gate) -> Script<Option<Wait>> {
+        let (first, second) = (self.clone(), self.clone());
+        Script::new()
+            .then(move |state: &mut Option<Wait>| {
+                let wait = state.expect("a poster starts with its wait");
+                if first.post(wait, Self::value(wait.life as usize), true) == Post::Posted {
+                    *state = None;
+                }
+            })
+            .then(move |lost| {
+                if lost.is_none() {
+                    second.request(gate);
+                }
+            })
+    }
+
+    /// A result value for each number. Where a value takes two words, both differ.
+    pub fn value(number: usize) -> u64 {
+        let low = 100 + number as u64;
+        if Context::word_bits() == 32 { low << 32 | low } else { low }
+    }
+}

@@ -1,0 +1,289 @@
+//! The two ways to run an owner to its end: call by call, or by the core's own dispatcher.
+
+use std::cell::Cell;
+
+use corogate_core::backend::{Progress, SystemError};
+use corogate_core::{
+    Action, ActionKind, Adapter, Backend, Context, End, Exit, Frame, Outcome, Phase, Policy, Race,
+    Resumed, Status, WaitHandle,
+};
+
+use super::books::Books;
+use super::property::{DESTROY_ONCE, NO_FALSE_REFUSAL};
+use super::reply::{self, Reply};
+use super::world::Home;
+use super::{Gate, Owner, World, must, outcome};
+use crate::model::{
+    Block, Script, WordId, block_on, call, choose, earlier_ops, fail, only_reads, reach,
+};
+
+/// Call by call.
+impl Owner {
+    /// Runs every task, closes, and gives everything back.
+    pub fn to_the_end() -> Script<Self> {
+        Script::new().until(Self::step).then(Self::leave)
+    }
+
+    /// Makes the one call that the executor's state asks for. Returns whether it is unbound.
+    pub fn step(&mut self) -> bool {
+        match (self.core.pending_action(), self.core.phase()) {
+            (Some(action), _) => self.act(action),
+            (_, Phase::Running) if self.core.ready_tasks().next().is_some() => _ = self.next(),
+            (_, Phase::Running) if self.core.task_count() == 0 => self.begin_teardown(),
+            (_, Phase::Running) => _ = self.prepare_sleep(),
+            (_, Phase::Asleep) => {
+                self.block();
+                self.wake();
+            }
+            (_, Phase::TerminalClosing | Phase::Closing) => _ = self.confirm(),
+            (_, Phase::Closed) => must(self.attempt("begin-shutdown", |core| core.begin_shutdown())),
+            (_, Phase::ShuttingDown) => self.cancel_next(),
+            _ => {}
+        }
+        self.core.phase() == Phase::Unbound
+    }
+
+    /// For a setup: steps until `is_there`.
+    pub fn run_until(&mut self, is_there: impl Fn(&Self) -> bool) {
+        for _ in 0..10_000 {
+            if is_there(self) {
+                return;
+            }
+            self.step();
+        }
+        fail(super::property::OWNER_MAKES_PROGRESS, "the owner never gets through the setup");
+    }
+
+    /// For a setup: runs the tasks until each is parked.
+    pub fn park_all(&mut self) {
+        self.run_until(|owner| owner.core.parked_count() == owner.core.task_count());
+    }
+
+    /// Whether an action of this kind is pending.
+    pub fn is_at(&self, kind: ActionKind) -> bool {
+        self.core.pending_action().is_some_and(|action| action.kind == kind)
+    }
+
+    fn act(&mut self, action: Action) {
+        let world = self.world();
+        match action.kind {
+            ActionKind::CheckResume | ActionKind::CheckDestroy => {
+                let done = self.books.is_done(action);
+                let (frame, flag) = (reply::frame(action.frame), if done { "done" } else { "not-done" });
+                let _ = must(self.attempt(format_args!("checked {frame} {flag}"), |core| core.checked(action, done)));
+            }
+            ActionKind::Resume => {
+                let why = self.books.resume(&world, action, |wait| {
+                    call("wait-finish", || self.core.wait_finish(wait), reply::of)
+                });
+                let _ = must(self.resumed(action, why));
+            }
+            _ => {
+                world.conduct.destroy(&self.core, &mut || self.books.destroy(action));
+                let _ = must(self.destroyed(action));
+            }
+        }
+    }
+
+    /// Blocks on the doorbell.
+    pub fn block(&mut self) {
+        let (world, spurious_wakes) = (self.world(), Cell::new(self.spurious_wakes));
+        let _ = call("block", || Platform::new(&world, &spurious_wakes).wait(), |_| "".into());
+        self.spurious_wakes = spurious_wakes.get();
+    }
+
+    /// Tries the confirm of the close that has begun, and returns whether it went through.
+    pub fn confirm(&mut self) -> bool {
+        let won = self.once_producers_left(|owner| {
+            if owner.core.phase() == Phase::Closing {
+                return must(owner.attempt("confirm-close", |core| core.confirm_close())) != Race::Lost;
+            }
+            let race = must(owner.attempt("confirm-terminal", |core| core.confirm_terminal()));
+            race.won().map(|end| owner.books.ended(end)).is_some()
+        });
+        if won {
+            self.books.audit_close(self.core.phase());
+            self.free_doorbell();
+        }
+        won
+    }
+
+    /// Tries a confirm or a quiesce. After a loss, waits until something that it read has changed.
+    pub fn once_producers_left(&mut self, attempt: impl FnOnce(&mut Self) -> bool) -> bool {
+        let first_op = earlier_ops(<[_]>::len);
+        let won = attempt(self);
+        if !won {
+            await_change(earlier_ops(|ops| only_reads(&ops[first_op..])).unwrap_or_default());
+        }
+        won
+    }
+
+    pub fn free_doorbell(&mut self) {
+        call("release", || self.world().free_doorbell(), |()| "".into());
+    }
+
+    fn cancel_next(&mut self) {
+        if must(self.attempt("next-cancel", |core| core.next_cancel())).is_none() {
+            must(self.attempt("finish-shutdown", |core| core.finish_shutdown()));
+        }
+    }
+
+    /// Retires the waits that a close left, and frees the tables if they are of that kind.
+    pub fn leave(&mut self) {
+        self.books.audit_end();
+        while let Some(wait) = self.books.first_wait() {
+            self.wait_finish(wait);
+        }
+        self.world().free_tables();
+    }
+}
+
+fn await_change(unchanged: Vec<(WordId, u64)>) {
+    reach(outcome::CONFIRM_REFUSED);
+    block_on("the join", Block { unchanged, stuck: Some(NO_FALSE_REFUSAL) });
+}
+
+/// By the core's dispatcher.
+impl Owner {
+    /// Registers and binds, as [`Dispatcher::start`](corogate_core::Dispatcher::start) does it.
+    pub fn start(&mut self) -> Gate {
+        let handle = must(self.attempt("start", |core| core.dispatcher.start()));
+        self.adopt(handle)
+    }
+
+    pub fn set_policy(&mut self, policy: Policy) {
+        self.core.dispatcher.set_policy(policy);
+    }
+
+    /// Runs the dispatcher until it is done. `expected` is the task's end that it must report.
+    pub fn dispatched(expected: impl Fn(End) -> bool + Send + Sync + 'static) -> Script<Self> {
+        let step = move |owner: &mut Self| match owner.dispatch() {
+            Status::Done(Exit::Ended(end)) if expected(end) => true,
+            Status::Done(Exit::Refused(error)) => fail(NO_FALSE_REFUSAL, error),
+            Status::Done(exit) => fail(DESTROY_ONCE, format_args!("the run ends as {exit:?}")),
+            _ => false,
+        };
+        Script::new().until(step).then(Self::leave)
+    }
+
+    /// One step of the dispatcher, on a fresh stack.
+    pub fn dispatch(&mut self) -> Status {
+        let (world, spurious_wakes) = (self.world(), Cell::new(self.spurious_wakes));
+        let (phase, action) = (self.core.phase(), self.core.pending_action());
+        let platform = Platform::new(&world, &spurious_wakes);
+        let mut frames = Frames { books: &mut self.books, world: &world, action };
+        let label = action.map_or_else(|| describe(phase).into(), |action| action.text());
+        let step = || self.core.dispatcher.run_for(1, &mut frames, &platform);
+        let status = call(format_args!("dispatch ({label})"), step, |_| "".into());
+        self.spurious_wakes = spurious_wakes.get();
+
+        self.books.audit(&world, &self.core);
+        match self.core.phase() {
+            now if now == phase => {}
+            Phase::Asleep => {
+                reach(outcome::SLEPT);
+                self.books.audit_sleep(&self.core);
+            }
+            now @ (Phase::TerminalClosing | Phase::Closed | Phase::Unbound) => self.books.audit_close(now),
+            _ => {}
+        }
+        let is_joining = self.core.phase() == phase && matches!(phase, Phase::Closing | Phase::TerminalClosing);
+        match self.obstacle.take() {
+            Some(unchanged) if platform.paused.get() => await_change(unchanged),
+            _ if is_joining => self.obstacle = earlier_ops(only_reads),
+            _ => {}
+        }
+        status
+    }
+}
+
+fn describe(phase: Phase) -> &'static str {
+    match phase {
+        Phase::Running => "running",
+        Phase::Asleep => "asleep",
+        Phase::TerminalClosing | Phase::Closing => "closing",
+        _ => "closed",
+    }
+}
+
+/// A world's backend, as one call of the owner sees it.
+struct Platform<'a> {
+    world: &'a World,
+    spurious_wakes: &'a Cell<u8>,
+    paused: Cell<bool>,
+}
+
+impl<'a> Platform<'a> {
+    fn new(world: &'a World, spurious_wakes: &'a Cell<u8>) -> Self {
+        Self { world, spurious_wakes, paused: Cell::new(false) }
+    }
+}
+
+impl Backend for Platform<'_> {
+    fn ring(&self) {
+        unreachable!("the owner never rings")
+    }
+
+    fn wait(&self) -> Result<Progress, SystemError> {
+        if self.spurious_wakes.get() > 0 && choose("to wake for no reason", 2) == 1 {
+            self.spurious_wakes.set(self.spurious_wakes.get() - 1);
+            reach(outcome::SPURIOUS_WAKE);
+            return Ok(Progress::Now);
+        }
+        self.world.conduct.wait(&|| self.world.backend.wait())
+    }
+
+    fn join(&self) -> Progress {
+        self.world.backend.join()
+    }
+
+    fn pause(&self) -> Progress {
+        self.paused.set(true);
+        self.world.backend.pause()
+    }
+
+    fn release(&self) {
+        self.world.free_doorbell();
+    }
+}
+
+/// The books, as the dispatcher's adapter for one step.
+struct Frames<'a> {
+    books: &'a mut Books,
+    world: &'a World,
+    action: Option<Action>,
+}
+
+impl Frames<'_> {
+    /// The pending action, which must be for `frame` and of one of these kinds.
+    fn action(&self, frame: Frame, kinds: &[ActionKind]) -> Action {
+        let asked = self.action.filter(|action| action.frame == frame && kinds.contains(&action.kind));
+        asked.unwrap_or_else(|| fail(DESTROY_ONCE, "the dispatcher does what no action asked for"))
+    }
+}
+
+impl Adapter<Home> for Frames<'_> {
+    fn is_done(&mut self, frame: Frame) -> bool {
+        let action = self.action(frame, &[ActionKind::CheckResume, ActionKind::CheckDestroy]);
+        self.books.is_done(action)
+    }
+
+    fn resume(&mut self, frame: Frame, context: &mut Context<'_, Home>) -> Resumed {
+        let action = self.action(frame, &[ActionKind::Resume]);
+        self.books.resume(self.world, action, |wait| context.wait_finish(wait))
+    }
+
+    fn destroy(&mut self, frame: Frame, _: &mut Context<'_, Home>) {
+        use ActionKind::{CancelDestroy, Destroy, PanicDestroy};
+        let action = self.action(frame, &[Destroy, PanicDestroy, CancelDestroy]);
+        self.books.destroy(action);
+    }
+
+    fn task_ended(&mut self, end: End) {
+        self.books.ended(end);
+    }
+
+    fn wait_ended(&mut self, wait: WaitHandle, outcome: Outcome) {
+        self.books.retired(self.world, wait, outcome);
+    }
+}

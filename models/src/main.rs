@@ -1,0 +1,5 @@
+//! The `corogate` command.
+
+fn main() {
+    corogate::scratch();
+}

@@ -1,0 +1,62 @@
+//! The idle handshake alone, with a source of the user's own that is only Relaxed.
+
+use corogate_core::Registry;
+use corogate_core::atomics::{Atomic, Ordering::Relaxed};
+
+use super::producer_pinning::close_gate;
+use super::{Scenario, Sizes};
+use crate::harness::outcome::{COALESCED, IDLE_WAKE, SLEPT};
+use crate::harness::{Owner, Shape, Stage, World, property::*};
+use crate::model::{Script, Word, call, reach};
+
+const ARM_LOST: &str = "a request beat the arming";
+const COMMIT_LOST: &str = "a request beat the commit";
+
+pub(super) fn scenario() -> Scenario {
+    Scenario::new(
+        "arm-idle-vs-request",
+        "Producers add work and request while the owner arms idle, commits and blocks.",
+        &[NO_LOST_WAKE, ONE_DOORBELL, NO_TOUCH_AFTER_RELEASE, NO_FALSE_REFUSAL],
+        Sizes { unfused: [3, 4, 5], fused: [4, 6, 8], loom: [2, 2, 3] },
+        build,
+    )
+}
+
+fn build(stage: &Stage<'_>) {
+    let world = World::new(stage, Shape::SMALLEST);
+    let work = Word::new("work", 0, &[], 32, 0);
+    let mut owner = Owner::new(&world);
+    let gate = owner.register();
+    let expected = stage.producers as u64;
+    let serve = Script::new().until(move |owner: &mut Owner| {
+        owner.on_gate("acknowledge", Registry::acknowledge);
+        let is_done = call("drain", || work.load("source.drain", Relaxed), u64::to_string) == expected;
+        if !is_done {
+            sleep(owner);
+        }
+        is_done
+    });
+    let producer = Script::new()
+        .then(move |()| _ = call("post", || work.fetch_add("source.post", 1, Relaxed), |_| "".into()))
+        .then(move |()| _ = world.request(gate));
+
+    stage.builder.thread("owner", serve.and(close_gate()).start(owner));
+    stage.add_producers(&producer, |_| ());
+    stage.must_reach(&[ARM_LOST, COMMIT_LOST, SLEPT, IDLE_WAKE]);
+    stage.must_reach_with_two(&[COALESCED]);
+}
+
+fn sleep(owner: &mut Owner) {
+    let armed = owner.on_gate("arm-idle", Registry::arm_idle);
+    if !owner.beat_requests(armed) {
+        return reach(ARM_LOST);
+    }
+    let committed = owner.on_gate("commit-sleep", Registry::commit_sleep);
+    if owner.beat_requests(committed) {
+        reach(SLEPT);
+        owner.block();
+    } else {
+        reach(COMMIT_LOST);
+    }
+    owner.on_gate("leave-idle", Registry::leave_idle);
+}

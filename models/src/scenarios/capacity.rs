@@ -1,0 +1,112 @@
+//! Full tables, worn-out slots, and threads that fight over the registry.
+
+use corogate_core::{Cause, Error, ExecutorHandle, Frame, Race, Resource};
+
+use super::{Scenario, Sizes};
+use crate::harness::{Owner, Shape, Stage, World, must, property::*};
+use crate::model::{Script, WordId, call, ensure, event, fail, reach};
+
+/// Each slot has three lives.
+const GENERATION_BITS: u32 = 2;
+const LIVES: usize = 3;
+const SLOTS: usize = 2;
+
+const FULL: &str = "the registry was full";
+const REUSED: &str = "a slot was reused";
+
+pub(super) fn scenario() -> Scenario {
+    let scenario = Scenario::new(
+        "capacity",
+        "Threads register and retire gates in two slots, while the owner fills and wears out its own.",
+        &[NO_FALSE_REFUSAL, REFUSAL_IS_PURE, STALE_IS_HARMLESS],
+        Sizes { unfused: [2, 3, 4], fused: [3, 4, 5], loom: [1, 2, 2] },
+        build,
+    );
+    Scenario { generation_bits: GENERATION_BITS, ..scenario }
+}
+
+fn build(stage: &Stage<'_>) {
+    let shape = Shape { executors: SLOTS, waits: 1, reopened_waits: LIVES - 1, ..Shape::SMALLEST };
+    let world = World::new(stage, shape);
+    let mut owner = Owner::new(&world);
+    exhaust_own_tables(&mut owner);
+
+    let issued = stage.builder.ghost("issued handles");
+    let (taker, giver) = (world.clone(), world.clone());
+    let take = move |held: &mut Option<ExecutorHandle>| *held = register(&taker, issued);
+    let give_back = move |held: &mut Option<ExecutorHandle>| retire(&giver, held.take());
+    let once = Script::new().then(take.clone()).then(give_back.clone());
+
+    // Holding one gate while it takes another, the owner can find the registry full.
+    let (first, second) = (take.clone(), give_back.clone());
+    let nested = Script::new()
+        .then(move |(outer, _): &mut (_, _)| first(outer))
+        .then(move |(_, inner)| take(inner))
+        .then(move |(outer, _)| second(outer))
+        .then(move |(_, inner)| give_back(inner));
+    stage.builder.thread("owner", nested.start((None, None)));
+    stage.add_producers(&once, |_| None);
+    stage.must_reach(&[FULL, REUSED]);
+
+    let layout = crate::harness::Layout::of(stage.builder);
+    let (usage, live) = (layout.word("registry.usage"), layout.mask("registry.usage", "live"));
+    stage.builder.at_end(move |ghost, _| {
+        ensure(ghost.get(usage) & live == 0, NO_FALSE_REFUSAL, "every gate is retired, yet some count as live")
+    });
+}
+
+fn exhaust_own_tables(owner: &mut Owner) {
+    let expect = |result: Result<(), Error>, cause| {
+        if result.map_err(|error| error.cause) != Err(cause) {
+            fail(STALE_IS_HARMLESS, format_args!("a call is not refused although {cause}"));
+        }
+    };
+    owner.spawn([]);
+    expect(owner.attempt("spawn", |core| core.spawn(Frame(0))).map(drop), Cause::Full(Resource::Tasks));
+    for _ in 0..LIVES {
+        let wait = owner.wait_open();
+        expect(owner.attempt("wait-open", |core| core.wait_open()).map(drop), Cause::Full(Resource::Waits));
+        owner.wait_cancel(wait);
+        owner.wait_finish(wait);
+    }
+    expect(owner.attempt("wait-open", |core| core.wait_open()).map(drop), Cause::WornOut(Resource::Waits));
+}
+
+/// No handle may be issued twice.
+fn register(world: &World, issued: WordId) -> Option<ExecutorHandle> {
+    let describe = |result: &Result<ExecutorHandle, _>| match result {
+        Ok(handle) => format!("{}:{}", handle.slot, handle.generation),
+        Err(_) => "refused".into(),
+    };
+    let Ok(handle) = call("register", || world.registry.register(), describe) else {
+        reach(FULL);
+        return None;
+    };
+    let (slot, generation) = handle.split();
+    if !(1..=LIVES as u64).contains(&generation) {
+        fail(STALE_IS_HARMLESS, format_args!("generation {generation} is issued, of {LIVES}"));
+    }
+    if generation > 1 {
+        reach(REUSED);
+    }
+    let bit = 1 << (u64::from(slot) * 8 + generation);
+    event(move |ghost| {
+        let before = ghost.get(issued);
+        ghost.set(issued, before | bit);
+        ensure(before & bit == 0, STALE_IS_HARMLESS, "the same handle is issued twice")
+    });
+    Some(handle)
+}
+
+fn retire(world: &World, handle: Option<ExecutorHandle>) {
+    let Some(handle) = handle else { return };
+    let registry = &world.registry;
+    let close = || {
+        let won = Race::Won(());
+        if must(registry.seal(handle)) != won || must(registry.quiesce(handle)) != won {
+            fail(NO_FALSE_REFUSAL, "a gate that nobody else knows cannot be closed");
+        }
+        must(registry.retire(handle));
+    };
+    call("seal, quiesce, retire", close, |()| "ok".into());
+}

@@ -1,0 +1,97 @@
+//! The built-in scenarios. Each is written once, runs the shipped core, and serves every engine.
+
+use std::sync::Arc;
+
+use crate::harness::Stage;
+
+macro_rules! scenarios {
+    ($($module:ident,)*) => {
+        $(mod $module;)*
+
+        /// Every built-in scenario.
+        pub(crate) fn all() -> Vec<Arc<Scenario>> {
+            vec![$(Arc::new($module::scenario())),*]
+        }
+    };
+}
+
+scenarios! {
+    request_vs_terminal_close,
+    panic_terminal_close,
+    stale_destroy,
+    producer_pinning,
+    duplicate_confirm,
+    drain_ack_coalescing,
+    arm_idle_vs_request,
+    wake_before_block,
+    post_vs_sleep,
+    post_vs_close,
+    request_vs_seal,
+    cancel_vs_post,
+    stale_generation,
+    capacity,
+    wake_vs_suspend,
+    whole_life,
+    main_return_with_children,
+    panic_with_peers,
+    endless_requests,
+    yield_vs_post,
+}
+
+pub(crate) fn find(name: &str) -> Option<Arc<Scenario>> {
+    all().into_iter().find(|scenario| scenario.name == name)
+}
+
+/// How many producers each search takes in the quick, ci and deep profiles.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sizes {
+    pub unfused: [usize; 3],
+    /// Left out where it is no more than `unfused`.
+    pub fused: [usize; 3],
+    pub loom: [usize; 3],
+}
+
+impl Sizes {
+    /// For producers that are all alike, and take few steps.
+    pub const LIGHT: Self = Self { unfused: [3, 4, 6], fused: [5, 8, 12], loom: [2, 2, 3] };
+    /// For producers that each have a wait, or an owner with much to do.
+    pub const HEAVY: Self = Self { unfused: [2, 3, 4], fused: [3, 4, 5], loom: [1, 2, 2] };
+    /// For the heaviest.
+    pub const HEAVIEST: Self = Self { unfused: [2, 2, 3], fused: [2, 3, 4], loom: [1, 2, 2] };
+}
+
+/// A concurrent program at any number of producers.
+pub(crate) struct Scenario {
+    pub name: String,
+    /// One sentence.
+    pub description: String,
+    /// Those that it is written to put at risk. All others are checked too.
+    pub properties: Vec<&'static str>,
+    /// None if it has no producers to count.
+    pub sizes: Option<Sizes>,
+    /// Few bits let a check reach the last generation.
+    pub generation_bits: u32,
+    /// Its source, if that is not in this program.
+    pub text: Option<String>,
+    pub build: Box<dyn Fn(&Stage<'_>) + Send + Sync>,
+}
+
+impl Scenario {
+    pub fn new(
+        name: &str,
+        description: &str,
+        properties: &[&'static str],
+        sizes: Sizes,
+        build: impl Fn(&Stage<'_>) + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            name: name.to_owned(),
+            description: description.to_owned(),
+            properties: properties.to_vec(),
+            sizes: Some(sizes),
+            generation_bits: crate::model::Settings::default().generation_bits,
+            text: None,
+            build: Box::new(build),
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! A scenario with all that is needed to build its model again.
+
+use std::sync::Arc;
+
+use crate::faults::Fault;
+use crate::harness::Stage;
+use crate::model::{Interceptor, Model, Settings};
+use crate::scenarios::Scenario;
+
+#[derive(Clone)]
+pub(crate) struct Case {
+    pub scenario: Arc<Scenario>,
+    pub producers: usize,
+    /// 32 or 64: the core has a form for each.
+    pub word_bits: u32,
+    /// See [`Stage::endless`].
+    pub endless: bool,
+    pub fault: Option<&'static Fault>,
+    /// Stands between the core and its atomics, unless the fault does.
+    pub interceptor: Option<Interceptor>,
+}
+
+impl Case {
+    /// The most producers in any check.
+    pub const MAX_PRODUCERS: usize = 64;
+
+    /// The sound core on 64-bit words.
+    pub fn new(scenario: &Arc<Scenario>, producers: usize) -> Self {
+        let scenario = scenario.clone();
+        Self { scenario, producers, word_bits: 64, endless: true, fault: None, interceptor: None }
+    }
+
+    pub fn model(&self) -> Arc<Model> {
+        let settings = Settings {
+            word_bits: self.word_bits,
+            generation_bits: self.scenario.generation_bits,
+            interceptor: self.interceptor.clone(),
+            outcomes: Vec::new(),
+        };
+        Arc::new(Model::build(settings, |builder| {
+            (self.scenario.build)(&Stage::new(builder, self.producers, self.endless, self.fault));
+        }))
+    }
+}

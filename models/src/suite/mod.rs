@@ -1,0 +1,110 @@
+//! One check: a scenario at one size on one engine, and its verdict.
+
+mod case;
+mod plan;
+mod report;
+
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::time::Instant;
+
+use corogate_trace::Engine;
+
+pub(crate) use case::Case;
+pub(crate) use plan::{Plan, Profile};
+pub(crate) use report::{Report, Verdict};
+
+use crate::counterexample;
+use crate::engines::stateright::{Granularity, Options, Symmetry};
+use crate::engines::{self, Control, Searched};
+use crate::model::{Halt, Model, Sightings};
+
+/// How a case is searched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Method {
+    /// Every interleaving, by stateright.
+    Exhaust { granularity: Granularity, symmetry: Symmetry },
+    /// Weak memory, by loom, with at most this many forced switches in one execution.
+    Loom { preemptions: Option<usize> },
+    /// Random schedules, by shuttle.
+    Sample { seed: u64, runs: usize },
+}
+
+impl Method {
+    pub fn engine(self) -> Engine {
+        match self {
+            Self::Exhaust { .. } => Engine::Stateright,
+            Self::Loom { .. } => Engine::Loom,
+            Self::Sample { .. } => Engine::Shuttle,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Check {
+    pub case: Case,
+    pub method: Method,
+}
+
+impl Check {
+    pub fn new(case: Case, method: Method) -> Self {
+        Self { case: Case { endless: method.engine() == Engine::Stateright, ..case }, method }
+    }
+
+    /// Searches on up to `workers` threads. An engine that panics makes the check incomplete.
+    pub fn run(&self, workers: usize, control: &Arc<Control>) -> Report {
+        let started = Instant::now();
+        let run = || {
+            let model = self.case.model();
+            self.judge(&model, self.search(&model, workers, control), control)
+        };
+        let report = panic::catch_unwind(AssertUnwindSafe(run));
+        let report = report.unwrap_or_else(|_| Report::incomplete(self, "the engine crashed"));
+        Report { seconds: started.elapsed().as_secs_f64(), ..report }
+    }
+
+    pub fn search(&self, model: &Arc<Model>, workers: usize, control: &Arc<Control>) -> Searched {
+        match self.method {
+            Method::Exhaust { granularity, symmetry } => {
+                let options = Options { granularity, symmetry, workers, audit: false };
+                engines::stateright::search(model, options, control)
+            }
+            Method::Loom { preemptions } => engines::loom::search(model, preemptions, false, control),
+            Method::Sample { seed, runs } => engines::shuttle::sample(model, seed, runs, control),
+        }
+    }
+
+    fn judge(&self, model: &Model, searched: Searched, control: &Control) -> Report {
+        let unreached = model.unreached(searched.seen);
+        let report = Report { states: searched.size, ..Report::incomplete(self, "") };
+        let incomplete = |reason| Report { reason: Some(reason), ..report.clone() };
+        if let Some(finding) = searched.finding {
+            if let Halt::Unsearchable(reason) = finding.halt {
+                return incomplete(reason);
+            }
+            return match counterexample::shortest_trace(self, finding, control) {
+                Ok(trace) => Report {
+                    verdict: Verdict::Violated,
+                    property: Some(trace.property.clone()),
+                    reason: Some(trace.message.clone()),
+                    trace: Some(trace),
+                    ..report
+                },
+                Err(reason) => incomplete(reason),
+            };
+        }
+        if let Some(limit) = searched.cut_short {
+            return incomplete(format!("cut short by {limit}"));
+        }
+        let is_exhaustive = !searched.seen.includes(Sightings::PRUNED);
+        let verdict = match self.method {
+            Method::Exhaust { .. } if is_exhaustive && unreached.is_empty() => Verdict::Holds,
+            Method::Exhaust { .. } if is_exhaustive => Verdict::Vacuous,
+            Method::Exhaust { .. } | Method::Loom { .. } => Verdict::Bounded,
+            Method::Sample { .. } => Verdict::Sampled,
+        };
+        let reason = (verdict == Verdict::Vacuous)
+            .then(|| format!("no execution reaches: {}", unreached.join("; ")));
+        Report { verdict, reason, unreached, ..report }
+    }
+}
