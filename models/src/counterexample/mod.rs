@@ -55,7 +55,11 @@ impl Reads {
 /// The trace with the fewest producers, then the fewest steps and switches, that a bounded search
 /// finds. It depends on the model alone, not on how `finding` came about. Failing that, the trace
 /// of `finding` itself. `Err` if not even that fails again.
-pub(crate) fn shortest_trace(check: &Check, finding: Finding, control: &Control) -> Result<Trace, String> {
+pub(crate) fn shortest_trace(
+    check: &Check,
+    finding: Finding,
+    control: &Control,
+) -> Result<Trace, String> {
     let is_loom = check.method.engine() == Engine::Loom;
     if let Some((case, finding, reads)) = shorten(&check.case, &finding, is_loom, control) {
         return describe(check, &case, &finding, reads);
@@ -65,7 +69,12 @@ pub(crate) fn shortest_trace(check: &Check, finding: Finding, control: &Control)
     traces.clone().find(Result::is_ok).or(traces.next()).expect("there is a kind of memory")
 }
 
-fn shorten(case: &Case, found: &Finding, weak: bool, control: &Control) -> Option<(Case, Finding, Reads)> {
+fn shorten(
+    case: &Case,
+    found: &Finding,
+    weak: bool,
+    control: &Control,
+) -> Option<(Case, Finding, Reads)> {
     // A fault may break several properties. Its trace is to show the one that it is known for.
     let known = case.fault.map(|fault| fault.breaks);
     let wanted = [known, None];
@@ -85,7 +94,10 @@ fn shortest_at(
     control: &Control,
 ) -> Option<(Finding, Reads)> {
     if found.loop_start.is_some() {
-        return Some((crate::engines::stateright::fair_cycle(model, control).ok()??, Reads::Latest));
+        return Some((
+            crate::engines::stateright::fair_cycle(model, control).ok()??,
+            Reads::Latest,
+        ));
     }
     let search = |is_weak| shortest(model, is_weak, property, MAX_STATES, control);
     let sequential = search(false).map(|finding| (finding, Reads::Latest));
@@ -99,9 +111,14 @@ fn describe(check: &Check, case: &Case, finding: &Finding, reads: Reads) -> Resu
     let violation = match halt {
         Some(Halt::Violation(violation)) => violation,
         Some(Halt::Unsearchable(reason)) => return Err(reason),
-        None => return Err("the code is not deterministic: a schedule failed once and then passed".into()),
+        None => {
+            return Err(
+                "the code is not deterministic: a schedule failed once and then passed".into()
+            );
+        }
     };
-    let word_bits = (case.word_bits != 64).then(|| (WORD_BITS.to_owned(), case.word_bits.to_string()));
+    let word_bits =
+        (case.word_bits != 64).then(|| (WORD_BITS.to_owned(), case.word_bits.to_string()));
     let memory = reads.name().map(|name| (MEMORY.to_owned(), name.to_owned()));
     let mut trace = Trace {
         scenario: case.scenario.name.clone(),
@@ -134,5 +151,6 @@ fn doubt(trace: &Trace, reads: Reads) -> Option<&'static str> {
     let mut threads = strongest.map(|step| step.thread);
     let is_shared = threads.next().is_some_and(|first| threads.any(|other| other != first));
     let is_stale = trace.steps.iter().any(|step| step.missed.is_some());
-    (is_shared && is_stale).then_some("loom treats SeqCst loads and stores as only acquire and release")
+    (is_shared && is_stale)
+        .then_some("loom treats SeqCst loads and stores as only acquire and release")
 }

@@ -55,7 +55,9 @@ impl Scribe<'_> {
                 self.start(thread);
             }
             match &mut self.threads[thread] {
-                cursor if !cursor.has_started => cursor.preamble.get_or_insert_default().push(entry),
+                cursor if !cursor.has_started => {
+                    cursor.preamble.get_or_insert_default().push(entry)
+                }
                 _ => self.write(thread, entry),
             }
         }
@@ -73,12 +75,16 @@ impl Scribe<'_> {
     }
 
     fn block(&mut self, thread: usize, execution: &Execution) {
-        let Some(op) = execution.next_op(thread).filter(|op| matches!(op.effect, Effect::Block(_))) else {
+        let Some(op) = execution.next_op(thread).filter(|op| matches!(op.effect, Effect::Block(_)))
+        else {
             return;
         };
         if !std::mem::replace(&mut self.threads[thread].is_blocked, true) {
             self.start(thread);
-            self.push(thread, Step { kind: StepKind::Block, text: Some(op.site.into()), ..Step::default() });
+            self.push(
+                thread,
+                Step { kind: StepKind::Block, text: Some(op.site.into()), ..Step::default() },
+            );
         }
     }
 
@@ -93,7 +99,10 @@ impl Scribe<'_> {
             Entry::Leave(result) => {
                 if self.threads[thread].open.len() == 1 {
                     if self.threads[thread].call.is_none() {
-                        self.push(thread, Step { text: Some("touches no shared word".into()), ..Step::default() });
+                        self.push(
+                            thread,
+                            Step { text: Some("touches no shared word".into()), ..Step::default() },
+                        );
                     }
                     let call = self.threads[thread].call.take().expect("it has a step by now");
                     self.trace.calls[call].result = Some(result);
@@ -112,7 +121,13 @@ impl Scribe<'_> {
         self.trace.steps.push(Step { thread, call: cursor.call, ..step });
     }
 
-    fn operation(&mut self, thread: usize, op: &Op, result: u64, (before, after): (u64, u64)) -> Step {
+    fn operation(
+        &mut self,
+        thread: usize,
+        op: &Op,
+        result: u64,
+        (before, after): (u64, u64),
+    ) -> Step {
         let step = Step {
             operation: op.method().into(),
             site: op.site.into(),
@@ -128,12 +143,23 @@ impl Scribe<'_> {
                         (2, _) if op.site.starts_with("to ") => op.site.to_owned(),
                         _ => format!("{} = {result}", op.site),
                     };
-                    Step { kind: StepKind::Choice, text: Some(text), after: Some(result.into()), location: None, ..step }
+                    Step {
+                        kind: StepKind::Choice,
+                        text: Some(text),
+                        after: Some(result.into()),
+                        location: None,
+                        ..step
+                    }
                 }
                 Effect::Block(_) => {
                     let had_blocked = std::mem::take(&mut self.threads[thread].is_blocked);
                     let verb = if had_blocked { "stops waiting for" } else { "need not wait for" };
-                    Step { kind: StepKind::Wake, text: Some(format!("{verb} {}", op.site)), location: None, ..step }
+                    Step {
+                        kind: StepKind::Wake,
+                        text: Some(format!("{verb} {}", op.site)),
+                        location: None,
+                        ..step
+                    }
                 }
                 _ => Step { kind: StepKind::Fence, ordering: Some(op.order.into()), ..step },
             };

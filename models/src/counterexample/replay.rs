@@ -24,11 +24,18 @@ pub(crate) enum Replayed {
     StillFails(Violation),
     Passes,
     /// The schedule does not fit the code. Steps count from 1, as in the views.
-    DoesNotFit { step: usize, reason: String },
+    DoesNotFit {
+        step: usize,
+        reason: String,
+    },
 }
 
 /// The case that a trace was made from, given its scenario. `Err` says what is wrong with it.
-pub(crate) fn case_of(trace: &Trace, scenario: &Arc<Scenario>, keep_fault: bool) -> Result<Case, String> {
+pub(crate) fn case_of(
+    trace: &Trace,
+    scenario: &Arc<Scenario>,
+    keep_fault: bool,
+) -> Result<Case, String> {
     let producers = trace.parameters.producers.unwrap_or(0);
     if scenario.sizes.is_some() && !(1..=Case::MAX_PRODUCERS).contains(&producers) {
         return Err(format!("its producers must number from 1 to {}", Case::MAX_PRODUCERS));
@@ -72,7 +79,8 @@ struct Run {
 
 impl Run {
     fn follow(&mut self, trace: &Trace, model: &Model) -> Result<Replayed, Replayed> {
-        let operations = || trace.steps.iter().enumerate().filter(|(_, step)| !step.operation.is_empty());
+        let operations =
+            || trace.steps.iter().enumerate().filter(|(_, step)| !step.operation.is_empty());
         if trace.threads.len() != model.threads.len() {
             let reason = format!("the scenario has {} threads", model.threads.len());
             return Err(Replayed::DoesNotFit { step: 1, reason });
@@ -81,9 +89,13 @@ impl Run {
         operations().try_for_each(|(index, step)| self.take(index, step))?;
         if let Some(start) = trace.loop_start.filter(|_| self.is_exact) {
             let memory = self.execution.memory().clone();
-            let mut lap = operations().filter(|(index, _)| *index >= start).cycle().take(LAPS * operations().filter(|(index, _)| *index >= start).count());
+            let mut lap = operations()
+                .filter(|(index, _)| *index >= start)
+                .cycle()
+                .take(LAPS * operations().filter(|(index, _)| *index >= start).count());
             lap.try_for_each(|(index, step)| self.take(index, step))?;
-            let owed = model.obligations.iter().find(|debt| debt.violation.property == trace.property);
+            let owed =
+                model.obligations.iter().find(|debt| debt.violation.property == trace.property);
             if let Some(debt) = owed.filter(|debt| self.is_exact && memory.get(debt.owed) != 0)
                 && *self.execution.memory() == memory
             {
@@ -94,20 +106,29 @@ impl Run {
     }
 
     fn take(&mut self, index: usize, step: &Step) -> Result<(), Replayed> {
-        let next = self.execution.next_op(step.thread).filter(|_| self.execution.is_enabled(step.thread));
+        let next =
+            self.execution.next_op(step.thread).filter(|_| self.execution.is_enabled(step.thread));
         let matches = next.is_some_and(|op| op.site == step.site);
         if self.is_exact && !matches {
             let found = match (self.execution.next_op(step.thread), next) {
                 (None, _) => "the thread has finished".to_owned(),
                 (Some(op), None) => format!("the thread is blocked on {}", op.site),
-                (Some(op), _) => format!("the code is at `{}` ({})", op.site, corogate_trace::Location::from(op.location)),
+                (Some(op), _) => format!(
+                    "the code is at `{}` ({})",
+                    op.site,
+                    corogate_trace::Location::from(op.location)
+                ),
             };
-            return Err(Replayed::DoesNotFit { step: index + 1, reason: format!("the trace is at `{}`, but {found}", step.site) });
+            return Err(Replayed::DoesNotFit {
+                step: index + 1,
+                reason: format!("the trace is at `{}`, but {found}", step.site),
+            });
         }
         let Some(op) = next.filter(|_| matches || !step.faulted).cloned() else { return Ok(()) };
         let recorded = if step.kind == StepKind::Choice { &step.after } else { &step.before };
         let recorded = recorded.as_ref().map(|value| value.number);
-        let result = self.execution.step(Move { thread: step.thread, pick: recorded.filter(|_| matches) });
+        let result =
+            self.execution.step(Move { thread: step.thread, pick: recorded.filter(|_| matches) });
         let reads = op.word.is_some() && !matches!(op.effect, Effect::Store(_));
         let left = op.word.zip(step.after.as_ref());
         self.is_exact &= op.method() == step.operation
@@ -134,7 +155,9 @@ impl Run {
         match self.execution.halt.clone() {
             None => Ok(()),
             Some(Halt::Violation(violation)) => Err(Replayed::StillFails(violation)),
-            Some(Halt::Unsearchable(reason)) => Err(Replayed::DoesNotFit { step: index + 1, reason }),
+            Some(Halt::Unsearchable(reason)) => {
+                Err(Replayed::DoesNotFit { step: index + 1, reason })
+            }
         }
     }
 }

@@ -12,7 +12,8 @@ pub(super) fn text_of(file: &str) -> Option<String> {
         return known.map(|(_, text)| (*text).to_owned());
     }
     if package == "models" || package.starts_with("corogate-") {
-        return (inside == "harness/doorbell.rs").then(|| include_str!("../harness/doorbell.rs").to_owned());
+        return (inside == "harness/doorbell.rs")
+            .then(|| include_str!("../harness/doorbell.rs").to_owned());
     }
     let here = std::env::current_dir().ok()?;
     here.ancestors().find_map(|folder| std::fs::read_to_string(folder.join(Path::new(file))).ok())

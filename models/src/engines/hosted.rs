@@ -68,7 +68,11 @@ pub(super) fn finish() -> Searched {
 
 pub(super) fn begin(model: &Arc<Model>, memory: Memory) {
     let execution = Execution::start(model, memory, false);
-    SHARED.set(Some(Shared { execution, parked: vec![false; model.threads.len()], dropped: false }));
+    SHARED.set(Some(Shared {
+        execution,
+        parked: vec![false; model.threads.len()],
+        dropped: false,
+    }));
 }
 
 impl Shared {
@@ -81,7 +85,8 @@ impl Shared {
             Turn::Go(pick) => pick,
             Turn::Found(value) => {
                 // loom can let a store slip behind a read-modify-write that it ran after.
-                self.dropped |= op.word.map(|word| self.execution.memory().get(word)) != Some(value);
+                self.dropped |=
+                    op.word.map(|word| self.execution.memory().get(word)) != Some(value);
                 None
             }
         };
@@ -91,7 +96,8 @@ impl Shared {
     }
 
     fn take_waking(&mut self) -> Option<usize> {
-        let wakes = |thread| self.parked[thread] && (self.execution.is_enabled(thread) || self.is_over());
+        let wakes =
+            |thread| self.parked[thread] && (self.execution.is_enabled(thread) || self.is_over());
         let thread = (0..self.parked.len()).find(|thread| wakes(*thread))?;
         self.parked[thread] = false;
         Some(thread)

@@ -5,7 +5,9 @@ use corogate_core::atomics::Field;
 use corogate_core::atomics::Ordering::{self, Acquire, Relaxed, Release};
 
 use crate::harness::Layout;
-use crate::model::{Builder, Effect, Op, Retry, Word, WordId, earlier_ops, note, perform, repeat_until};
+use crate::model::{
+    Builder, Effect, Op, Retry, Word, WordId, earlier_ops, note, perform, repeat_until,
+};
 
 /// Does `effect` in the place of `op`.
 fn instead(op: &Op, effect: Effect) -> u64 {
@@ -14,7 +16,15 @@ fn instead(op: &Op, effect: Effect) -> u64 {
 
 /// Adds an operation next to `op`.
 fn beside(op: &Op, site: &'static str, word: WordId, effect: Effect, order: Ordering) -> u64 {
-    perform(Op { effect, word: Some(word), site, order, retry: Retry::Outside, planted: true, ..op.clone() })
+    perform(Op {
+        effect,
+        word: Some(word),
+        site,
+        order,
+        retry: Retry::Outside,
+        planted: true,
+        ..op.clone()
+    })
 }
 
 /// Whether the thread's current call has been through `site`.
@@ -59,13 +69,16 @@ pub(super) fn join_skips_doorbell_tail(builder: &Builder, layout: &Layout) {
 
 pub(super) fn coalesce_only_loads(builder: &Builder, _: &Layout) {
     builder.intercept(|op| match op.effect {
-        Effect::Exchange { current, new, .. } if op.site == "gate.request" && current == new => current,
+        Effect::Exchange { current, new, .. } if op.site == "gate.request" && current == new => {
+            current
+        }
         _ => perform(op),
     });
 }
 
 pub(super) fn weak_idle_handshake(builder: &Builder, _: &Layout) {
-    const SITES: [&str; 4] = ["gate.request", "gate.acknowledge", "gate.arm-idle", "gate.commit-sleep"];
+    const SITES: [&str; 4] =
+        ["gate.request", "gate.acknowledge", "gate.arm-idle", "gate.commit-sleep"];
     builder.intercept(|op| match op.effect {
         Effect::Exchange { current, new, .. } if SITES.contains(&op.site) => {
             let effect = Effect::Exchange { current, new, failure: Relaxed };
@@ -91,7 +104,11 @@ pub(super) fn generation_wraps(builder: &Builder, layout: &Layout) {
             return perform(op);
         }
         let word = instead(&op, Effect::Load);
-        if (word & generation) >> generation.trailing_zeros() == 2 { word & !generation } else { word }
+        if (word & generation) >> generation.trailing_zeros() == 2 {
+            word & !generation
+        } else {
+            word
+        }
     });
 }
 
@@ -139,7 +156,9 @@ pub(super) fn late_hint_wedges_close(builder: &Builder, _: &Layout) {
             }
             ("posted.take", _) => _ = beside(&op, "hint.clear", hint, Effect::Store(0), Relaxed),
             // The hint counts as one more pin.
-            ("admission.join", _) => return result + beside(&op, "hint.check", hint, Effect::Load, Acquire),
+            ("admission.join", _) => {
+                return result + beside(&op, "hint.check", hint, Effect::Load, Acquire);
+            }
             _ => {}
         }
         result
@@ -173,7 +192,8 @@ pub(super) fn stale_caller_breaks_bind(builder: &Builder, layout: &Layout) {
             word
         }
         ("gate.bind", Effect::Exchange { current, .. })
-            if beside(&op, "admission.check-idle", admission, Effect::Load, Acquire) & pins != 0 =>
+            if beside(&op, "admission.check-idle", admission, Effect::Load, Acquire) & pins
+                != 0 =>
         {
             current | requested
         }

@@ -28,7 +28,10 @@ pub(super) fn forgetful_doorbell(layout: &Layout) -> Box<dyn Conduct> {
 }
 
 impl Conduct for ForgetfulDoorbell {
-    fn wait(&self, wait: &dyn Fn() -> Result<Progress, SystemError>) -> Result<Progress, SystemError> {
+    fn wait(
+        &self,
+        wait: &dyn Fn() -> Result<Progress, SystemError>,
+    ) -> Result<Progress, SystemError> {
         plant("doorbell.forget", self.0, Effect::Swap(0));
         wait()
     }
@@ -56,7 +59,8 @@ impl Conduct for IgnoresGeneration {
         let Some(&word) = words.get((wait.slot as usize).wrapping_sub(1)) else {
             return world.inbox.post(wait, value);
         };
-        let current = (plant("wait.borrow-generation", word, Effect::Load) & mask) >> mask.trailing_zeros();
+        let current =
+            (plant("wait.borrow-generation", word, Effect::Load) & mask) >> mask.trailing_zeros();
         world.inbox.post(WaitHandle { generation: current as u32, ..wait }, value)
     }
 }

@@ -86,11 +86,15 @@ impl Books {
     /// The task that an action is for, once it is sure that the action names its deepest frame.
     fn task_of(&mut self, action: Action) -> &mut Task {
         let is_deepest = |task: &&mut Task| {
-            task.id == action.task && task.chain.last().is_some_and(|last| last.handle == action.frame)
+            task.id == action.task
+                && task.chain.last().is_some_and(|last| last.handle == action.frame)
         };
         let (kind, frame) = (action.kind.name(), reply::frame(action.frame));
         self.tasks.iter_mut().find(is_deepest).unwrap_or_else(|| {
-            fail(DESTROY_ONCE, format_args!("{kind} of {frame}, which is destroyed or not the deepest"))
+            fail(
+                DESTROY_ONCE,
+                format_args!("{kind} of {frame}, which is destroyed or not the deepest"),
+            )
         })
     }
 
@@ -99,7 +103,9 @@ impl Books {
         let task = self.task_of(action);
         let is_done = task.chain.last().is_some_and(|frame| frame.is_done);
         let is_due = match action.kind {
-            ActionKind::CheckResume | ActionKind::Resume => !is_done && task.ending == Ending::Complete,
+            ActionKind::CheckResume | ActionKind::Resume => {
+                !is_done && task.ending == Ending::Complete
+            }
             ActionKind::CheckDestroy | ActionKind::Destroy => is_done,
             ActionKind::PanicDestroy => !is_done && matches!(task.ending, Ending::Panic(_)),
             ActionKind::CancelDestroy => !is_done && !matches!(task.ending, Ending::Panic(_)),
@@ -125,7 +131,10 @@ impl Books {
         if let Some(wait) = self.perform(action).parked_on.take()
             && self.waits.contains(&(wait, None))
         {
-            fail(ONE_OUTCOME, format_args!("the task that parked on {wait} runs before it has ended"));
+            fail(
+                ONE_OUTCOME,
+                format_args!("the task that parked on {wait} runs before it has ended"),
+            );
         }
         loop {
             let (is_alone, child) = (self.tasks.len() == 1, self.free_frame());
@@ -149,7 +158,9 @@ impl Books {
                     task.parked_on = Some(wait);
                     return Resumed::Park(wait.handle);
                 }
-                Some(Act::Finish(wait)) => self.retired(world, wait.handle, must(finish(wait.handle))),
+                Some(Act::Finish(wait)) => {
+                    self.retired(world, wait.handle, must(finish(wait.handle)))
+                }
                 Some(again @ Act::SuspendUntil(word, count)) => {
                     if word.load("task.look", Ordering::Relaxed) != count {
                         frame.plan.push_front(again);
@@ -180,7 +191,10 @@ impl Books {
         };
         let expected = self.tasks.remove(index).ending;
         if expected != end.ending {
-            fail(DESTROY_ONCE, format_args!("a task that ended as {expected:?} is reported as {:?}", end.ending));
+            fail(
+                DESTROY_ONCE,
+                format_args!("a task that ended as {expected:?} is reported as {:?}", end.ending),
+            );
         }
     }
 
@@ -191,7 +205,10 @@ impl Books {
         };
         let (wait, seen) = self.waits.remove(index);
         if seen != Some(outcome) {
-            fail(ONE_OUTCOME, format_args!("{wait} ended as {seen:?}, but its reader sees {outcome:?}"));
+            fail(
+                ONE_OUTCOME,
+                format_args!("{wait} ended as {seen:?}, but its reader sees {outcome:?}"),
+            );
         }
         world.waits.retired(wait);
     }
@@ -205,14 +222,19 @@ impl Books {
                     world.waits.ended(*wait, outcome);
                 }
                 (seen, now) if seen == now => {}
-                (seen, now) => fail(ONE_OUTCOME, format_args!("{wait} ended as {seen:?} and then as {now:?}")),
+                (seen, now) => {
+                    fail(ONE_OUTCOME, format_args!("{wait} ended as {seen:?} and then as {now:?}"))
+                }
             }
         }
         if self.tasks.iter().all(|task| task.chain.is_empty()) && core.pending_action().is_none() {
             let mut spy = FrameSpy(None);
             core.hash(&mut spy);
             if let Some(frame) = spy.0.map(reply::frame) {
-                fail(HANDLE_FREE_CLOSE, format_args!("the core still stores the destroyed frame {frame}"));
+                fail(
+                    HANDLE_FREE_CLOSE,
+                    format_args!("the core still stores the destroyed frame {frame}"),
+                );
             }
         }
     }

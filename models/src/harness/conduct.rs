@@ -48,7 +48,10 @@ pub(crate) trait Conduct: Send + Sync {
         world.notify_in_order(wait, value, gate)
     }
 
-    fn wait(&self, wait: &dyn Fn() -> Result<Progress, SystemError>) -> Result<Progress, SystemError> {
+    fn wait(
+        &self,
+        wait: &dyn Fn() -> Result<Progress, SystemError>,
+    ) -> Result<Progress, SystemError> {
         wait()
     }
 

@@ -9,7 +9,9 @@ use super::property::{
     CLOSE_IS_EXACT, NO_FALSE_REFUSAL, ONE_DOORBELL, PIN_HOLDS_CLOSE, STALE_IS_HARMLESS, UNBIND_LAST,
 };
 use super::{Gate, outcome};
-use crate::model::{Access, Builder, Checked, Ghost, WordId, ensure, event, reach};
+use crate::model::{
+    Access, Builder, Checked, Ghost, Op, WordId, earlier_ops, ensure, event, fail, reach,
+};
 
 #[derive(Clone, Copy)]
 struct Bits {
@@ -76,10 +78,19 @@ impl GateChecks {
         self.0.iter().any(|slot| ghost.get(slot.gate) & slot.bits.requested != 0)
     }
 
-    /// Runs `check` at once with the caller's last operation. A made-up handle has no books.
-    fn check(&self, gate: Gate, check: impl Fn(Slot, &mut Ghost<'_>) -> Checked + Send + Sync + 'static) {
+    /// A made-up handle has no books.
+    fn slot(&self, gate: Gate) -> Option<Slot> {
         let index = (gate.handle.split().0 as usize).wrapping_sub(1);
-        if let Some(&slot) = self.0.get(index).filter(|_| gate.life != 0) {
+        self.0.get(index).copied().filter(|_| gate.life != 0)
+    }
+
+    /// Runs `check` at once with the caller's last operation.
+    fn check(
+        &self,
+        gate: Gate,
+        check: impl Fn(Slot, &mut Ghost<'_>) -> Checked + Send + Sync + 'static,
+    ) {
+        if let Some(slot) = self.slot(gate) {
             event(move |ghost| check(slot, ghost));
         }
     }
@@ -107,15 +118,21 @@ impl GateChecks {
         });
     }
 
+    fn won(&self, gate: Gate) {
+        self.check(gate, move |slot, ghost| slot.ensure_live(gate, ghost, "request"));
+        self.slot(gate).into_iter().for_each(Slot::judge_winner);
+    }
+
     pub fn heard_idle_wake(&self, gate: Gate) {
         reach(outcome::IDLE_WAKE);
+        self.won(gate);
         self.check(gate, move |slot, ghost| {
             let is_armed = ghost.get(slot.gate) & slot.bits.armed != 0;
             ensure(is_armed, ONE_DOORBELL, "a producer hears idle-wake while idle is not armed")?;
             let is_first = ghost.get(slot.woken) == 0;
             ensure(is_first, ONE_DOORBELL, "two producers hear idle-wake for one arming")?;
             ghost.set(slot.woken, 1);
-            slot.accepted(gate, ghost)
+            Ok(())
         });
     }
 
@@ -124,11 +141,19 @@ impl GateChecks {
         match heard {
             Request::IdleWake => reach(outcome::REQUEST_WON),
             Request::Published | Request::Coalesced => {
-                reach(if heard == Request::Published { outcome::REQUEST_WON } else { outcome::COALESCED });
-                self.check(gate, move |slot, ghost| slot.accepted(gate, ghost));
+                reach(if heard == Request::Published {
+                    outcome::REQUEST_WON
+                } else {
+                    outcome::COALESCED
+                });
+                self.won(gate);
             }
             Request::Closed | Request::Stale | Request::Invalid => {
-                reach(if heard == Request::Closed { outcome::CLOSE_WON } else { outcome::STALE_REQUEST });
+                reach(if heard == Request::Closed {
+                    outcome::CLOSE_WON
+                } else {
+                    outcome::STALE_REQUEST
+                });
                 self.check(gate, move |slot, ghost| slot.turned_away(gate, heard, ghost));
             }
         }
@@ -138,7 +163,11 @@ impl GateChecks {
     pub fn lost_to_request(&self, gate: Gate) {
         self.check(gate, |slot, ghost| {
             let is_requested = ghost.get(slot.gate) & slot.bits.requested != 0;
-            ensure(is_requested, NO_FALSE_REFUSAL, "the call loses although no request is published")
+            ensure(
+                is_requested,
+                NO_FALSE_REFUSAL,
+                "the call loses although no request is published",
+            )
         });
     }
 }
@@ -156,13 +185,17 @@ impl Slot {
             return Ok(());
         }
         let is_empty = ghost.get(self.pinned) == 0 && ghost.get(self.admission) & bits.pins == 0;
-        ensure(is_empty, PIN_HOLDS_CLOSE, "the gate is quiesced while an admitted producer is inside")
+        ensure(
+            is_empty,
+            PIN_HOLDS_CLOSE,
+            "the gate is quiesced while an admitted producer is inside",
+        )
     }
 
     fn ensure_live(self, gate: Gate, ghost: &Ghost<'_>, call: &str) -> Checked {
         let life = ghost.get(self.life);
         let message = format_args!("a {call} with the old handle {gate} takes effect on e{life}");
-        ensure(life == gate.life.into(), STALE_IS_HARMLESS, message)
+        ensure(life == u64::from(gate.life), STALE_IS_HARMLESS, message)
     }
 
     fn has_generation(self, gate: Gate, ghost: &Ghost<'_>) -> bool {
@@ -174,15 +207,18 @@ impl Slot {
         self.has_generation(gate, ghost) && !is_shut
     }
 
-    fn accepted(self, gate: Gate, ghost: &Ghost<'_>) -> Checked {
-        // Under weak memory a producer may have looked at an older word than this check sees.
-        if !ghost.is_sequential() {
-            return Ok(());
+    /// Judges a request that won by its own last step on the gate, which may be some steps back.
+    fn judge_winner(self) {
+        let on_gate = |(op, _): &&(Op, u64)| op.word == Some(self.gate);
+        let last = earlier_ops(|ops| ops.iter().rfind(on_gate).cloned());
+        let Some((op, found)) = last else { fail(CLOSE_IS_EXACT, "a request wins without a step") };
+        let left = op.written(found).unwrap_or(found);
+        if left & (self.bits.shut | self.bits.closed) != 0 {
+            fail(CLOSE_IS_EXACT, "a gate that is shut or sealed takes a request");
         }
-        self.ensure_live(gate, ghost, "request")?;
-        let word = ghost.get(self.gate);
-        ensure(word & self.bits.closed == 0, CLOSE_IS_EXACT, "a sealed gate takes a request")?;
-        ensure(word & self.bits.requested != 0, CLOSE_IS_EXACT, "a request wins and leaves no mark")
+        if left & self.bits.requested == 0 {
+            fail(CLOSE_IS_EXACT, "a request wins and leaves no mark");
+        }
     }
 
     fn turned_away(self, gate: Gate, heard: Request, ghost: &Ghost<'_>) -> Checked {
@@ -196,6 +232,10 @@ impl Slot {
             _ => false,
         };
         let heard = super::reply::request(heard);
-        ensure(is_true, CLOSE_IS_EXACT, format_args!("a request to the live gate {gate} hears {heard}"))
+        ensure(
+            is_true,
+            CLOSE_IS_EXACT,
+            format_args!("a request to the live gate {gate} hears {heard}"),
+        )
     }
 }

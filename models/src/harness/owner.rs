@@ -71,9 +71,13 @@ impl Owner {
         let (before, first_op) = (self.core.clone(), earlier_ops(<[_]>::len));
         let result = call(&label, || body(&mut self.core), reply::of);
         if result.as_ref().map_or(true, T::is_lost) {
-            let is_same = self.core == before && self.core.pending_action() == before.pending_action();
+            let is_same =
+                self.core == before && self.core.pending_action() == before.pending_action();
             if !is_same || earlier_ops(|ops| changes_a_word(&ops[first_op..])) {
-                fail(REFUSAL_IS_PURE, format_args!("`{label}` is refused, and yet changes the state"));
+                fail(
+                    REFUSAL_IS_PURE,
+                    format_args!("`{label}` is refused, and yet changes the state"),
+                );
             }
         }
         self.books.audit(&self.world(), &self.core);
@@ -94,7 +98,11 @@ impl Owner {
 
     /// As `attempt`, for a call that polls. Its steps are bounded by what can have been posted,
     /// however many requests there are.
-    fn polling<T: Reply>(&mut self, label: impl Display, body: impl FnOnce(&mut Core) -> Result<T, Error>) -> Result<T, Error> {
+    fn polling<T: Reply>(
+        &mut self,
+        label: impl Display,
+        body: impl FnOnce(&mut Core) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let shape = self.world().shape;
         let bound = 16 + 5 * shape.waits + 10 * shape.tasks;
         self.attempt(label, |core| within_steps(bound, OWNER_MAKES_PROGRESS, || body(core)))
@@ -154,7 +162,8 @@ impl Owner {
 
     /// Closes a wait and records its unregister, unless a post that is not yet drained has won.
     pub fn wait_cancel(&mut self, wait: Wait) -> Option<Outcome> {
-        let close = self.attempt(format_args!("wait-close {wait}"), |core| core.wait_close(wait.handle));
+        let close =
+            self.attempt(format_args!("wait-close {wait}"), |core| core.wait_close(wait.handle));
         if must(close) == WaitClose::CompletionPending {
             self.world().waits.lost_to_post(wait);
             return None;
@@ -203,12 +212,16 @@ impl Owner {
             _ => "suspend",
         };
         let (world, frame) = (self.world(), reply::frame(action.frame));
-        self.attempt(format_args!("resumed {frame} {how}"), |core| world.conduct.resumed(core, action, why))
+        self.attempt(format_args!("resumed {frame} {how}"), |core| {
+            world.conduct.resumed(core, action, why)
+        })
     }
 
     pub fn destroyed(&mut self, action: Action) -> Result<Step, Error> {
         let (world, frame) = (self.world(), reply::frame(action.frame));
-        let step = self.polling(format_args!("destroyed {frame}"), |core| world.conduct.destroyed(core, action));
+        let step = self.polling(format_args!("destroyed {frame}"), |core| {
+            world.conduct.destroyed(core, action)
+        });
         match step {
             Ok(Step::Ended(end)) => self.books.ended(end),
             Ok(Step::TerminalClose) => self.books.audit_close(Phase::TerminalClosing),

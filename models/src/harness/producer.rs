@@ -68,7 +68,11 @@ impl World {
     pub fn pin(&self, gate: Gate) -> bool {
         let pin = || self.registry.pin(gate.handle).is_ok();
         let admitted = call(format_args!("pin {gate}"), pin, |ok| reply::granted(*ok).into());
-        if admitted { self.gates.pinned(gate, 1) } else { self.gates.refused_pin(gate) }
+        if admitted {
+            self.gates.pinned(gate, 1)
+        } else {
+            self.gates.refused_pin(gate)
+        }
         admitted
     }
 

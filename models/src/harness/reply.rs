@@ -1,8 +1,8 @@
 //! Results in the words of the `.seq` language, for traces.
 
 use corogate_core::{
-    Action, End, Ending, ExecutorHandle, Frame, Notified, Outcome, Post, Race, Request, Sleep, Step,
-    TaskId, WaitClose, WaitHandle, WakeHandle,
+    Action, End, Ending, ExecutorHandle, Frame, Notified, Outcome, Post, Race, Request, Sleep,
+    Step, TaskId, WaitClose, WaitHandle, WakeHandle,
 };
 
 /// What an owner's call returned.

@@ -36,7 +36,9 @@ impl Owner {
                 self.wake();
             }
             (_, Phase::TerminalClosing | Phase::Closing) => _ = self.confirm(),
-            (_, Phase::Closed) => must(self.attempt("begin-shutdown", |core| core.begin_shutdown())),
+            (_, Phase::Closed) => {
+                must(self.attempt("begin-shutdown", |core| core.begin_shutdown()))
+            }
             (_, Phase::ShuttingDown) => self.cancel_next(),
             _ => {}
         }
@@ -69,8 +71,11 @@ impl Owner {
         match action.kind {
             ActionKind::CheckResume | ActionKind::CheckDestroy => {
                 let done = self.books.is_done(action);
-                let (frame, flag) = (reply::frame(action.frame), if done { "done" } else { "not-done" });
-                let _ = must(self.attempt(format_args!("checked {frame} {flag}"), |core| core.checked(action, done)));
+                let (frame, flag) =
+                    (reply::frame(action.frame), if done { "done" } else { "not-done" });
+                let _ = must(self.attempt(format_args!("checked {frame} {flag}"), |core| {
+                    core.checked(action, done)
+                }));
             }
             ActionKind::Resume => {
                 let why = self.books.resume(&world, action, |wait| {
@@ -96,7 +101,8 @@ impl Owner {
     pub fn confirm(&mut self) -> bool {
         let won = self.once_producers_left(|owner| {
             if owner.core.phase() == Phase::Closing {
-                return must(owner.attempt("confirm-close", |core| core.confirm_close())) != Race::Lost;
+                return must(owner.attempt("confirm-close", |core| core.confirm_close()))
+                    != Race::Lost;
             }
             let race = must(owner.attempt("confirm-terminal", |core| core.confirm_terminal()));
             race.won().map(|end| owner.books.ended(end)).is_some()
@@ -184,10 +190,13 @@ impl Owner {
                 reach(outcome::SLEPT);
                 self.books.audit_sleep(&self.core);
             }
-            now @ (Phase::TerminalClosing | Phase::Closed | Phase::Unbound) => self.books.audit_close(now),
+            now @ (Phase::TerminalClosing | Phase::Closed | Phase::Unbound) => {
+                self.books.audit_close(now)
+            }
             _ => {}
         }
-        let is_joining = self.core.phase() == phase && matches!(phase, Phase::Closing | Phase::TerminalClosing);
+        let is_joining =
+            self.core.phase() == phase && matches!(phase, Phase::Closing | Phase::TerminalClosing);
         match self.obstacle.take() {
             Some(unchanged) if platform.paused.get() => await_change(unchanged),
             _ if is_joining => self.obstacle = earlier_ops(only_reads),
@@ -257,7 +266,8 @@ struct Frames<'a> {
 impl Frames<'_> {
     /// The pending action, which must be for `frame` and of one of these kinds.
     fn action(&self, frame: Frame, kinds: &[ActionKind]) -> Action {
-        let asked = self.action.filter(|action| action.frame == frame && kinds.contains(&action.kind));
+        let asked =
+            self.action.filter(|action| action.frame == frame && kinds.contains(&action.kind));
         asked.unwrap_or_else(|| fail(DESTROY_ONCE, "the dispatcher does what no action asked for"))
     }
 }

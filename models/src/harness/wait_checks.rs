@@ -86,7 +86,11 @@ impl WaitChecks {
                 life.mark(CONCEDED);
             }
             Post::Closed | Post::Stale => {
-                reach(if heard == Post::Closed { outcome::POST_CLOSED } else { outcome::STALE_POST });
+                reach(if heard == Post::Closed {
+                    outcome::POST_CLOSED
+                } else {
+                    outcome::STALE_POST
+                });
                 let (word, generation) = (self.word(wait), self.generation);
                 let excuse = if heard == Post::Closed { self.closed } else { 0 };
                 event(move |ghost| {
@@ -161,7 +165,8 @@ impl Life {
     fn agree(self, wait: Wait, value: u64, is_second: bool, ghost: &mut Ghost<'_>) -> Checked {
         let first = ghost.get(self.value);
         ghost.set(self.value, value);
-        let message = format_args!("the winner and the reader of {wait} differ: {first} and {value}");
+        let message =
+            format_args!("the winner and the reader of {wait} differ: {first} and {value}");
         ensure(!is_second || first == value, ONE_OUTCOME, message)
     }
 }

@@ -174,7 +174,11 @@ impl World {
     /// A caller's last act where the tables will be freed, as the end of a thread is.
     pub fn leave_for_good(&self) {
         if let Some((callers, _)) = &self.tenure {
-            call("exit", || callers.fetch_sub("platform.exit", 1, Ordering::Release), |_| "".into());
+            call(
+                "exit",
+                || callers.fetch_sub("platform.exit", 1, Ordering::Release),
+                |_| "".into(),
+            );
         }
     }
 

@@ -81,7 +81,10 @@ impl Atomic for Word {
         success: Ordering,
         failure: Ordering,
     ) -> Result<u64, u64> {
-        assert!(!matches!(failure, Ordering::Release | Ordering::AcqRel), "a failure cannot release");
+        assert!(
+            !matches!(failure, Ordering::Release | Ordering::AcqRel),
+            "a failure cannot release"
+        );
         let old = self.issue(Effect::Exchange { current, new, failure }, site, success);
         if old == current { Ok(old) } else { Err(old) }
     }

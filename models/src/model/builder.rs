@@ -5,8 +5,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::{
-    Abandoned, Access, Blocked, Checked, Context, Event, Ghost, Halt, Memory, Model, Obligation, Op,
-    Port, Program, Settings, Sightings, SlotSymmetry, Thread, Violation, WordId, WordInfo, catch,
+    Abandoned, Access, Blocked, Checked, Context, Event, Ghost, Halt, Memory, Model, Obligation,
+    Op, Port, Program, Settings, Sightings, SlotSymmetry, Thread, Violation, WordId, WordInfo,
+    catch,
 };
 
 /// The model so far. It also serves as the setup's engine.
@@ -108,7 +109,8 @@ impl Builder {
 
     /// Puts `interceptor` between the threads and their atomics. The setup goes on without it.
     pub fn intercept(&self, interceptor: impl Fn(Op) -> u64 + Send + Sync + 'static) {
-        Arc::make_mut(&mut self.model.borrow_mut().settings).interceptor = Some(Arc::new(interceptor));
+        Arc::make_mut(&mut self.model.borrow_mut().settings).interceptor =
+            Some(Arc::new(interceptor));
     }
 
     /// Makes the promise of [`SlotSymmetry`]. A search uses it only when asked to.

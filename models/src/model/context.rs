@@ -290,7 +290,11 @@ pub(crate) fn repeat_until<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
 /// Spins on `what` until `condition` is true. An attempt that only read would go the same way
 /// again, so the thread blocks until a word that it read changes. `stuck` is as in [`Block`].
 #[track_caller]
-pub(crate) fn spin_until(what: &'static str, stuck: Option<&'static str>, condition: impl Fn() -> bool) {
+pub(crate) fn spin_until(
+    what: &'static str,
+    stuck: Option<&'static str>,
+    condition: impl Fn() -> bool,
+) {
     let location = Location::caller();
     repeat_until(|| {
         let start = earlier_ops(<[_]>::len);

@@ -28,7 +28,12 @@ pub(crate) struct Move {
 #[derive(Clone, Debug)]
 pub(crate) enum Entry {
     /// An operation, its result, and its word's latest value before and after it.
-    Step { op: Op, result: u64, before: u64, after: u64 },
+    Step {
+        op: Op,
+        result: u64,
+        before: u64,
+        after: u64,
+    },
     Enter(String),
     Leave(String),
     Note(String, &'static Location<'static>),
@@ -81,7 +86,8 @@ impl Thread {
         let port = Rc::new(FiberPort::default());
         let context = Context::new(model.settings.clone(), port.clone(), recording);
         let spare = SPARE_STACKS.with_borrow_mut(Vec::pop);
-        let stack = spare.unwrap_or_else(|| DefaultStack::new(STACK_BYTES).expect("memory for a stack"));
+        let stack =
+            spare.unwrap_or_else(|| DefaultStack::new(STACK_BYTES).expect("memory for a stack"));
         let (own_port, own_context) = (port.clone(), context.clone());
         let fiber = Fiber::with_stack(stack, move |yielder, _| {
             own_port.yielder.set(Some(yielder.into()));
@@ -137,7 +143,8 @@ impl Execution {
         };
         let born = model.stillborn.clone().map_or(Ok(()), Err);
         let mut threads = 0..model.threads.len();
-        let started = born.and_then(|()| threads.try_for_each(|thread| execution.resume(thread, 0)));
+        let started =
+            born.and_then(|()| threads.try_for_each(|thread| execution.resume(thread, 0)));
         execution.halt = started.and_then(|()| execution.check()).err();
         execution
     }
@@ -170,7 +177,8 @@ impl Execution {
         let op = self.threads[thread].next.clone().expect("only an enabled thread steps");
         let latest = |memory: &Memory| op.word.map_or(0, |word| memory.get(word));
         let before = latest(&self.memory);
-        let (result, checked) = self.model.apply(&mut self.memory, &mut self.seen, (thread, &op), pick);
+        let (result, checked) =
+            self.model.apply(&mut self.memory, &mut self.seen, (thread, &op), pick);
         self.moves.push(step);
         if self.recording {
             let after = latest(&self.memory);
@@ -201,7 +209,8 @@ impl Execution {
         self.model.check_state(&mut self.memory, &mut self.seen)?;
         if self.is_over() {
             let waiting = self.threads.iter().map(|thread| thread.next.as_ref()).enumerate();
-            let blocked: Vec<Blocked<'_>> = waiting.filter_map(|(at, op)| Some((at, op?))).collect();
+            let blocked: Vec<Blocked<'_>> =
+                waiting.filter_map(|(at, op)| Some((at, op?))).collect();
             self.model.check_end(&mut self.memory, &mut self.seen, &blocked)?;
         }
         Ok(())

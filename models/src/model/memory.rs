@@ -71,7 +71,9 @@ impl Memory {
 
     pub fn is_enabled(&self, op: &Op) -> bool {
         match &op.effect {
-            Effect::Block(block) => block.unchanged.iter().any(|(word, seen)| self.get(*word) != *seen),
+            Effect::Block(block) => {
+                block.unchanged.iter().any(|(word, seen)| self.get(*word) != *seen)
+            }
             _ => true,
         }
     }
@@ -111,7 +113,9 @@ impl Memory {
 
     pub(super) fn apply_wordless(&mut self, thread: usize, op: &Op, pick: Option<u64>) -> u64 {
         match (&op.effect, &mut self.reads) {
-            (Effect::Choose(count), _) => return pick.filter(|pick| *pick < (*count).into()).unwrap_or(0),
+            (Effect::Choose(count), _) => {
+                return pick.filter(|pick| *pick < (*count).into()).unwrap_or(0);
+            }
             (Effect::Fence, Reads::Weak(history)) => Arc::make_mut(history).fence(thread, op.order),
             (Effect::Block(block), Reads::Weak(history)) => {
                 let history = Arc::make_mut(history);
@@ -147,7 +151,11 @@ pub(crate) struct Ghost<'a> {
 }
 
 impl<'a> Ghost<'a> {
-    pub(super) fn new(memory: &'a mut Memory, outcomes: &'a [String], seen: &'a mut Sightings) -> Self {
+    pub(super) fn new(
+        memory: &'a mut Memory,
+        outcomes: &'a [String],
+        seen: &'a mut Sightings,
+    ) -> Self {
         Self { memory, outcomes, seen }
     }
 

@@ -21,8 +21,8 @@ use std::sync::Arc;
 pub(crate) use atomics::{Modelled, Word};
 pub(crate) use builder::Builder;
 pub(crate) use context::{
-    Context, Event, Interceptor, Port, Settings, block_on, call, choose, earlier_ops, emit, event, fail, fence,
-    note, only_reads, perform, reach, repeat_until, spin_until, within_steps,
+    Context, Event, Interceptor, Port, Settings, block_on, call, choose, earlier_ops, emit, event,
+    fail, fence, note, only_reads, perform, reach, repeat_until, spin_until, within_steps,
 };
 pub(crate) use execution::{Entry, Execution, MAX_SILENT_STEPS, Move, endless_silence};
 pub(crate) use memory::{Access, Ghost, Memory, scramble};
@@ -31,7 +31,6 @@ pub(crate) use panics::{Abandoned, catch};
 pub(crate) use script::{Flow, Program, Script};
 
 use corogate_core::atomics::Field;
-
 
 /// The property that a thread breaks by panicking.
 pub(crate) const NO_PANIC: &str = "no-panic";
@@ -101,9 +100,10 @@ impl WordInfo {
             parts.push(if set.is_empty() { "none".to_owned() } else { set.join("+") });
         }
         parts.extend(numbers.iter().map(|field| format!("{}={}", field.name, field.of(value))));
-        let named = self.fields.iter().fold(0, |bits, field| {
-            bits | field.of(u64::MAX).checked_shl(field.shift).unwrap_or(0)
-        });
+        let named = self
+            .fields
+            .iter()
+            .fold(0, |bits, field| bits | field.of(u64::MAX).checked_shl(field.shift).unwrap_or(0));
         if !parts.is_empty() && value & !named != 0 {
             parts.push(format!("other={:#x}", value & !named));
         }
@@ -204,7 +204,12 @@ impl Model {
         (result, watchers.iter().try_for_each(|watcher| watcher(&access, &mut ghost)))
     }
 
-    pub fn absorb(&self, memory: &mut Memory, seen: &mut Sightings, event: &Event) -> Result<(), Halt> {
+    pub fn absorb(
+        &self,
+        memory: &mut Memory,
+        seen: &mut Sightings,
+        event: &Event,
+    ) -> Result<(), Halt> {
         match event {
             Event::Ghost(update) => update(&mut self.ghost(memory, seen))?,
             Event::Seen(sighting) => seen.add(*sighting),

@@ -24,7 +24,11 @@ pub(crate) enum Effect {
     And(u64),
     Add(u64),
     Sub(u64),
-    Exchange { current: u64, new: u64, failure: Ordering },
+    Exchange {
+        current: u64,
+        new: u64,
+        failure: Ordering,
+    },
     Fence,
     /// Any of this many alternatives.
     Choose(u32),
@@ -87,7 +91,8 @@ impl Op {
 
     /// Whether it may have changed its word, given its result. A store always may have.
     pub fn changed(&self, result: u64) -> bool {
-        matches!(self.effect, Effect::Store(_)) || self.written(result).is_some_and(|new| new != result)
+        matches!(self.effect, Effect::Store(_))
+            || self.written(result).is_some_and(|new| new != result)
     }
 
     /// The ordering that takes effect, given its result.

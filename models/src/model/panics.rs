@@ -26,9 +26,10 @@ pub(crate) fn catch<T>(code: impl FnOnce() -> T) -> Result<T, Option<Violation>>
     HOOK.call_once(|| {
         let previous = panic::take_hook();
         panic::set_hook(Box::new(move |info| match Context::is_active() {
-            true => PANICKED_AT.set(info.location().map(|at| {
-                format!(" at {}:{}", super::project_path(at.file()), at.line())
-            })),
+            true => PANICKED_AT.set(
+                info.location()
+                    .map(|at| format!(" at {}:{}", super::project_path(at.file()), at.line())),
+            ),
             false => previous(info),
         }));
     });

@@ -55,7 +55,8 @@ fn releases(order: Ordering) -> bool {
 impl History {
     pub fn new(initial: &[u64], threads: usize) -> Self {
         let view = View(vec![0; initial.len()].into());
-        let observer = Observer { view: view.clone(), unacquired: view.clone(), fenced: view.clone() };
+        let observer =
+            Observer { view: view.clone(), unacquired: view.clone(), fenced: view.clone() };
         Self {
             writes: initial.iter().map(|&value| vec![Write { value, attached: None }]).collect(),
             threads: vec![observer; threads],

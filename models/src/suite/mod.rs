@@ -69,7 +69,9 @@ impl Check {
                 let options = Options { granularity, symmetry, workers, audit: false };
                 engines::stateright::search(model, options, control)
             }
-            Method::Loom { preemptions } => engines::loom::search(model, preemptions, false, control),
+            Method::Loom { preemptions } => {
+                engines::loom::search(model, preemptions, false, control)
+            }
             Method::Sample { seed, runs } => engines::shuttle::sample(model, seed, runs, control),
         }
     }

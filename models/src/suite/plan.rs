@@ -43,7 +43,11 @@ impl Plan {
         let sizes = scenario.sizes.unwrap_or(NO_PRODUCERS);
         let shown_by = self.fault.map(|fault| fault.producers);
         let asked = scenario.sizes.and(self.producers.or(shown_by));
-        let case = |producers, word_bits| Case { word_bits, fault: self.fault, ..Case::new(scenario, producers) };
+        let case = |producers, word_bits| Case {
+            word_bits,
+            fault: self.fault,
+            ..Case::new(scenario, producers)
+        };
         match engine {
             Engine::Stateright => Ok(self.exhaustive(sizes, asked, case)),
             Engine::Loom => self.weak(sizes, asked, case),
@@ -55,9 +59,15 @@ impl Plan {
         }
     }
 
-    fn exhaustive(&self, sizes: Sizes, asked: Option<usize>, case: impl Fn(usize, u32) -> Case) -> Vec<Check> {
+    fn exhaustive(
+        &self,
+        sizes: Sizes,
+        asked: Option<usize>,
+        case: impl Fn(usize, u32) -> Case,
+    ) -> Vec<Check> {
         // The smaller size stands on no promise, and on no fusing.
-        let unfused = Method::Exhaust { granularity: Granularity::Folded, symmetry: Symmetry::Threads };
+        let unfused =
+            Method::Exhaust { granularity: Granularity::Folded, symmetry: Symmetry::Threads };
         let fused = |case: Case| {
             let has_promise = case.model().slot_symmetry.is_some();
             let symmetry = if has_promise { Symmetry::Slots } else { Symmetry::Threads };
@@ -75,16 +85,25 @@ impl Plan {
         }
     }
 
-    fn weak(&self, sizes: Sizes, asked: Option<usize>, case: impl Fn(usize, u32) -> Case) -> Result<Vec<Check>, String> {
+    fn weak(
+        &self,
+        sizes: Sizes,
+        asked: Option<usize>,
+        case: impl Fn(usize, u32) -> Case,
+    ) -> Result<Vec<Check>, String> {
         let (usual, bound) = (self.profile.of(sizes.loom), self.profile.of([2, 3, 4]));
         let producers = asked.unwrap_or(usual);
         let threads = case(producers, 64).model().threads.len();
         if threads > MAX_THREADS {
-            return Err(format!("loom runs at most {MAX_THREADS} threads, and this takes {threads}"));
+            return Err(format!(
+                "loom runs at most {MAX_THREADS} threads, and this takes {threads}"
+            ));
         }
         // Each further producer multiplies the executions, so it costs one preemption.
-        let bound = usize::max(1, bound - usize::min(bound, producers.saturating_sub(usual.max(2))));
-        let widths: &[u32] = if self.profile == Profile::Quick || self.fault.is_some() { &[64] } else { &[64, 32] };
+        let bound =
+            usize::max(1, bound - usize::min(bound, producers.saturating_sub(usual.max(2))));
+        let widths: &[u32] =
+            if self.profile == Profile::Quick || self.fault.is_some() { &[64] } else { &[64, 32] };
         let method = Method::Loom { preemptions: Some(bound) };
         Ok(widths.iter().map(|&bits| Check::new(case(producers, bits), method)).collect())
     }
@@ -94,7 +113,10 @@ impl Plan {
         let runs = if self.fault.is_some() { usize::max(runs, 4000) } else { runs };
         let check = |index: u64| {
             let word_bits = if index.is_multiple_of(2) { 64 } else { 32 };
-            Check::new(case(producers, word_bits), Method::Sample { seed: self.seed.wrapping_add(index), runs })
+            Check::new(
+                case(producers, word_bits),
+                Method::Sample { seed: self.seed.wrapping_add(index), runs },
+            )
         };
         (0..seeds).map(check).collect()
     }

@@ -33,7 +33,8 @@ pub(crate) fn search(
     }
     let forward: Vec<usize> = (0..model.threads.len()).collect();
     let backward: Vec<usize> = forward.iter().rev().copied().collect();
-    let orders = if one_order || forward == backward { vec![forward] } else { vec![forward, backward] };
+    let orders =
+        if one_order || forward == backward { vec![forward] } else { vec![forward, backward] };
     for order in orders {
         let mut untried = vec![Choices::default()];
         while let Some(choices) = untried.pop() {
@@ -136,7 +137,11 @@ impl Words {
         let mut threads = self.threads.borrow_mut();
         let (_, made) = threads[thread].as_mut().expect("the thread has started");
         *made += 1;
-        self.choices.lock().expect("nothing panics under this lock").answer((thread, *made, count)).into()
+        self.choices
+            .lock()
+            .expect("nothing panics under this lock")
+            .answer((thread, *made, count))
+            .into()
     }
 }
 
@@ -162,7 +167,8 @@ impl Host for Words {
             Effect::Add(amount) => word.fetch_add(amount, op.order),
             Effect::Sub(amount) => word.fetch_sub(amount, op.order),
             Effect::Exchange { current, new, failure } => {
-                let (Ok(old) | Err(old)) = word.compare_exchange(current, new & mask, op.order, failure);
+                let (Ok(old) | Err(old)) =
+                    word.compare_exchange(current, new & mask, op.order, failure);
                 old
             }
             _ => return Turn::Go(Some(word.load(op.order) & mask)),

@@ -17,7 +17,12 @@ use crate::model::{Effect, Model, Op};
 const PCT_DEPTH: usize = 3;
 
 /// Tries `runs` schedules. The same seed gives the same ones.
-pub(crate) fn sample(model: &Arc<Model>, seed: u64, runs: usize, control: &Arc<Control>) -> Searched {
+pub(crate) fn sample(
+    model: &Arc<Model>,
+    seed: u64,
+    runs: usize,
+    control: &Arc<Control>,
+) -> Searched {
     run(model, RandomScheduler::new_from_seed(seed, runs.div_ceil(2)), control);
     // PCT refuses a program that never has two threads to choose from.
     if model.threads.len() > 1 && runs > 1 {
@@ -98,7 +103,12 @@ impl<S: Scheduler> Scheduler for Stoppable<S> {
         self.scheduler.new_execution().inspect(|_| self.control.count(1))
     }
 
-    fn next_task(&mut self, runnable: &[&Task], current: Option<TaskId>, yields: bool) -> Option<TaskId> {
+    fn next_task(
+        &mut self,
+        runnable: &[&Task],
+        current: Option<TaskId>,
+        yields: bool,
+    ) -> Option<TaskId> {
         self.scheduler.next_task(runnable, current, yields)
     }
 

@@ -91,7 +91,10 @@ impl Graph {
     }
 
     pub(super) fn root(&self, program: &dyn Program) -> NodeId {
-        self.boundary(&mut self.boundaries.lock().expect("no panic under this lock"), program.duplicate())
+        self.boundary(
+            &mut self.boundaries.lock().expect("no panic under this lock"),
+            program.duplicate(),
+        )
     }
 
     /// The edge from `from` by `result`. `memory` only guides how much more is learned on the way.
@@ -159,7 +162,9 @@ impl Graph {
             while let Some(edge) = slot.get() {
                 slot = &edge.next;
             }
-            slot.get_or_init(|| Box::new(Edge { result, events: events.into(), to, next: OnceLock::new() }));
+            slot.get_or_init(|| {
+                Box::new(Edge { result, events: events.into(), to, next: OnceLock::new() })
+            });
             path.push((to, then));
         }
         Ok(())

@@ -85,7 +85,9 @@ impl Explored {
         let mut fair_to: FxHashMap<usize, Vec<bool>> = FxHashMap::default();
         for (from, edges) in self.edges.iter().enumerate() {
             for (step, _) in edges.iter().filter(|(_, to)| component[*to] == component[from]) {
-                let threads = fair_to.entry(component[from]).or_insert_with(|| vec![false; self.threads().end]);
+                let threads = fair_to
+                    .entry(component[from])
+                    .or_insert_with(|| vec![false; self.threads().end]);
                 for thread in self.threads() {
                     threads[thread] |= self.is_fair_to(thread, Some(*step), from);
                 }
@@ -98,7 +100,8 @@ impl Explored {
     }
 
     fn is_fair_to(&self, thread: usize, step: Option<Move>, state: usize) -> bool {
-        step.is_some_and(|step| step.thread == thread) || !self.space.is_enabled(&self.states[state], thread)
+        step.is_some_and(|step| step.thread == thread)
+            || !self.space.is_enabled(&self.states[state], thread)
     }
 
     /// A cycle through `entry` that is fair to every thread.
@@ -106,8 +109,11 @@ impl Explored {
         let inside = |state: usize| component[state] == component[entry];
         let (mut moves, mut at) = (Vec::<Move>::new(), entry);
         for thread in self.threads() {
-            if !self.is_fair_to(thread, None, entry) && moves.iter().all(|step| step.thread != thread) {
-                let (leg, end) = self.walk(at, inside, |step, state| self.is_fair_to(thread, step, state));
+            if !self.is_fair_to(thread, None, entry)
+                && moves.iter().all(|step| step.thread != thread)
+            {
+                let (leg, end) =
+                    self.walk(at, inside, |step, state| self.is_fair_to(thread, step, state));
                 moves.extend(leg);
                 at = end;
             }
@@ -126,7 +132,8 @@ impl Explored {
         if is_goal(None, from) {
             return (Vec::new(), from);
         }
-        let mut came_by: FxHashMap<usize, Option<(Move, usize)>> = FxHashMap::from_iter([(from, None)]);
+        let mut came_by: FxHashMap<usize, Option<(Move, usize)>> =
+            FxHashMap::from_iter([(from, None)]);
         let mut queue = VecDeque::from([from]);
         while let Some(state) = queue.pop_front() {
             for &(step, to) in self.edges[state].iter().filter(|(_, to)| allowed(*to)) {

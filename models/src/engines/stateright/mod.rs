@@ -70,7 +70,8 @@ pub(crate) fn search(model: &Arc<Model>, options: Options, control: &Arc<Control
 fn expand(space: &Space, path: Vec<Move>) -> Finding {
     let mut moves = Vec::new();
     let start = space.initial(space.graph.model.initial.clone());
-    let end = path.into_iter().fold(start, |state, step| space.step(&state, step, |op| moves.push(op)));
+    let end =
+        path.into_iter().fold(start, |state, step| space.step(&state, step, |op| moves.push(op)));
     // Only code that is not deterministic can fail once and then pass.
     let halt = end.halt.map_or_else(|| probe::not_deterministic(None), |halt| *halt);
     Finding { halt, moves, loop_start: None }

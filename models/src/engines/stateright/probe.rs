@@ -9,7 +9,8 @@ use std::mem;
 use std::rc::Rc;
 
 use crate::model::{
-    Abandoned, Context, Effect, Event, Flow, Halt, Memory, Model, Op, Port, Program, Retry, WordId, project_path,
+    Abandoned, Context, Effect, Event, Flow, Halt, Memory, Model, Op, Port, Program, Retry, WordId,
+    project_path,
 };
 
 /// How far a probe runs beyond the edge that was asked for.
@@ -157,7 +158,9 @@ pub(super) fn run(
 pub(super) fn compare(first: &[Stride], second: &[Stride]) -> Result<(), Halt> {
     for (first, second) in first.iter().zip(second) {
         let same_arrival = match (&first.arrival, &second.arrival) {
-            (Arrival::Op(a), Arrival::Op(b)) | (Arrival::Again(_, a), Arrival::Again(_, b)) => a == b,
+            (Arrival::Op(a), Arrival::Op(b)) | (Arrival::Again(_, a), Arrival::Again(_, b)) => {
+                a == b
+            }
             (Arrival::Boundary(a), Arrival::Boundary(b)) => a.equals(b.as_ref()),
             (a, b) => matches!((a, b), (Arrival::Done, Arrival::Done)),
         };

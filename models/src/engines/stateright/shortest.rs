@@ -34,10 +34,9 @@ pub(crate) fn shortest(
     let symmetry = if weak_memory { Symmetry::None } else { Symmetry::Threads };
     let space = Space::new(Graph::new(model, Granularity::Folded), symmetry);
     let memory = model.initial.clone();
-    let start = space.initial(if weak_memory { memory.weakened(model.threads.len()) } else { memory });
-    let is_wanted = |halt: &Halt| {
-        matches!(halt, Halt::Violation(found) if property.is_none_or(|name| name == found.property))
-    };
+    let start =
+        space.initial(if weak_memory { memory.weakened(model.threads.len()) } else { memory });
+    let is_wanted = |halt: &Halt| matches!(halt, Halt::Violation(found) if property.is_none_or(|name| name == found.property));
 
     let (mut visited, mut trail) = (FxHashSet::default(), Trail::new());
     visited.insert(start.fingerprint());
@@ -75,7 +74,8 @@ fn next_layer(
             if key.is_some_and(|key| visited.contains(&key)) {
                 return;
             }
-            let switches = way.switches + u32::from(running.is_some_and(|last| last != step.thread));
+            let switches =
+                way.switches + u32::from(running.is_some_and(|last| last != step.thread));
             let known = key.map(|key| *index.entry((key, step.thread)).or_insert(next.len()));
             let at = known.unwrap_or(next.len());
             if next.get(at).is_none_or(|other| switches < other.switches) {

@@ -79,12 +79,12 @@ impl Space {
     pub fn initial(&self, memory: Memory) -> State {
         let model = &self.graph.model;
         let nodes = model.threads.iter().map(|thread| self.graph.root(thread.program.as_ref()));
-        let state = State { memory, nodes: nodes.collect(), arrangement: 0, arrived: 0, halt: None };
+        let state =
+            State { memory, nodes: nodes.collect(), arrangement: 0, arrived: 0, halt: None };
         self.conclude(state, |state, seen| {
             model.stillborn.clone().map_or(Ok(()), Err)?;
-            (0..state.nodes.len()).try_for_each(|thread| {
-                self.travel(state, seen, thread, (state.nodes[thread], 0))
-            })
+            (0..state.nodes.len())
+                .try_for_each(|thread| self.travel(state, seen, thread, (state.nodes[thread], 0)))
         })
     }
 
@@ -114,10 +114,17 @@ impl Space {
     }
 
     /// As `moves`, but never leaves out `thread` for a twin, which would cost a trace a switch.
-    pub fn moves_preferring(&self, state: &State, thread: Option<usize>, mut offer: impl FnMut(Move)) {
+    pub fn moves_preferring(
+        &self,
+        state: &State,
+        thread: Option<usize>,
+        mut offer: impl FnMut(Move),
+    ) {
         let preferred = thread.map(|thread| (thread, state.nodes[thread]));
         self.moves(state, |step| match preferred {
-            Some((thread, node)) if self.symmetry != Symmetry::None && state.nodes[step.thread] == node => {
+            Some((thread, node))
+                if self.symmetry != Symmetry::None && state.nodes[step.thread] == node =>
+            {
                 offer(Move { thread, ..step });
             }
             _ => offer(step),
