@@ -3,15 +3,21 @@
 
 use corogate_trace::{TextOptions, Trace};
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| match Trace::from_json(input, "fuzz.json") {
-    Ok(trace) => check(&trace),
-    Err(error) => assert_printable(&error.to_string()),
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    read(input);
+    // Nearly every mutation of a file breaks its checksum, so a bare trace is given a right one.
+    if let Ok(trace) = serde_json::from_slice::<Trace>(input) {
+        let read_back = read(trace.to_json().as_bytes());
+        assert_eq!(read_back, trace.validate().is_ok().then_some(trace));
+    }
 });
 
-fn check(trace: &Trace) {
-    let again = Trace::from_json(trace.to_json(), "again.json").expect("a written trace parses");
-    assert_eq!(&again, trace);
+fn read(file: &[u8]) -> Option<Trace> {
+    let read = Trace::from_json(file, "fuzz.json");
+    read.inspect(show).inspect_err(|error| assert_printable(&error.to_string())).ok()
+}
 
+fn show(trace: &Trace) {
     const VALID: &str = "a trace that parsed is valid";
     for all_steps in [false, true] {
         let options = TextOptions { all_steps, ..TextOptions::default() };

@@ -5,7 +5,7 @@ use std::fmt;
 use super::vocabulary::Verb;
 
 /// What a name stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
     /// `e1`
     Executor,
@@ -38,7 +38,7 @@ impl Kind {
 }
 
 /// A name such as `e1`. Each kind counts from 1 in the order of creation.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Name {
     /// Its letter.
     pub kind: Kind,
@@ -47,7 +47,7 @@ pub struct Name {
 }
 
 /// A handle in a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum HandleRef {
     /// The handle that was given this name.
     Named(Name),
@@ -56,7 +56,7 @@ pub enum HandleRef {
 }
 
 /// The action that a call answers: `f1` is the latest one for that frame, `f1@2` its second.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ActionRef {
     /// The frame.
     pub frame: Name,
@@ -65,7 +65,7 @@ pub struct ActionRef {
 }
 
 /// Why a resumed frame came back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum How {
     /// `yield`
     Yield,
@@ -82,7 +82,7 @@ pub enum How {
 }
 
 /// A call that any thread may make. It needs only the shared half of the core.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ProducerCall {
     /// `request E`
     Request(HandleRef),
@@ -103,7 +103,7 @@ pub enum ProducerCall {
 }
 
 /// One of the owner's calls that takes an executor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum GateOp {
     /// `acknowledge`
     Acknowledge,
@@ -124,7 +124,7 @@ pub enum GateOp {
 }
 
 /// One of the owner's calls that takes a wait.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum WaitOp {
     /// `wait-close`
     Close,
@@ -139,7 +139,7 @@ pub enum WaitOp {
 }
 
 /// One of the owner's calls that takes nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum PlainOp {
     /// `register`
     Register,
@@ -172,7 +172,7 @@ pub enum PlainOp {
 }
 
 /// One call with its arguments.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Call {
     /// A call that any thread may make.
     Producer(ProducerCall),

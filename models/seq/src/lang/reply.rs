@@ -7,7 +7,7 @@ use super::call::{Name, Value};
 macro_rules! words {
     ($($variant:ident $text:literal)*) => {
         /// A word of a result.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Word {
             $(#[doc = concat!("`", $text, "`")] $variant,)*
         }
@@ -34,7 +34,7 @@ words! {
 }
 
 /// What a call gave.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Reply {
     /// One word, such as `ok`.
     Word(Word),
