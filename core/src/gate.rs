@@ -137,7 +137,7 @@ impl<'a, A: Atomics> Gate<'a, A> {
     }
 
     /// Only a request that will ring needs admission: any other is over with its one write.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn request(&self, ring: impl FnOnce()) -> Request {
         match self.publish(false) {
             Request::IdleWake => self.request_admitted(ring),
@@ -168,7 +168,7 @@ impl<'a, A: Atomics> Gate<'a, A> {
     }
 
     /// Sets `Requested`, except that a caller who is not admitted is only told of an idle-wake.
-    #[inline]
+    #[inline(always)]
     fn publish(&self, admitted: bool) -> Request {
         let wakes = |word| word & (IDLE_ARMED | REQUESTED) == IDLE_ARMED;
         // A request that coalesces writes too. Its Release pairs with `acknowledge`, so the drain
@@ -267,19 +267,32 @@ impl<A: Atomics> Gate<'_, A> {
     }
 
     /// Returns whether there was a request to clear.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn acknowledge(&self) -> Result<bool, Cause> {
         let is_awake = |word| word & !(REQUESTED | SHUT) == self.plain;
-        // Acquire pairs with every request since the last acknowledge. A request that the first
-        // load misses is not cleared, so it still stops `arm_idle` and `seal`.
-        let seen = self.slot.word.update("gate.acknowledge", Acquire, Relaxed, |word| {
-            (word & REQUESTED != 0 && is_awake(word)).then_some(word & !REQUESTED)
-        });
-        match seen {
+        match self.clear_request(is_awake) {
             Ok(_) => Ok(true),
             Err(word) if is_awake(word) => Ok(false),
             Err(word) => Err(self.explain(word)),
         }
+    }
+
+    /// `acknowledge` for a bound executor, which knows that its gate is awake.
+    #[inline(always)]
+    pub(crate) fn acknowledge_awake(&self) {
+        let _ = self.clear_request(|_| true);
+    }
+
+    #[inline(always)]
+    fn clear_request(&self, is_awake: impl Fn(u64) -> bool) -> Result<u64, u64> {
+        // Acquire pairs with every request since the last acknowledge. A request that the first
+        // load misses is not cleared, so it still stops `arm_idle` and `seal`.
+        self.slot.word.update("gate.acknowledge", Acquire, Relaxed, |word| {
+            (word & REQUESTED != 0 && is_awake(word)).then(|| {
+                core::hint::cold_path();
+                word & !REQUESTED
+            })
+        })
     }
 
     pub(crate) fn arm_idle(&self) -> Result<Race, Cause> {

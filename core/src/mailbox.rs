@@ -76,39 +76,43 @@ impl<A: Atomics> Mailbox<A> {
         Some(last + 1)
     }
 
+    /// Names a state that turned a producer away.
     #[inline]
-    fn heard(word: u64, generation: u64) -> Post {
+    fn refusal(word: u64, generation: u64) -> Post {
         if word >> GENERATION_SHIFT != generation {
             Post::Stale
         } else if word & CLOSED != 0 {
             Post::Closed
-        } else if word & CLAIMED != 0 {
-            Post::Duplicate
         } else {
-            Post::Posted
+            Post::Duplicate
         }
     }
 
     /// Claims a wait. After [`Post::Posted`] the caller must push.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn claim_once(&self, generation: u64) -> Post {
+        let open = generation << GENERATION_SHIFT;
         // Acquire pairs with `open`. A loser publishes nothing, so it need not write.
-        let (Ok(word) | Err(word)) = self.state.update("wait.claim", Acquire, Relaxed, |word| {
-            (Self::heard(word, generation) == Post::Posted).then_some(word | CLAIMED)
+        let seen = self.state.update("wait.claim", Acquire, Relaxed, |word| {
+            (word == open).then_some(open | CLAIMED)
         });
-        Self::heard(word, generation)
+        seen.map_or_else(|word| Self::refusal(word, generation), |_| Post::Posted)
     }
 
     /// Claims a task wake. After [`Post::Posted`] the caller must push.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn claim_again(&self, generation: u64) -> Post {
+        let claimed = generation << GENERATION_SHIFT | CLAIMED;
         // A duplicate writes too. Its Release pairs with `rearm`, so the task sees what this
         // producer did before it woke. Acquire pairs with `rearm`, which gives the link back.
-        let (Ok(word) | Err(word)) = self.state.update("wake.claim", AcqRel, Relaxed, |word| {
-            let is_open = matches!(Self::heard(word, generation), Post::Posted | Post::Duplicate);
-            is_open.then_some(word | CLAIMED)
+        let seen = self.state.update("wake.claim", AcqRel, Relaxed, |word| {
+            (word | CLAIMED == claimed).then_some(claimed)
         });
-        Self::heard(word, generation)
+        match seen {
+            Ok(word) if word == claimed => Post::Duplicate,
+            Ok(_) => Post::Posted,
+            Err(word) => Self::refusal(word, generation),
+        }
     }
 
     /// Lets the next wake in, once the slot is off the list.

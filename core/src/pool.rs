@@ -95,7 +95,7 @@ impl<S: Slots, T: Entry> Pool<S, T> {
     }
 
     /// Makes a slot live. Its entry is as its last user left it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn take(&mut self) -> Result<u32, Cause> {
         let slot = if self.books.free != 0 {
             let slot = self.books.free;
@@ -118,7 +118,7 @@ impl<S: Slots, T: Entry> Pool<S, T> {
     }
 
     /// Ends a slot's life. It cannot be taken again before `recycle`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn unlink(&mut self, slot: u32) {
         let node = self.nodes.at_mut(slot);
         let (older, newer) = (core::mem::take(&mut node.older), core::mem::take(&mut node.newer));

@@ -19,12 +19,12 @@ pub trait Source {
 
 /// No source besides the built-in waits and task wakes.
 impl Source for () {
-    #[inline]
+    #[inline(always)]
     fn drain<P: Profile>(&mut self, _: &mut Tasks<P>) {}
 }
 
 impl<First: Source, Second: Source> Source for (First, Second) {
-    #[inline]
+    #[inline(always)]
     fn drain<P: Profile>(&mut self, tasks: &mut Tasks<P>) {
         self.0.drain(tasks);
         self.1.drain(tasks);
@@ -37,7 +37,7 @@ impl<First: Source, Second: Source> Source for (First, Second) {
 }
 
 impl<S: Source> Source for &mut S {
-    #[inline]
+    #[inline(always)]
     fn drain<P: Profile>(&mut self, tasks: &mut Tasks<P>) {
         S::drain(self, tasks);
     }

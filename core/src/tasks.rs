@@ -4,7 +4,7 @@ use crate::atomics::low_bits;
 use crate::error::{Call, Cause, Error, Resource};
 use crate::handle::{Frame, MAX_GENERATION_BITS, TaskId};
 use crate::pool::{Entry, Pool};
-use crate::profile::{Fixed, Profile, value_traits};
+use crate::profile::{Fixed, Profile, Slots, value_traits};
 use crate::wakes::WakeSlot;
 
 /// Where a task is.
@@ -36,7 +36,7 @@ pub(crate) struct Task {
     pub(crate) wait: u32,
     pub(crate) state: State,
     /// Woken while not suspended, so its next suspend must not last.
-    pub(crate) token: bool,
+    token: bool,
     pub(crate) wake: WakeSlot,
 }
 
@@ -80,6 +80,26 @@ impl Queue {
     pub(crate) fn is_empty(self) -> bool {
         self.first == 0
     }
+
+    /// The ends are read and written one by one: a load of both would wait for the two stores.
+    #[inline(always)]
+    fn append<S: Slots>(&mut self, pool: &mut Pool<S, Task>, first: u32, last: u32) {
+        match core::mem::replace(&mut self.last, last) {
+            0 => self.first = first,
+            before => pool.at_mut(before).behind = first,
+        }
+    }
+
+    /// Removes the first slot, which must exist.
+    #[inline(always)]
+    fn pop<'a, S: Slots>(&mut self, pool: &'a mut Pool<S, Task>) -> (u32, &'a mut Task) {
+        let (slot, task) = (self.first, pool.at_mut(self.first));
+        self.first = core::mem::take(&mut task.behind);
+        if self.first == 0 {
+            self.last = 0;
+        }
+        (slot, task)
+    }
 }
 
 /// The tasks of one executor, as a [`Source`](crate::Source) sees them.
@@ -114,16 +134,16 @@ impl<A: crate::atomics::Atomics> Tasks<crate::Heap<A>> {
 impl<P: Profile> Tasks<P> {
     /// Readies a task that is [suspended](crate::Resumed::Suspend). Any other live task keeps the
     /// wake for its next suspend.
-    #[inline]
+    #[inline(always)]
     pub fn wake(&mut self, task: TaskId) -> Result<(), Error> {
         let slot = self.find(task).map_err(|cause| Call::WakeTask.refuse(cause))?;
-        let mut batch = Queue::EMPTY;
-        self.wake_into(&mut batch, slot);
-        self.ready_all(batch);
+        if self.takes_wake(slot) {
+            self.unpark(slot);
+        }
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find(&self, task: TaskId) -> Result<u32, Cause> {
         let (slot, generation) = task.split();
         let entry = self.pool.find((slot, generation))?;
@@ -138,7 +158,7 @@ impl<P: Profile> Tasks<P> {
         TaskId::join(slot, self.pool.at(slot).generation)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn spawn(&mut self, root: Frame) -> Result<TaskId, Cause> {
         let slot = self.pool.take()?;
         let task = self.pool.at_mut(slot);
@@ -173,19 +193,19 @@ impl<P: Profile> Tasks<P> {
         Ok(())
     }
 
-    /// Forgets the deepest frame and returns its parent, unless it is the root.
+    /// Forgets the deepest frame unless it is the root, and returns whether it did.
     #[inline]
-    pub(crate) fn pop_frame(&mut self, slot: u32) -> Option<Frame> {
+    pub(crate) fn pop_frame(&mut self, slot: u32) -> bool {
         let task = self.pool.at_mut(slot);
         let ancestor = task.parent;
         if ancestor == 0 {
-            return None;
+            return false;
         }
         let parent = core::mem::replace(self.ancestors.at_mut(ancestor), Ancestor::VACANT);
         (task.frame, task.parent) = (parent.frame, parent.parent);
         self.ancestors.unlink(ancestor);
         self.ancestors.recycle(ancestor, false);
-        Some(parent.frame)
+        true
     }
 
     /// A task's frames, deepest first.
@@ -200,39 +220,21 @@ impl<P: Profile> Tasks<P> {
 
 /// Queues.
 impl<P: Profile> Tasks<P> {
-    #[inline]
-    fn joined(&mut self, front: Queue, back: Queue) -> Queue {
-        if front.is_empty() {
-            return back;
-        }
-        if back.is_empty() {
-            return front;
-        }
-        self.pool.at_mut(front.last).behind = back.first;
-        Queue { first: front.first, last: back.last }
-    }
-
-    #[inline]
-    fn without_first(&mut self, queue: Queue) -> Queue {
-        match core::mem::take(&mut self.pool.at_mut(queue.first).behind) {
-            0 => Queue::EMPTY,
-            first => Queue { first, ..queue },
-        }
-    }
-
-    #[inline]
+    #[inline(always)]
     pub(crate) fn make_ready(&mut self, slot: u32) {
         self.pool.at_mut(slot).state = State::Ready;
-        self.ready_all(Queue { first: slot, last: slot });
+        self.ready.append(&mut self.pool, slot, slot);
     }
 
-    /// Moves the first ready task to `Running`.
-    #[inline]
-    pub(crate) fn start_first(&mut self) -> Option<u32> {
-        let slot = (!self.ready.is_empty()).then_some(self.ready.first)?;
-        self.ready = self.without_first(self.ready);
-        self.pool.at_mut(slot).state = State::Running;
-        Some(slot)
+    /// Moves the first ready task to `Running`, and returns its slot and deepest frame.
+    #[inline(always)]
+    pub(crate) fn start_first(&mut self) -> Option<(u32, Frame)> {
+        if self.ready.is_empty() {
+            return None;
+        }
+        let (slot, task) = self.ready.pop(&mut self.pool);
+        task.state = State::Running;
+        Some((slot, task.frame))
     }
 
     #[inline]
@@ -242,10 +244,19 @@ impl<P: Profile> Tasks<P> {
         self.parked += 1;
     }
 
+    #[inline(always)]
+    pub(crate) fn suspend(&mut self, slot: u32) {
+        let woken = core::mem::take(&mut self.pool.at_mut(slot).token);
+        self.park(slot, State::Suspended, 0);
+        if woken {
+            self.make_due(slot);
+        }
+    }
+
     #[inline]
     pub(crate) fn make_due(&mut self, slot: u32) {
         self.pool.at_mut(slot).state = State::Due;
-        self.due = self.joined(self.due, Queue { first: slot, last: slot });
+        self.due.append(&mut self.pool, slot, slot);
     }
 
     #[inline]
@@ -256,18 +267,16 @@ impl<P: Profile> Tasks<P> {
     /// Readies the first due task, and returns the wait that it consumes, or 0.
     #[inline]
     pub(crate) fn ready_first_due(&mut self) -> u32 {
-        let slot = self.due.first;
-        self.due = self.without_first(self.due);
-        let wait = self.pool.at(slot).wait;
+        let (slot, &mut Task { wait, .. }) = self.due.pop(&mut self.pool);
         self.unpark(slot);
         wait
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn unpark(&mut self, slot: u32) {
-        let mut batch = Queue::EMPTY;
-        self.unpark_into(&mut batch, slot);
-        self.ready_all(batch);
+        self.pool.at_mut(slot).wait = 0;
+        self.parked -= 1;
+        self.make_ready(slot);
     }
 
     /// Puts a parked task at the front of `batch`. A drain meets the newest post first, so its
@@ -275,23 +284,26 @@ impl<P: Profile> Tasks<P> {
     #[inline]
     pub(crate) fn unpark_into(&mut self, batch: &mut Queue, slot: u32) {
         let task = self.pool.at_mut(slot);
-        (task.state, task.wait) = (State::Ready, 0);
+        (task.state, task.wait, task.behind) = (State::Ready, 0, batch.first);
+        *batch = Queue { first: slot, last: if batch.is_empty() { slot } else { batch.last } };
         self.parked -= 1;
-        *batch = self.joined(Queue { first: slot, last: slot }, *batch);
     }
 
-    #[inline]
-    pub(crate) fn wake_into(&mut self, batch: &mut Queue, slot: u32) {
+    /// Whether a wake readies the task. If not, the task keeps it.
+    #[inline(always)]
+    pub(crate) fn takes_wake(&mut self, slot: u32) -> bool {
         let task = self.pool.at_mut(slot);
-        match task.state {
-            State::Suspended => self.unpark_into(batch, slot),
-            _ => task.token = true,
+        if task.state != State::Suspended {
+            task.token = true;
         }
+        task.state == State::Suspended
     }
 
     #[inline]
     pub(crate) fn ready_all(&mut self, batch: Queue) {
-        self.ready = self.joined(self.ready, batch);
+        if !batch.is_empty() {
+            self.ready.append(&mut self.pool, batch.first, batch.last);
+        }
     }
 
     pub(crate) fn ready_slots(&self) -> impl Iterator<Item = u32> {

@@ -120,7 +120,7 @@ impl<'e, H: Home, S: Source> Resume<'e, H, S> {
         run: impl FnOnce(Frame, &mut Context<'_, H, S>) -> Resumed,
     ) -> Result<Turn<'e, H, S>, Error> {
         let Self(executor, action) = self;
-        let why = run(action.frame, &mut Context::new(executor, action.task));
+        let why = run(action.frame, &mut Context::new(executor));
         executor.resumed(action, why).map(|step| Turn::of(executor, step))
     }
 }
@@ -133,7 +133,7 @@ impl<'e, H: Home, S: Source> Destroy<'e, H, S> {
         free: impl FnOnce(Frame, &mut Context<'_, H, S>),
     ) -> Result<Turn<'e, H, S>, Error> {
         let Self(executor, action) = self;
-        free(action.frame, &mut Context::new(executor, action.task));
+        free(action.frame, &mut Context::new(executor));
         executor.destroyed(action).map(|step| Turn::of(executor, step))
     }
 }

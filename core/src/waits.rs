@@ -7,6 +7,8 @@
 //! Beside that runs the outcome. A drained post gives `Completed`; a quiesce gives `Cancelled` if
 //! no post won. It is consumed when the parked task is readied, or by `take`.
 
+use core::hint::cold_path;
+
 use crate::atomics::Atomics;
 use crate::error::{Cause, Race, Resource};
 use crate::handle::WaitHandle;
@@ -137,7 +139,7 @@ impl<P: Profile> Waits<P> {
         self.pool.len()
     }
 
-    #[inline]
+    #[inline(always)]
     fn find(&self, wait: WaitHandle) -> Result<u32, Cause> {
         let (slot, generation) = wait.split();
         // A free entry has generation 0, which no valid handle has.
@@ -147,7 +149,7 @@ impl<P: Profile> Waits<P> {
         Ok(slot)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn open(&mut self, inbox: &Inbox<P>) -> Result<WaitHandle, Cause> {
         loop {
             let slot = self.pool.take()?;
@@ -244,7 +246,7 @@ impl<P: Profile> Waits<P> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn finish(&mut self, inbox: &Inbox<P>, wait: WaitHandle) -> Result<Outcome, Cause> {
         let slot = self.find(wait)?;
         let wait = self.pool.at(slot);
@@ -259,14 +261,14 @@ impl<P: Profile> Waits<P> {
         Ok(outcome)
     }
 
-    #[inline]
+    #[inline(always)]
     fn free(&mut self, inbox: &Inbox<P>, slot: u32) {
         let wait = core::mem::replace(self.pool.at_mut(slot), Wait::VACANT);
         self.pool.unlink(slot);
         self.pool.recycle(slot, wait.generation == inbox.generations());
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn park(
         &mut self,
         tasks: &mut Tasks<P>,
@@ -297,18 +299,18 @@ impl<P: Profile> Waits<P> {
 /// Both halves of the waits, for one drain.
 pub(crate) struct WaitSource<'a, P: Profile>(pub(crate) &'a mut Waits<P>, pub(crate) &'a Inbox<P>);
 
+/// These take the halves apart, so that a drain with nothing to do builds nothing on the stack.
 impl<P: Profile> WaitSource<'_, P> {
-    fn ready_due<Q: Profile>(&mut self, tasks: &mut Tasks<Q>) {
+    fn ready_due<Q: Profile>(waits: &mut Waits<P>, tasks: &mut Tasks<Q>) {
         while tasks.has_due() {
             match tasks.ready_first_due() {
                 0 => {}
-                wait => _ = self.0.pool.at_mut(wait).hand_over(),
+                wait => _ = waits.pool.at_mut(wait).hand_over(),
             }
         }
     }
 
-    fn deliver_posts<Q: Profile>(&mut self, tasks: &mut Tasks<Q>) {
-        let Self(waits, inbox) = self;
+    fn deliver_posts<Q: Profile>(waits: &mut Waits<P>, inbox: &Inbox<P>, tasks: &mut Tasks<Q>) {
         let mut batch = Queue::EMPTY;
         let mut slot = inbox.posted_waits.take();
         while slot != 0 {
@@ -325,13 +327,15 @@ impl<P: Profile> WaitSource<'_, P> {
 }
 
 impl<P: Profile> Source for WaitSource<'_, P> {
-    #[inline]
+    #[inline(always)]
     fn drain<Q: Profile>(&mut self, tasks: &mut Tasks<Q>) {
         if tasks.has_due() {
-            self.ready_due(tasks);
+            cold_path();
+            Self::ready_due(self.0, tasks);
         }
         if self.0.len() != 0 && !self.1.posted_waits.is_empty() {
-            self.deliver_posts(tasks);
+            cold_path();
+            Self::deliver_posts(self.0, self.1, tasks);
         }
     }
 

@@ -39,7 +39,7 @@ pub(crate) struct Wakes {
 impl Wakes {
     pub(crate) const NONE: Self = Self { open: 0, in_flight: 0 };
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn handle<P: Profile>(
         &mut self,
         inbox: &Inbox<P>,
@@ -92,8 +92,7 @@ impl Wakes {
 pub(crate) struct WakeSource<'a, P: Profile>(pub(crate) &'a mut Wakes, pub(crate) &'a Inbox<P>);
 
 impl<P: Profile> WakeSource<'_, P> {
-    fn deliver<Q: Profile>(&mut self, tasks: &mut Tasks<Q>) {
-        let Self(wakes, inbox) = self;
+    fn deliver<Q: Profile>(wakes: &mut Wakes, inbox: &Inbox<P>, tasks: &mut Tasks<Q>) {
         let mut batch = Queue::EMPTY;
         let mut slot = inbox.posted_wakes.take();
         while slot != 0 {
@@ -108,8 +107,8 @@ impl<P: Profile> WakeSource<'_, P> {
             if task.state == State::Ended {
                 let worn = task.wake.generation == inbox.generations();
                 tasks.recycle(slot, worn);
-            } else {
-                tasks.wake_into(&mut batch, slot);
+            } else if tasks.takes_wake(slot) {
+                tasks.unpark_into(&mut batch, slot);
             }
             slot = older;
         }
@@ -118,10 +117,11 @@ impl<P: Profile> WakeSource<'_, P> {
 }
 
 impl<P: Profile> Source for WakeSource<'_, P> {
-    #[inline]
+    #[inline(always)]
     fn drain<Q: Profile>(&mut self, tasks: &mut Tasks<Q>) {
-        if *self.0 != Wakes::NONE && !self.1.posted_wakes.is_empty() {
-            self.deliver(tasks);
+        if (self.0.open != 0 || self.0.in_flight != 0) && !self.1.posted_wakes.is_empty() {
+            core::hint::cold_path();
+            Self::deliver(self.0, self.1, tasks);
         }
     }
 

@@ -56,6 +56,7 @@ impl<H: Home, F: FnMut(usize, &mut Context<'_, H>) -> Resumed> Adapter<H> for Fr
         self.done
     }
 
+    #[inline(always)]
     fn resume(&mut self, frame: Frame, context: &mut Context<'_, H>) -> Resumed {
         // A real frame is behind a call that the optimiser cannot see through.
         let body: &mut dyn FnMut(usize, &mut Context<'_, H>) -> Resumed = &mut self.body;
@@ -105,7 +106,7 @@ pub fn yields(parked: usize, operations: u64) -> f64 {
 /// Each task that is resumed retires its wait, notifies the next task's, and parks on a new one.
 pub fn relay(parked: usize, operations: u64) -> f64 {
     let tasks = parked + 1;
-    let (storage, meter) = (Storage::new(tasks), Meter::new(tasks as u64 + 1000, operations));
+    let (storage, meter) = (Storage::new(tasks), Meter::new(parked as u64 + 1000, operations));
     let (mut dispatcher, producer) = storage.start(tasks);
     let mut frames: Vec<(Option<WaitHandle>, u32)> =
         relay_order(tasks).into_iter().map(|next| (None, next)).collect();
@@ -123,6 +124,31 @@ pub fn relay(parked: usize, operations: u64) -> f64 {
         Resumed::Park(*frames[frame].0.insert(context.wait_open().unwrap()))
     });
     meter.result()
+}
+
+/// One task notifies all the others in the order of their creation, and yields while they park again.
+pub fn burst(parked: usize, operations: u64) -> f64 {
+    let (storage, meter) = (Storage::new(parked + 1), Meter::in_bursts(parked, operations));
+    let (mut dispatcher, producer) = storage.start(parked + 1);
+    let (mut waits, mut pending) = (vec![None; parked], 0_usize);
+    run(&mut dispatcher, &storage.doorbell, |frame, context| {
+        if let Some(wait) = waits.get_mut(frame) {
+            if let Some(old) = *wait {
+                black_box(context.wait_finish(old).unwrap());
+                pending -= 1;
+            }
+            return Resumed::Park(*wait.insert(context.wait_open().unwrap()));
+        }
+        if pending == 0 {
+            if !meter.tick() {
+                return END_RUN;
+            }
+            pending = parked;
+            waits.iter().flatten().for_each(|wait| _ = producer.notify(*wait, 1));
+        }
+        Resumed::Yield
+    });
+    meter.result() / parked as f64
 }
 
 /// Makes the tables and an executor, runs one task, and goes through the terminal close.

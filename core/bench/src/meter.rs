@@ -32,6 +32,11 @@ impl Meter {
         Self { left, operations, start: Cell::new(0), elapsed: Cell::new(None) }
     }
 
+    /// A meter whose operation is a burst of `size`, and that times about `operations` in all.
+    pub fn in_bursts(size: usize, operations: u64) -> Self {
+        Self::new(2, operations.div_ceil(size as u64))
+    }
+
     /// Whether to do another operation.
     #[inline]
     pub fn tick(&self) -> bool {

@@ -15,6 +15,8 @@ use crate::relay_order;
 struct World {
     meter: Meter,
     started: Cell<usize>,
+    /// The tasks of a burst that have yet to run.
+    pending: Cell<usize>,
     result: Cell<f64>,
     wakers: Box<[Cell<Option<Waker>>]>,
 }
@@ -23,9 +25,10 @@ struct World {
 unsafe impl Sync for World {}
 
 impl World {
-    fn new(tasks: usize, operations: u64) -> Arc<Self> {
+    fn new(tasks: usize, meter: Meter) -> Arc<Self> {
         Arc::new(Self {
-            meter: Meter::new(tasks as u64 + 1000, operations),
+            meter,
+            pending: Cell::new(0),
             started: Cell::new(0),
             result: Cell::new(f64::NAN),
             wakers: (0..tasks).map(|_| Cell::new(None)).collect(),
@@ -54,7 +57,7 @@ impl World {
 
 /// Runs `work` in a task, on that task's own waker.
 fn in_task<H: Host>(work: impl Fn(&Waker) -> f64 + Send + 'static) -> f64 {
-    let world = World::new(0, 0);
+    let world = World::new(0, Meter::new(0, 0));
     let shared = world.clone();
     H::run(iter::once(poll_fn(move |context| {
         shared.result.set(work(context.waker()));
@@ -82,7 +85,7 @@ pub fn coalesce_from_outside<H: Host>(operations: u64) -> f64 {
 /// One task wakes itself and returns `Pending`, while the others stay parked. For tokio that is
 /// quicker than its `yield_now`.
 pub fn yields<H: Host>(parked: usize, operations: u64) -> f64 {
-    let world = World::new(parked + 1, operations);
+    let world = World::new(parked + 1, Meter::new(1000, operations));
     H::run((0..parked + 1).map(|task| {
         let (world, mut yields) = (world.clone(), None);
         poll_fn(move |context| {
@@ -103,7 +106,7 @@ pub fn yields<H: Host>(parked: usize, operations: u64) -> f64 {
 
 /// Each task that is resumed wakes the next one and parks again.
 pub fn relay<H: Host>(parked: usize, operations: u64) -> f64 {
-    let world = World::new(parked + 1, operations);
+    let world = World::new(parked + 1, Meter::new(parked as u64 + 1000, operations));
     H::run(relay_order(parked + 1).into_iter().enumerate().map(|(task, next)| {
         let (world, mut started) = (world.clone(), false);
         poll_fn(move |context| {
@@ -117,6 +120,33 @@ pub fn relay<H: Host>(parked: usize, operations: u64) -> f64 {
         })
     }));
     world.meter.result()
+}
+
+/// One task wakes all the others in the order of their creation, and yields while they park again.
+pub fn burst<H: Host>(parked: usize, operations: u64) -> f64 {
+    let world = World::new(parked + 1, Meter::in_bursts(parked, operations));
+    H::run((0..parked + 1).map(|task| {
+        let (world, mut posts) = (world.clone(), None);
+        poll_fn(move |context| {
+            if !*posts.get_or_insert_with(|| world.is_last_to_start()) {
+                world.pending.set(world.pending.get().saturating_sub(1));
+                let is_over = world.meter.is_over();
+                return if is_over { Poll::Ready(()) } else { world.park(task, context.waker()) };
+            }
+            // An executor that is not first in, first out may come back here early.
+            if world.pending.get() == 0 {
+                let goes_on = world.meter.tick();
+                world.pending.set(parked);
+                (0..world.wakers.len()).for_each(|other| world.wake(other));
+                if !goes_on {
+                    return Poll::Ready(());
+                }
+            }
+            context.waker().wake_by_ref();
+            Poll::Pending
+        })
+    }));
+    world.meter.result() / parked as f64
 }
 
 /// Makes an executor, spawns one task, awaits it, and drops the executor.

@@ -3,59 +3,114 @@
 //! An answer that the core refuses would leave its action pending for ever. So the dispatcher
 //! notes the error, gives a harmless answer instead, and tears down.
 
+use core::hint::cold_path;
+use core::ops::ControlFlow::{self, Break, Continue};
+
 use super::{Adapter, Context, Dispatcher, Exit, Stage};
-use crate::action::{Action, ActionKind, End, Ending, Resumed, Step};
+use crate::action::{ActionKind, End, Ending, Resumed, Step};
 use crate::error::{Call, Cause, Error};
-use crate::executor::Home;
+use crate::executor::{Home, Suspension};
+use crate::handle::Frame;
 use crate::source::Source;
+
+/// The steps of a task that suspends again: next, check-resume and resume.
+pub(super) const TURN: usize = 3;
 
 impl<H: Home, S: Source> Dispatcher<H, S> {
     #[inline(always)]
     pub(super) fn act(&mut self, adapter: &mut impl Adapter<H, S>) -> Result<Stage, Error> {
-        let Some(action) = self.executor.pending_action() else {
-            return Err(Call::Next.refuse(Cause::NoAction));
-        };
-        let step = match action.kind {
-            ActionKind::CheckResume | ActionKind::CheckDestroy => self.check(action, adapter)?,
-            ActionKind::Resume => self.resume(action, adapter)?,
-            ActionKind::Destroy | ActionKind::PanicDestroy | ActionKind::CancelDestroy => {
-                adapter.destroy(action.frame, &mut Context::new(&mut self.executor, action.task));
-                self.executor.destroyed(action)?
+        let kind =
+            self.executor.pending_kind().ok_or_else(|| Call::Next.refuse(Cause::NoAction))?;
+        let frame = self.executor.running_frame();
+        Ok(match kind {
+            ActionKind::CheckResume | ActionKind::CheckDestroy => {
+                self.check(kind, frame, adapter);
+                Stage::Act
             }
-        };
-        Ok(match step {
-            Step::Act(_) => Stage::Act,
-            Step::Yielded(_) | Step::Parked(_) => Stage::Next,
+            ActionKind::Resume if self.exit.is_some() => self.put_back(None, adapter),
+            ActionKind::Resume => self.resume(frame, adapter).break_value().unwrap_or(Stage::Next),
+            ActionKind::Destroy | ActionKind::PanicDestroy | ActionKind::CancelDestroy => {
+                self.destroy(frame, adapter)
+            }
+        })
+    }
+
+    /// Takes the same steps as `step` would, for as long as tasks yield or park. No frame can
+    /// change the stage, the exit or the phase, so they are not looked at again in between.
+    ///
+    /// The stage is `Next` and no exit is known. Returns what is left of the budget.
+    #[inline(always)]
+    pub(super) fn take_turns(
+        &mut self,
+        mut budget: usize,
+        adapter: &mut impl Adapter<H, S>,
+    ) -> usize {
+        if self.executor.expect_between_actions().is_err() {
+            return budget;
+        }
+        while budget >= TURN {
+            let Some(frame) = self.executor.commit_next() else {
+                cold_path();
+                self.stage = self.idle();
+                return budget - 1;
+            };
+            if !self.check(ActionKind::CheckResume, frame, adapter) {
+                self.stage = Stage::Act;
+                return budget - 2;
+            }
+            budget -= TURN;
+            if let Break(stage) = self.resume(frame, adapter) {
+                self.stage = stage;
+                break;
+            }
+        }
+        budget
+    }
+
+    /// Returns whether the frame's done flag was as it should be.
+    #[inline(always)]
+    fn check(&mut self, kind: ActionKind, frame: Frame, adapter: &mut impl Adapter<H, S>) -> bool {
+        let done = adapter.is_done(frame);
+        let Err(error) = self.executor.commit_check(kind, done) else { return true };
+        self.exit.get_or_insert(Exit::Refused(error));
+        let _ = self.executor.commit_check(kind, !done);
+        false
+    }
+
+    /// Continues if the task has yielded or parked, and otherwise breaks with the next stage.
+    #[inline(always)]
+    fn resume(&mut self, frame: Frame, adapter: &mut impl Adapter<H, S>) -> ControlFlow<Stage> {
+        let why = adapter.resume(frame, &mut Context::new(&mut self.executor));
+        match self.executor.commit_resume(why) {
+            Ok(Suspension::Yielded | Suspension::Parked) => Continue(()),
+            Ok(Suspension::Act(_)) => Break(Stage::Act),
+            Err(error) => {
+                self.exit = Some(Exit::Refused(error));
+                // The core never took this frame, so no cancel-destroy will name it.
+                let orphan = if let Resumed::Await(child) = why { Some(child) } else { None };
+                Break(self.put_back(orphan, adapter))
+            }
+        }
+    }
+
+    /// Leaves the running task for the teardown to cancel.
+    #[cold]
+    fn put_back(&mut self, orphan: Option<Frame>, adapter: &mut impl Adapter<H, S>) -> Stage {
+        if let Some(orphan) = orphan {
+            adapter.destroy(orphan, &mut Context::new(&mut self.executor));
+        }
+        let _ = self.executor.commit_resume(Resumed::Yield);
+        Stage::Next
+    }
+
+    #[inline]
+    fn destroy(&mut self, frame: Frame, adapter: &mut impl Adapter<H, S>) -> Stage {
+        adapter.destroy(frame, &mut Context::new(&mut self.executor));
+        match self.executor.commit_destroy() {
             Step::Ended(end) => self.task_ended(end, adapter),
             Step::TerminalClose => Stage::Join,
-        })
-    }
-
-    #[inline(always)]
-    fn check(&mut self, action: Action, adapter: &mut impl Adapter<H, S>) -> Result<Step, Error> {
-        let done = adapter.is_done(action.frame);
-        let next = self.executor.checked(action, done).or_else(|error| {
-            self.exit.get_or_insert(Exit::Refused(error));
-            self.executor.checked(action, !done)
-        });
-        next.map(Step::Act)
-    }
-
-    #[inline(always)]
-    fn resume(&mut self, action: Action, adapter: &mut impl Adapter<H, S>) -> Result<Step, Error> {
-        let why = if self.exit.is_some() {
-            Resumed::Yield
-        } else {
-            adapter.resume(action.frame, &mut Context::new(&mut self.executor, action.task))
-        };
-        self.executor.resumed(action, why).or_else(|error| {
-            self.exit = Some(Exit::Refused(error));
-            if let Resumed::Await(child) = why {
-                // The core never took this frame, so no cancel-destroy will name it.
-                adapter.destroy(child, &mut Context::new(&mut self.executor, action.task));
-            }
-            self.executor.resumed(action, Resumed::Yield)
-        })
+            _ => Stage::Act,
+        }
     }
 
     #[inline]

@@ -39,7 +39,6 @@ pub trait Adapter<H: Home, S: Source = ()> {
 #[derive(Debug)]
 pub struct Context<'a, H: Home, S: Source = ()> {
     executor: &'a mut Executor<H, S>,
-    task: TaskId,
 }
 
 impl<H: Home, S: Source> Deref for Context<'_, H, S> {
@@ -54,7 +53,7 @@ impl<H: Home, S: Source> Deref for Context<'_, H, S> {
 macro_rules! forward {
     ($($name:ident($($argument:ident: $type:ty)?) -> $result:ty;)*) => {$(
         #[doc = concat!("See [`Executor::", stringify!($name), "`].")]
-        #[inline]
+        #[inline(always)]
         pub fn $name(&mut self $(, $argument: $type)?) -> $result {
             self.executor.$name($($argument)?)
         }
@@ -63,14 +62,21 @@ macro_rules! forward {
 
 impl<'a, H: Home, S: Source> Context<'a, H, S> {
     #[inline]
-    pub(crate) fn new(executor: &'a mut Executor<H, S>, task: TaskId) -> Self {
-        Self { executor, task }
+    pub(crate) fn new(executor: &'a mut Executor<H, S>) -> Self {
+        Self { executor }
     }
 
     /// The task that the frame belongs to.
     #[inline]
     pub fn task(&self) -> TaskId {
-        self.task
+        self.executor.running_task()
+    }
+
+    /// For a root frame that can be made only once its task, which has not run yet, has an id.
+    #[cfg(feature = "std")]
+    #[inline]
+    pub(crate) fn replace_root(&mut self, task: TaskId, root: Frame) {
+        self.executor.replace_root(task, root);
     }
 
     forward! {

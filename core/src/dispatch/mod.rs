@@ -27,6 +27,7 @@ use crate::executor::{Executor, Home, Sleep};
 use crate::handle::{ExecutorHandle, TaskId};
 use crate::source::Source;
 
+use actions::TURN;
 pub use adapter::{Adapter, Context};
 
 /// What ends a run before its last task does. The remaining tasks are then cancelled.
@@ -159,7 +160,7 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
     /// Runs to the end, blocking in the backend. One that cannot block makes this spin.
     pub fn run(&mut self, adapter: &mut impl Adapter<H, S>, backend: &impl Backend) -> Exit {
         loop {
-            if let Status::Done(exit) = self.step(adapter, backend) {
+            if let Status::Done(exit) = self.run_for(usize::MAX, adapter, backend) {
                 return exit;
             }
         }
@@ -168,17 +169,25 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
     /// Takes at most `budget` steps, and fewer if the backend answers [`Progress::Later`].
     pub fn run_for(
         &mut self,
-        budget: usize,
+        mut budget: usize,
         adapter: &mut impl Adapter<H, S>,
         backend: &impl Backend,
     ) -> Status {
-        let mut steps = (0..budget).map(|_| self.step(adapter, backend));
-        steps.find(|status| *status != Status::Busy).unwrap_or(Status::Busy)
+        loop {
+            if self.stage == Stage::Next && self.exit.is_none() && budget >= TURN {
+                budget = self.take_turns(budget, adapter);
+            }
+            let Some(left) = budget.checked_sub(1) else { return Status::Busy };
+            match self.step(adapter, backend) {
+                Status::Busy => budget = left,
+                status => return status,
+            }
+        }
     }
 
     /// Makes one call of the core or of the backend. For an action, that call is the answer, and
     /// the adapter's work comes before it.
-    #[inline(always)]
+    #[inline]
     pub fn step(&mut self, adapter: &mut impl Adapter<H, S>, backend: &impl Backend) -> Status {
         let next = match self.stage {
             Stage::Next => self.next(),
@@ -206,14 +215,18 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
         if self.exit.is_some() {
             return self.executor.begin_teardown().map(|()| Stage::Join);
         }
-        if self.executor.next_action()?.is_some() {
-            return Ok(Stage::Act);
-        }
+        self.executor.expect_between_actions()?;
+        Ok(if self.executor.commit_next().is_some() { Stage::Act } else { self.idle() })
+    }
+
+    /// No task is ready.
+    #[inline]
+    fn idle(&mut self) -> Stage {
         if self.executor.task_count() == 0 {
             self.stop();
-            return Ok(Stage::Next);
+            return Stage::Next;
         }
-        Ok(Stage::PrepareSleep)
+        Stage::PrepareSleep
     }
 
     fn prepare_sleep(&mut self) -> Result<Stage, Error> {

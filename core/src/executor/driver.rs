@@ -97,7 +97,7 @@ impl<H: Home, S: Source> Executor<H, S> {
     #[inline(always)]
     pub(super) fn poll_once(&mut self) {
         self.drain();
-        let _ = self.gate().acknowledge();
+        self.gate().acknowledge_awake();
         // Unconditional: a producer may have coalesced into the request that was just cleared.
         self.drain();
     }

@@ -1,7 +1,7 @@
 //! Read-only views of the owner's state. None touches a shared word.
 
-use super::{Executor, Home, Pending, Phase};
-use crate::action::Action;
+use super::{Executor, Home, Phase};
+use crate::action::{Action, ActionKind};
 use crate::handle::{ExecutorHandle, Frame, TaskId, WaitHandle};
 use crate::source::Source;
 
@@ -22,8 +22,29 @@ impl<H: Home, S: Source> Executor<H, S> {
     /// The action that waits for its answer.
     #[inline]
     pub fn pending_action(&self) -> Option<Action> {
-        let Pending { kind, task, frame } = self.owned.control.pending?;
-        Some(Action { id: self.actions, kind, task, frame })
+        self.pending_kind().map(|kind| self.action(kind))
+    }
+
+    #[inline(always)]
+    pub(crate) fn pending_kind(&self) -> Option<ActionKind> {
+        self.owned.control.pending
+    }
+
+    /// The task of the pending action, which must exist.
+    #[inline(always)]
+    pub(crate) fn running_task(&self) -> TaskId {
+        self.owned.tasks.id(self.owned.control.running)
+    }
+
+    /// The frame of the pending action, which must exist.
+    #[inline(always)]
+    pub(crate) fn running_frame(&self) -> Frame {
+        self.owned.tasks.pool.at(self.owned.control.running).frame
+    }
+
+    #[inline(always)]
+    pub(super) fn action(&self, kind: ActionKind) -> Action {
+        Action { id: self.actions, kind, task: self.running_task(), frame: self.running_frame() }
     }
 
     /// How many tasks have not ended.

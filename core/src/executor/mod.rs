@@ -25,7 +25,7 @@ use crate::action::{ActionKind, End, Ending};
 use crate::atomics::Atomics;
 use crate::error::{Call, Cause, Error};
 use crate::gate::Gate;
-use crate::handle::{ExecutorHandle, Frame, TaskId};
+use crate::handle::ExecutorHandle;
 use crate::inbox::Inbox;
 use crate::profile::{Fixed, Profile, value_traits};
 use crate::registry::Registry;
@@ -35,6 +35,7 @@ use crate::waits::Waits;
 use crate::wakes::Wakes;
 
 pub use driver::Sleep;
+pub(crate) use scheduler::Suspension;
 
 /// How an executor reaches the tables that it shares with producers. A pair of references, `Arc`s
 /// or other pointers to a [`Registry`] and an [`Inbox`] is one.
@@ -90,21 +91,16 @@ pub enum Phase {
     ShuttingDown,
 }
 
-/// The action that waits for its answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Pending {
-    kind: ActionKind,
-    task: TaskId,
-    frame: Frame,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Control {
     phase: Phase,
     /// The bound gate, or zero.
     gate: ExecutorHandle,
     owns_inbox: bool,
-    pending: Option<Pending>,
+    /// The action that waits for its answer. It is for the running task's deepest frame.
+    pending: Option<ActionKind>,
+    /// The slot of that task, or 0.
+    running: u32,
     /// How the running task will end once its frames are destroyed.
     ending: Ending,
     /// All that a terminal close remembers of the last task.
@@ -117,6 +113,7 @@ const NEW: Control = Control {
     gate: ExecutorHandle { slot: 0, generation: 0 },
     owns_inbox: false,
     pending: None,
+    running: 0,
     ending: Ending::Complete,
     last: None,
     wakes: Wakes::NONE,
@@ -194,7 +191,7 @@ impl<H: Home, S: Source> Executor<H, S> {
             return Err(call.refuse(Cause::Phase(*current)));
         }
         match pending {
-            Some(pending) => Err(call.refuse(Cause::ActionPending(pending.kind))),
+            Some(pending) => Err(call.refuse(Cause::ActionPending(*pending))),
             None => Ok(()),
         }
     }

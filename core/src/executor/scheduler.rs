@@ -6,16 +6,24 @@
 //! next_cancel -> cancel-destroy (each frame) -> end
 //! ```
 
-use super::{Executor, Home, Pending, Phase};
+use super::{Executor, Home, Phase};
 use crate::action::{Action, ActionKind, End, Ending, Resumed, Step};
 use crate::error::{Call, Cause, Error};
 use crate::handle::{Frame, TaskId, WakeHandle};
 use crate::source::Source;
-use crate::tasks::State;
+
+/// What a resume's answer led to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Suspension {
+    /// The task needs this action next.
+    Act(ActionKind),
+    Yielded,
+    Parked,
+}
 
 impl<H: Home, S: Source> Executor<H, S> {
     /// Appends a new task to the ready queue.
-    #[inline]
+    #[inline(always)]
     pub fn spawn(&mut self, root: Frame) -> Result<TaskId, Error> {
         self.expect_not_closing(Call::Spawn)?;
         self.owned.tasks.spawn(root).map_err(|cause| Call::Spawn.refuse(cause))
@@ -23,7 +31,7 @@ impl<H: Home, S: Source> Executor<H, S> {
 
     /// The handle by which producers wake `task` through [`Inbox::wake`](crate::Inbox::wake). It
     /// lasts until the task ends or the executor closes.
-    #[inline]
+    #[inline(always)]
     pub fn wake_handle(&mut self, task: TaskId) -> Result<WakeHandle, Error> {
         let refuse = |cause| Call::WakeHandle.refuse(cause);
         let owned = &mut self.owned;
@@ -35,7 +43,7 @@ impl<H: Home, S: Source> Executor<H, S> {
     }
 
     /// Wakes a task from the owner's side, with no atomic operation; see [`Tasks::wake`](crate::Tasks::wake).
-    #[inline]
+    #[inline(always)]
     pub fn wake_task(&mut self, task: TaskId) -> Result<(), Error> {
         self.owned.tasks.wake(task)
     }
@@ -43,85 +51,41 @@ impl<H: Home, S: Source> Executor<H, S> {
     /// Polls, then starts the first ready task with a check-resume. `None` if no task is ready.
     #[inline]
     pub fn next_action(&mut self) -> Result<Option<Action>, Error> {
-        self.expect_phase(Call::Next, Phase::Running)?;
-        self.poll_once();
-        Ok(self.start_first(ActionKind::CheckResume))
+        self.expect_between_actions()?;
+        Ok(self.commit_next().map(|_| self.action(ActionKind::CheckResume)))
     }
 
     /// Answers a check-resume or check-destroy with the frame's done flag.
     #[inline]
     pub fn checked(&mut self, action: Action, done: bool) -> Result<Action, Error> {
         self.expect_pending(Call::Checked, action)?;
-        let kind = match (action.kind, done) {
-            (ActionKind::CheckResume, false) => ActionKind::Resume,
-            (ActionKind::CheckDestroy, true) => ActionKind::Destroy,
-            (ActionKind::CheckResume | ActionKind::CheckDestroy, _) => {
-                return Err(Call::Checked.refuse(Cause::WrongDoneFlag));
-            }
-            (other, _) => return Err(Call::Checked.refuse(Cause::ActionPending(other))),
-        };
-        Ok(self.issue(kind, action.task, action.frame))
+        let kind = self.commit_check(action.kind, done)?;
+        Ok(Action { id: self.actions, kind, ..action })
     }
 
     /// Answers a resume with why the frame suspended.
     #[inline]
     pub fn resumed(&mut self, action: Action, why: Resumed) -> Result<Step, Error> {
-        let refuse = |cause| Call::Resumed.refuse(cause);
         self.expect_pending(Call::Resumed, action)?;
         if action.kind != ActionKind::Resume {
-            return Err(refuse(Cause::ActionPending(action.kind)));
+            return Err(Call::Resumed.refuse(Cause::ActionPending(action.kind)));
         }
-        let Action { task, frame, .. } = action;
-        let (slot, owned) = (task.split().0, &mut self.owned);
-        let step = match why {
-            Resumed::Await(child) => {
-                owned.tasks.push_frame(slot, child).map_err(refuse)?;
-                return Ok(Step::Act(self.issue(ActionKind::CheckResume, task, child)));
-            }
-            Resumed::Return => {
-                return Ok(Step::Act(self.issue(ActionKind::CheckDestroy, task, frame)));
-            }
-            Resumed::Panic(value) => {
-                owned.control.ending = Ending::Panic(value);
-                return Ok(Step::Act(self.issue(ActionKind::CheckDestroy, task, frame)));
-            }
-            Resumed::Yield => {
-                owned.tasks.make_ready(slot);
-                Step::Yielded(task)
-            }
-            Resumed::Park(wait) => {
-                owned.waits.park(&mut owned.tasks, slot, wait).map_err(refuse)?;
-                Step::Parked(task)
-            }
-            Resumed::Suspend => {
-                owned.tasks.park(slot, State::Suspended, 0);
-                if core::mem::take(&mut owned.tasks.pool.at_mut(slot).token) {
-                    owned.tasks.make_due(slot);
-                }
-                Step::Parked(task)
-            }
-        };
-        owned.control.pending = None;
-        Ok(step)
+        Ok(match self.commit_resume(why)? {
+            Suspension::Act(kind) => Step::Act(self.action(kind)),
+            Suspension::Yielded => Step::Yielded(action.task),
+            Suspension::Parked => Step::Parked(action.task),
+        })
     }
 
     /// Answers a destroy, panic-destroy or cancel-destroy.
     #[inline]
     pub fn destroyed(&mut self, action: Action) -> Result<Step, Error> {
-        use ActionKind::{CancelDestroy, CheckResume, Destroy, PanicDestroy};
+        use ActionKind::{CancelDestroy, Destroy, PanicDestroy};
         self.expect_pending(Call::Destroyed, action)?;
         if !matches!(action.kind, Destroy | PanicDestroy | CancelDestroy) {
             return Err(Call::Destroyed.refuse(Cause::ActionPending(action.kind)));
         }
-        let Some(parent) = self.owned.tasks.pop_frame(action.task.split().0) else {
-            return Ok(self.end_task(action.task));
-        };
-        let kind = match self.owned.control.ending {
-            Ending::Complete => CheckResume,
-            Ending::Panic(_) => PanicDestroy,
-            Ending::Cancel => CancelDestroy,
-        };
-        Ok(Step::Act(self.issue(kind, action.task, parent)))
+        Ok(self.commit_destroy())
     }
 
     /// Starts cancelling the tasks that a confirmed close left behind.
@@ -134,11 +98,11 @@ impl<H: Home, S: Source> Executor<H, S> {
     /// The cancel-destroy of the first ready task's deepest frame. `None` if no task is left.
     pub fn next_cancel(&mut self) -> Result<Option<Action>, Error> {
         self.expect_phase(Call::NextCancel, Phase::ShuttingDown)?;
-        let action = self.start_first(ActionKind::CancelDestroy);
-        if action.is_some() {
-            self.owned.control.ending = Ending::Cancel;
+        if self.start_first(ActionKind::CancelDestroy).is_none() {
+            return Ok(None);
         }
-        Ok(action)
+        self.owned.control.ending = Ending::Cancel;
+        Ok(self.pending_action())
     }
 
     /// Ends a shutdown that has no task left.
@@ -151,22 +115,7 @@ impl<H: Home, S: Source> Executor<H, S> {
         Ok(())
     }
 
-    #[inline]
-    fn start_first(&mut self, kind: ActionKind) -> Option<Action> {
-        let tasks = &mut self.owned.tasks;
-        let slot = tasks.start_first()?;
-        let (task, frame) = (tasks.id(slot), tasks.pool.at(slot).frame);
-        Some(self.issue(kind, task, frame))
-    }
-
-    #[inline]
-    fn issue(&mut self, kind: ActionKind, task: TaskId, frame: Frame) -> Action {
-        self.actions += 1;
-        self.owned.control.pending = Some(Pending { kind, task, frame });
-        Action { id: self.actions, kind, task, frame }
-    }
-
-    #[inline]
+    #[inline(always)]
     fn expect_pending(&self, call: Call, action: Action) -> Result<(), Error> {
         match self.pending_action() {
             Some(pending) if pending == action => Ok(()),
@@ -174,9 +123,108 @@ impl<H: Home, S: Source> Executor<H, S> {
             None => Err(call.refuse(Cause::NoAction)),
         }
     }
+}
 
-    fn end_task(&mut self, task: TaskId) -> Step {
-        let (slot, owned) = (task.split().0, &mut self.owned);
+/// The transitions, for a caller who knows which action is pending. The public calls check that
+/// first; the dispatcher has just read it.
+impl<H: Home, S: Source> Executor<H, S> {
+    #[cfg(feature = "std")]
+    #[inline]
+    pub(crate) fn replace_root(&mut self, task: TaskId, root: Frame) {
+        self.owned.tasks.pool.at_mut(task.split().0).frame = root;
+    }
+
+    #[inline(always)]
+    pub(crate) fn expect_between_actions(&self) -> Result<(), Error> {
+        self.expect_phase(Call::Next, Phase::Running)
+    }
+
+    /// Returns the frame of the check-resume, if a task was ready.
+    #[inline(always)]
+    pub(crate) fn commit_next(&mut self) -> Option<Frame> {
+        self.poll_once();
+        self.start_first(ActionKind::CheckResume)
+    }
+
+    #[inline(always)]
+    pub(crate) fn commit_check(
+        &mut self,
+        kind: ActionKind,
+        done: bool,
+    ) -> Result<ActionKind, Error> {
+        match (kind, done) {
+            (ActionKind::CheckResume, false) => Ok(self.issue(ActionKind::Resume)),
+            (ActionKind::CheckDestroy, true) => Ok(self.issue(ActionKind::Destroy)),
+            (ActionKind::CheckResume | ActionKind::CheckDestroy, _) => {
+                Err(Call::Checked.refuse(Cause::WrongDoneFlag))
+            }
+            (other, _) => Err(Call::Checked.refuse(Cause::ActionPending(other))),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn commit_resume(&mut self, why: Resumed) -> Result<Suspension, Error> {
+        let refuse = |cause| Call::Resumed.refuse(cause);
+        let (slot, owned) = (self.owned.control.running, &mut self.owned);
+        let suspension = match why {
+            Resumed::Await(child) => {
+                owned.tasks.push_frame(slot, child).map_err(refuse)?;
+                return Ok(Suspension::Act(self.issue(ActionKind::CheckResume)));
+            }
+            Resumed::Return => return Ok(Suspension::Act(self.issue(ActionKind::CheckDestroy))),
+            Resumed::Panic(value) => {
+                owned.control.ending = Ending::Panic(value);
+                return Ok(Suspension::Act(self.issue(ActionKind::CheckDestroy)));
+            }
+            Resumed::Yield => {
+                owned.tasks.make_ready(slot);
+                Suspension::Yielded
+            }
+            Resumed::Park(wait) => {
+                owned.waits.park(&mut owned.tasks, slot, wait).map_err(refuse)?;
+                Suspension::Parked
+            }
+            Resumed::Suspend => {
+                owned.tasks.suspend(slot);
+                Suspension::Parked
+            }
+        };
+        (owned.control.pending, owned.control.running) = (None, 0);
+        Ok(suspension)
+    }
+
+    #[inline]
+    pub(crate) fn commit_destroy(&mut self) -> Step {
+        if !self.owned.tasks.pop_frame(self.owned.control.running) {
+            return self.end_task();
+        }
+        let kind = self.issue(match self.owned.control.ending {
+            Ending::Complete => ActionKind::CheckResume,
+            Ending::Panic(_) => ActionKind::PanicDestroy,
+            Ending::Cancel => ActionKind::CancelDestroy,
+        });
+        Step::Act(self.action(kind))
+    }
+
+    #[inline(always)]
+    fn start_first(&mut self, kind: ActionKind) -> Option<Frame> {
+        let (slot, frame) = self.owned.tasks.start_first()?;
+        self.owned.control.running = slot;
+        self.issue(kind);
+        Some(frame)
+    }
+
+    #[inline(always)]
+    fn issue(&mut self, kind: ActionKind) -> ActionKind {
+        self.actions += 1;
+        self.owned.control.pending = Some(kind);
+        kind
+    }
+
+    #[inline]
+    fn end_task(&mut self) -> Step {
+        let (task, owned) = (self.running_task(), &mut self.owned);
+        let slot = core::mem::take(&mut owned.control.running);
         let ending = core::mem::replace(&mut owned.control.ending, Ending::Complete);
         owned.control.pending = None;
         owned.tasks.end(slot);

@@ -8,7 +8,7 @@ use crate::waits::{Outcome, WaitClose};
 
 impl<H: Home, S: Source> Executor<H, S> {
     /// Reserves a wait that a producer completes through [`Inbox::post`](crate::Inbox::post).
-    #[inline]
+    #[inline(always)]
     pub fn wait_open(&mut self) -> Result<WaitHandle, Error> {
         let refuse = |cause| Call::WaitOpen.refuse(cause);
         self.expect_not_closing(Call::WaitOpen)?;
@@ -58,7 +58,7 @@ impl<H: Home, S: Source> Executor<H, S> {
 
     /// Closes, quiesces, takes and retires a wait that has its outcome, as far as that is still to
     /// do, and returns the outcome. It suits a wait that the platform need not unregister.
-    #[inline]
+    #[inline(always)]
     pub fn wait_finish(&mut self, wait: WaitHandle) -> Result<Outcome, Error> {
         let finished = self.owned.waits.finish(self.home.inbox(), wait);
         let outcome = finished.map_err(|cause| Call::WaitFinish.refuse(cause))?;
@@ -66,7 +66,7 @@ impl<H: Home, S: Source> Executor<H, S> {
         Ok(outcome)
     }
 
-    #[inline]
+    #[inline(always)]
     fn release_unused_inbox(&mut self) {
         if self.bound_to().is_none() && self.owned.waits.len() == 0 {
             self.publish_mode();

@@ -13,9 +13,46 @@ enum State<T> {
 }
 
 /// No waker and no value is cloned, woken or dropped under the lock, so it is held for a few moves.
-struct Slot<T>(Mutex<State<T>>);
+pub(super) struct Slot<T>(Mutex<State<T>>);
 
 impl<T> Slot<T> {
+    pub(super) fn new() -> Self {
+        Self(Mutex::new(State::Waiting(None)))
+    }
+
+    /// Gives `value` back if nobody waits for it.
+    pub(super) fn post(&self, value: T) -> Result<(), T> {
+        match self.settle(State::Posted(value)) {
+            Some(State::Posted(value)) => Err(value),
+            _ => Ok(()),
+        }
+    }
+
+    /// No post will come, unless one has.
+    pub(super) fn abandon(&self) {
+        self.settle(State::Over);
+    }
+
+    /// Drops what was posted, and turns a later post away.
+    pub(super) fn close(&self) {
+        let _dropped_after_the_lock = mem::replace(&mut *self.lock(), State::Over);
+    }
+
+    pub(super) fn poll(&self, context: &Context<'_>) -> Poll<Result<T, Abandoned>> {
+        let waker = context.waker().clone();
+        let mut state = self.lock();
+        let before = mem::replace(&mut *state, State::Over);
+        if matches!(before, State::Waiting(_)) {
+            *state = State::Waiting(Some(waker));
+        }
+        drop(state);
+        match before {
+            State::Waiting(_) => Poll::Pending,
+            State::Posted(value) => Poll::Ready(Ok(value)),
+            State::Over => Poll::Ready(Err(Abandoned)),
+        }
+    }
+
     fn lock(&self) -> MutexGuard<'_, State<T>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -38,7 +75,7 @@ impl<T> Slot<T> {
 ///
 /// A post takes a lock for a moment, so it does not suit a signal handler.
 pub fn completion<T>() -> (Completer<T>, Completion<T>) {
-    let slot = Arc::new(Slot(Mutex::new(State::Waiting(None))));
+    let slot = Arc::new(Slot::new());
     (Completer(Some(slot.clone())), Completion(slot))
 }
 
@@ -48,22 +85,19 @@ pub struct Completer<T>(Option<Arc<Slot<T>>>);
 impl<T> Completer<T> {
     /// Ends the completion with `value`, or gives that back if the completion was dropped.
     pub fn post(mut self, value: T) -> Result<(), T> {
-        match self.0.take().and_then(|slot| slot.settle(State::Posted(value))) {
-            Some(State::Posted(value)) => Err(value),
-            _ => Ok(()),
-        }
+        self.0.take().map_or(Ok(()), |slot| slot.post(value))
     }
 }
 
 impl<T> Drop for Completer<T> {
     fn drop(&mut self) {
         if let Some(slot) = &self.0 {
-            slot.settle(State::Over);
+            slot.abandon();
         }
     }
 }
 
-/// The future of what a [`Completer`] posts.
+/// The future of what a [`Completer`] posts. Polled again after that, it says [`Abandoned`].
 #[must_use = "futures do nothing unless they are awaited"]
 pub struct Completion<T>(Arc<Slot<T>>);
 
@@ -71,24 +105,13 @@ impl<T> Future for Completion<T> {
     type Output = Result<T, Abandoned>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        let waker = context.waker().clone();
-        let mut state = self.0.lock();
-        let before = mem::replace(&mut *state, State::Over);
-        if matches!(before, State::Waiting(_)) {
-            *state = State::Waiting(Some(waker));
-        }
-        drop(state);
-        match before {
-            State::Waiting(_) => Poll::Pending,
-            State::Posted(value) => Poll::Ready(Ok(value)),
-            State::Over => Poll::Ready(Err(Abandoned)),
-        }
+        self.0.poll(context)
     }
 }
 
 impl<T> Drop for Completion<T> {
     fn drop(&mut self) {
-        let _dropped_after_the_lock = mem::replace(&mut *self.0.lock(), State::Over);
+        self.0.close();
     }
 }
 

@@ -1,15 +1,18 @@
 //! Runs Rust futures on the core, on the calling thread.
 //!
 //! Wakers are ordinary: any thread may clone, wake or drop one, also after its task or its runtime
-//! has ended. A wake from one of the runtime's own tasks takes no atomic operation.
+//! has ended. A wake from one of the runtime's own tasks takes no atomic operation. No waker
+//! may be used in a signal handler; [`Notifier`](crate::Notifier) is for that.
 //!
 //! When the main future ends, the tasks that are left are dropped, and their handles report
 //! [`JoinError::Cancelled`].
 
 mod completion;
-mod job;
+mod join;
 mod runtime;
 mod scope;
+mod task;
+mod waker;
 
 use core::cell::Cell;
 use core::fmt;
@@ -18,10 +21,11 @@ use core::task::Poll;
 use std::boxed::Box;
 
 pub use completion::{Abandoned, Completer, Completion, completion};
-pub use job::{JoinError, JoinHandle};
+pub use join::{JoinError, JoinHandle};
 pub use runtime::Runtime;
 
 use crate::Error;
+use waker::Address;
 
 /// How many tasks [`block_on`] has room for, the main one included.
 pub const DEFAULT_TASKS: usize = 16_384;
@@ -39,7 +43,7 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
     let mut runtime = IDLE.try_with(Cell::take).ok().flatten().unwrap_or_else(|| {
         Box::new(Runtime::with_capacity(DEFAULT_TASKS).expect("the default is within the limit"))
     });
-    let output = runtime.block_on(future).expect("the default tables outlast ten years of runs");
+    let output = runtime.block_on(future).expect("the main task has room");
     // Fails only while the thread exits, when there is nothing to keep the runtime for.
     let _ = IDLE.try_with(|idle| idle.set(Some(runtime)));
     output
@@ -48,10 +52,14 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
 /// Starts a task on the runtime that is running the caller. The task need not be `Send`, and runs
 /// on if its handle is dropped.
 pub fn spawn<F: Future + 'static>(future: F) -> Result<JoinHandle<F::Output>, SpawnError> {
-    let (job, handle) = job::new(future);
-    // Stays outside the closure, so that a refused future is dropped outside the scope's borrow.
-    let mut job = Some(job);
-    scope::with(|scope| scope.spawn(&mut job)).ok_or(SpawnError::NoRuntime)??;
+    let reserve = |scope: &mut scope::Scope<'_, '_>| {
+        let task = scope.context.spawn(runtime::NO_FRAME)?;
+        let wake = scope.context.wake_handle(task)?;
+        Ok::<_, Error>((task, Address::new(scope.context, task, wake)))
+    };
+    let (id, address) = scope::with(reserve).ok_or(SpawnError::NoRuntime)??;
+    let (frame, handle) = task::new(address, future);
+    scope::with(|scope| scope.context.replace_root(id, frame));
     Ok(handle)
 }
 

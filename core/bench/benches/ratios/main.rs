@@ -47,7 +47,7 @@ fn main() {
         .sample_size(10)
         .nresamples(2000)
         .warm_up_time(Duration::from_secs(1))
-        .measurement_time(Duration::from_secs(10))
+        .measurement_time(Duration::from_secs(8))
         .configure_from_args();
     let measured = scenarios::all().into_iter().map(|scenario| measure(&mut criterion, scenario));
     let results: Vec<Measured> = measured.filter(|result| !result.rounds.is_empty()).collect();

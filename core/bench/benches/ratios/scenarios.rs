@@ -53,9 +53,15 @@ fn both(theirs: &'static str, limit: f64) -> [Target; 2] {
 }
 
 fn relay(parked: usize, limit: f64) -> Scenario {
-    let (name, measure) =
-        (format!("relay-{parked}"), format!("park, post, resume; {parked} parked"));
-    scenario(&name, &measure, everyone!(relay(parked, 100_000)), &both(TOKIO, limit))
+    let measure = format!("park, post, resume; relay of {parked}");
+    let contenders = everyone!(relay(parked, 100_000));
+    scenario(&format!("relay-{parked}"), &measure, contenders, &both(TOKIO, limit))
+}
+
+fn burst(parked: usize, limit: f64) -> Scenario {
+    let measure = format!("park, post, resume; burst of {parked}");
+    let contenders = everyone!(burst(parked, 200_000));
+    scenario(&format!("burst-{parked}"), &measure, contenders, &both(TOKIO, limit))
 }
 
 pub fn all() -> Vec<Scenario> {
@@ -91,9 +97,11 @@ pub fn all() -> Vec<Scenario> {
         scenario("outside", "the same from another thread", outside, &[(FUTURES, TOKIO, 1.0)]),
         scenario("yield", "yield", everyone!(yields(1, MANY)), &yield_targets),
         relay(1, 0.9),
-        relay(100, 0.9),
         relay(10_000, 0.9),
         relay(100_000, 0.5),
+        burst(100, 0.9),
+        burst(10_000, 0.9),
+        burst(100_000, 0.5),
         scenario("crowded", "yield; 100000 parked", crowded, &crowded_targets),
         scenario("asleep", "wake a sleeping owner, same core", asleep, &both(FUTEX, 1.05)),
         scenario("life", "create, run one task, close", everyone!(life(2000)), &both(TOKIO, 0.2)),
