@@ -1,5 +1,5 @@
 //! The `corogate` command.
 
-fn main() {
-    corogate::scratch();
+fn main() -> std::process::ExitCode {
+    corogate::command()
 }

@@ -1,0 +1,81 @@
+//! Every scenario that the command knows, whichever engines run it.
+
+use std::sync::Arc;
+
+use corogate_trace::Engine;
+use serde::{Deserialize, Serialize};
+
+use super::exit::Error;
+use super::names;
+use super::values::ENGINES;
+use crate::scenarios::{self, Scenario};
+
+/// A scenario under one name: a model of atomic steps, an actor model, or both.
+#[derive(Clone)]
+pub(super) struct Subject {
+    pub name: String,
+    pub description: String,
+    pub properties: Vec<&'static str>,
+    pub model: Option<Arc<Scenario>>,
+    pub has_actors: bool,
+}
+
+impl Subject {
+    pub fn of(scenario: Arc<Scenario>) -> Self {
+        Self {
+            name: scenario.name.clone(),
+            description: scenario.description.clone(),
+            properties: scenario.properties.clone(),
+            model: Some(scenario),
+            has_actors: false,
+        }
+    }
+
+    pub fn runs_on(&self, engine: Engine) -> bool {
+        if engine == Engine::Actors { self.has_actors } else { self.model.is_some() }
+    }
+
+    pub fn engines(&self) -> Vec<Engine> {
+        ENGINES.into_iter().filter(|engine| self.runs_on(*engine)).collect()
+    }
+}
+
+pub(super) fn all() -> Vec<Subject> {
+    scenarios::all().into_iter().map(Subject::of).collect()
+}
+
+/// Those that any pattern matches, each once and in the catalog's order. No pattern means all.
+pub(super) fn select(patterns: &[String]) -> Result<Vec<Subject>, Error> {
+    let subjects = all();
+    let known: Vec<_> = subjects.iter().map(|subject| subject.name.as_str()).collect();
+    let mut chosen = Vec::new();
+    for pattern in patterns {
+        match names::matching(pattern, &known) {
+            found if found.is_empty() => {
+                return Err(names::unknown("scenario", pattern, &known, "list"));
+            }
+            found => chosen.extend(found),
+        }
+    }
+    let is_chosen = |subject: &&Subject| patterns.is_empty() || chosen.contains(&&*subject.name);
+    Ok(subjects.iter().filter(is_chosen).cloned().collect())
+}
+
+/// What a worker process or a replay needs to build a scenario again.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Source {
+    pub name: String,
+    /// See [`Scenario::text`].
+    pub text: Option<String>,
+}
+
+impl Source {
+    pub fn of(scenario: &Scenario) -> Self {
+        Self { name: scenario.name.clone(), text: scenario.text.clone() }
+    }
+
+    pub fn build(&self) -> Result<Arc<Scenario>, String> {
+        let built_in = scenarios::find(&self.name).filter(|_| self.text.is_none());
+        built_in.ok_or_else(|| format!("this corogate has no scenario {:.80?}", self.name))
+    }
+}

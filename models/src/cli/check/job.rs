@@ -1,0 +1,89 @@
+//! One check, in a form that can be sent to a worker process.
+
+use std::sync::Arc;
+
+use corogate_trace::Engine;
+use serde::{Deserialize, Serialize};
+
+use crate::cli::catalog::Source;
+use crate::engines::Control;
+use crate::faults::Fault;
+use crate::suite::{Plan, Profile, Report};
+
+#[derive(Clone, Debug)]
+pub(in crate::cli) struct Job {
+    pub work: Work,
+    /// Its report before it has run.
+    pub blank: Report,
+    pub seed: Option<u64>,
+}
+
+impl Job {
+    /// Whether more threads make it faster.
+    pub fn is_parallel(&self) -> bool {
+        matches!(self.blank.engine, Engine::Stateright | Engine::Actors)
+    }
+
+    pub fn incomplete(&self, reason: String) -> Report {
+        Report { reason: Some(reason), ..self.blank.clone() }
+    }
+
+    /// The name of its trace file, without the ending.
+    pub fn file_stem(&self) -> String {
+        let Report { scenario, engine, producers, word_bits, fault, .. } = &self.blank;
+        let parts = [
+            Some(fault.as_ref().map_or(scenario.clone(), |fault| format!("{fault}.{scenario}"))),
+            Some(format!("{engine}-{producers}")),
+            (*word_bits != 64).then(|| format!("{word_bits}bit")),
+            self.seed.map(|seed| format!("seed{seed}")),
+        ];
+        let stem = parts.into_iter().flatten().collect::<Vec<_>>().join(".");
+        stem.replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "_")
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+pub(in crate::cli) enum Depth {
+    Quick,
+    Ci,
+    Deep,
+}
+
+/// A [`Plan`] as plain data.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(in crate::cli) struct Settings {
+    pub profile: Depth,
+    pub producers: Option<usize>,
+    pub seed: u64,
+    pub fault: Option<String>,
+}
+
+impl Settings {
+    pub fn plan(&self) -> Plan {
+        let profile = match self.profile {
+            Depth::Quick => Profile::Quick,
+            Depth::Ci => Profile::Ci,
+            Depth::Deep => Profile::Deep,
+        };
+        let fault = self.fault.as_deref().and_then(Fault::find);
+        Plan { profile, producers: self.producers, seed: self.seed, fault }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(in crate::cli) enum Work {
+    /// The `nth` of the checks that [`Plan::checks`] gives.
+    Model { source: Source, settings: Settings, engine: Engine, nth: usize },
+}
+
+impl Work {
+    /// `Err` says why it could not start.
+    pub fn run(&self, threads: usize, control: &Arc<Control>) -> Result<Report, String> {
+        match self {
+            Self::Model { source, settings, engine, nth } => {
+                let checks = settings.plan().checks(&source.build()?, *engine)?;
+                Ok(checks.get(*nth).ok_or("the plan has no such check")?.run(threads, control))
+            }
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! `corogate check`
+
+pub(super) mod job;
+pub(super) mod select;
+mod shard;
+
+use std::time::Instant;
+
+use corogate_trace::Engine;
+
+use super::exit::Outcome;
+use super::folder::Folder;
+use super::output::{Output, text};
+use super::results::{self, Entry, Results, Shard};
+use super::{console, names, values};
+use crate::suite::Report;
+use job::{Depth, Job, Settings};
+
+const EXAMPLES: &str = "\
+Examples:
+  corogate check
+  corogate check 'post-*' cancel --engine loom
+  corogate check request-vs-terminal-close --engine stateright --producers 8
+  corogate check --fault no-recheck-after-ack
+  corogate check --profile ci --max-time 600 --junit junit.xml
+  corogate check --profile deep --shard 2/8 --json > shard-2.json
+
+Verdicts:
+  holds       an exhaustive search found nothing                      exit 0
+  bounded     a search with a bound got to its end                    exit 0
+  sampled     random schedules found nothing                          exit 0
+  violated    a property broke; its trace is printed and saved        exit 1
+  vacuous     an outcome that must be reachable was never reached     exit 1
+  incomplete  a limit, a signal or a crash cut the search short       exit 3";
+
+/// Search the scenarios for an execution that breaks a property
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, allow_negative_numbers = true)]
+pub(super) struct Args {
+    /// A scenario's name, a part of one, or a glob [default: all]
+    #[arg(value_name = "PATTERN")]
+    patterns: Vec<String>,
+    /// Run only these engines
+    #[arg(long = "engine", value_name = "E", value_parser = values::engine())]
+    #[arg(value_delimiter = ',', ignore_case = true)]
+    engines: Vec<Engine>,
+    /// This many producers, in place of the profile's sizes
+    #[arg(long, value_name = "N", value_parser = values::producers)]
+    producers: Option<usize>,
+    /// How large the searches are
+    #[arg(long, default_value = "quick", ignore_case = true)]
+    profile: Depth,
+    /// The first seed of the random schedules
+    #[arg(long, value_name = "S", default_value = "1", value_parser = values::seed)]
+    seed: u64,
+    /// Plant one of `corogate faults`, and run the checks that can show it
+    #[arg(long, value_name = "NAME")]
+    fault: Option<String>,
+    /// Run only part I of N; `corogate report` merges the parts
+    #[arg(long, value_name = "I/N", value_parser = shard::parse)]
+    shard: Option<Shard>,
+    #[command(flatten)]
+    out: Folder,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub(super) fn run(args: &Args) -> Outcome {
+    let started = Instant::now();
+    let fault = args.fault.as_deref().map(names::fault).transpose()?;
+    let settings = Settings {
+        profile: args.profile,
+        producers: args.producers,
+        seed: args.seed,
+        fault: fault.map(|fault| fault.name.to_owned()),
+    };
+    let selection = select::select(&args.patterns, &args.engines, &settings)?;
+    let indices = shard::indices(&selection.jobs, args.shard.unwrap_or(Shard::WHOLE));
+    let jobs: Vec<_> = indices.iter().map(|index| selection.jobs[*index].clone()).collect();
+    args.out.prepare()?;
+    args.output.prepare()?;
+
+    let mut results = Results {
+        checks: Vec::new(),
+        plan: shard::identity(&selection.jobs, &settings),
+        shard: args.shard,
+        stopped_by: None,
+        notes: selection.notes,
+        seconds: 0.0,
+    };
+    args.output.say(&text::heading(&results, jobs.len()));
+    let mut traces = Vec::new();
+    let mut on_report = |nth: usize, report: Report| {
+        let mut entry = Entry::new(indices[nth], jobs[nth].seed, &report);
+        entry.trace = save(&args.out, &jobs[nth], &report);
+        args.output.say(&text::row(&entry, results.checks.last()));
+        traces.extend(report.trace.map(|trace| (entry.index, trace)));
+        results.checks.push(entry);
+    };
+    for (nth, job) in jobs.iter().enumerate() {
+        let report = job.work.run(values::all_cores(), &Default::default());
+        on_report(nth, report.unwrap_or_else(|cause| job.incomplete(cause)));
+    }
+    results.seconds = results::rounded(started.elapsed().as_secs_f64());
+    args.output.finish(&results, &traces)
+}
+
+/// A trace that cannot be saved is still printed, and still fails the run.
+fn save(folder: &Folder, job: &Job, report: &Report) -> Option<String> {
+    let saved = folder.save(&job.file_stem(), report.trace.as_ref()?);
+    let saved = saved.inspect_err(|cause| console::warn(&format!("a trace is not saved: {cause}")));
+    saved.ok().map(|path| path.to_string_lossy().into_owned())
+}

@@ -1,0 +1,94 @@
+//! From what the user asked for to a list of jobs.
+
+use std::sync::Arc;
+
+use corogate_trace::Engine;
+
+use super::job::{Job, Settings, Work};
+use crate::cli::catalog::{self, Source, Subject};
+use crate::cli::exit::Error;
+use crate::cli::values::ENGINES;
+use crate::faults::Fault;
+use crate::scenarios::Scenario;
+use crate::suite::{Method, Report};
+
+#[derive(Default)]
+pub(in crate::cli) struct Selection {
+    pub jobs: Vec<Job>,
+    /// What was skipped, and why.
+    pub notes: Vec<String>,
+}
+
+/// With no patterns or no engines, it takes all that apply.
+pub(in crate::cli) fn select(
+    patterns: &[String],
+    engines: &[Engine],
+    settings: &Settings,
+) -> Result<Selection, Error> {
+    let fault = settings.plan().fault;
+    let is_wanted = |subject: &Subject, engine: Engine| {
+        let by_default = engine == Engine::Loom || !fault.is_some_and(|it| it.needs_weak_memory);
+        let shows_fault = |fault| scenario_for(fault, engine) == Some(&subject.name);
+        (if engines.is_empty() { by_default } else { engines.contains(&engine) })
+            && subject.runs_on(engine)
+            && (!patterns.is_empty() || fault.is_none_or(shows_fault))
+    };
+    let subjects = catalog::select(patterns)?;
+    let mut selection = Selection::default();
+    for subject in &subjects {
+        for engine in ENGINES.into_iter().filter(|engine| is_wanted(subject, *engine)) {
+            match jobs_of(subject, engine, settings) {
+                Ok(jobs) => selection.jobs.extend(jobs),
+                Err(cause) if engines.contains(&engine) => {
+                    return Err(Error(format!("{engine} cannot run {}: {cause}", subject.name)));
+                }
+                Err(cause) => {
+                    selection.notes.push(format!("{engine} skips {}: {cause}", subject.name));
+                }
+            }
+        }
+    }
+    // An engine or a scenario that was asked for by name never drops out unseen.
+    let runs = |engine: &Engine| selection.jobs.iter().any(|job| job.blank.engine == *engine);
+    if let Some(engine) = engines.iter().find(|engine| !runs(engine)) {
+        return Err(Error(match fault.filter(|_| patterns.is_empty()) {
+            Some(fault) => format!("{engine} cannot plant the fault {}", fault.name),
+            None => format!("{engine} runs none of these scenarios; see `corogate list`"),
+        }));
+    }
+    for subject in subjects.iter().filter(|_| !patterns.is_empty()) {
+        if !ENGINES.into_iter().any(|engine| is_wanted(subject, engine)) {
+            selection.notes.push(format!("none of these engines runs {}", subject.name));
+        }
+    }
+    if selection.jobs.is_empty() {
+        return Err(Error(format!("nothing to check: {}", selection.notes.join("; "))));
+    }
+    Ok(selection)
+}
+
+/// The scenario in which `engine` has the best chance to show `fault`, if it can plant it.
+pub(in crate::cli) fn scenario_for(fault: &Fault, engine: Engine) -> Option<&'static str> {
+    (engine != Engine::Actors).then_some(fault.scenario)
+}
+
+fn jobs_of(subject: &Subject, engine: Engine, settings: &Settings) -> Result<Vec<Job>, String> {
+    match &subject.model {
+        Some(scenario) => model_jobs(scenario, engine, settings),
+        None => Err("no model".to_owned()),
+    }
+}
+
+fn model_jobs(
+    scenario: &Arc<Scenario>,
+    engine: Engine,
+    settings: &Settings,
+) -> Result<Vec<Job>, String> {
+    let checks = settings.plan().checks(scenario, engine)?;
+    let jobs = checks.iter().enumerate().map(|(nth, check)| Job {
+        work: Work::Model { source: Source::of(scenario), settings: settings.clone(), engine, nth },
+        blank: Report::incomplete(check, ""),
+        seed: if let Method::Sample { seed, .. } = check.method { Some(seed) } else { None },
+    });
+    Ok(jobs.collect())
+}

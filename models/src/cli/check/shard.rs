@@ -1,0 +1,50 @@
+//! Splitting a plan over machines.
+
+use std::collections::HashMap;
+
+use super::job::{Job, Settings};
+use crate::cli::results::{Identity, Shard};
+
+pub(super) fn parse(text: &str) -> Result<Shard, String> {
+    let shard = text.split_once('/').and_then(|(index, count)| {
+        Some(Shard { index: index.parse().ok()?, count: count.parse().ok()? })
+    });
+    let expected = format!("expected I/N with 1 <= I <= N <= {}, such as 2/8", Shard::MAX_COUNT);
+    shard.filter(|shard| shard.is_valid()).ok_or(expected)
+}
+
+/// The indices of a shard's jobs, in order. Jobs of a kind cost about the same, so each kind is
+/// dealt out in turn: every shard gets its share of the large searches and of the seeds.
+pub(super) fn indices(jobs: &[Job], shard: Shard) -> Vec<usize> {
+    let mut seen = HashMap::new();
+    let kinds = jobs.iter().enumerate().map(|(index, job)| {
+        let nth = seen.entry((&job.blank.scenario, job.blank.engine)).or_insert(0);
+        *nth += 1;
+        (job.blank.engine as u8, *nth, index)
+    });
+    let mut deck: Vec<_> = kinds.collect();
+    deck.sort_unstable();
+    let hand = deck.into_iter().skip(shard.index - 1).step_by(shard.count);
+    let mut indices: Vec<_> = hand.map(|(.., index)| index).collect();
+    indices.sort_unstable();
+    indices
+}
+
+/// The same on every machine that runs the same checks on the same core.
+pub(super) fn identity(jobs: &[Job], settings: &Settings) -> Identity {
+    let checks: Vec<_> = jobs.iter().map(|job| (&job.work, &job.blank)).collect();
+    let checks = serde_json::to_string(&checks).expect("every key is a string");
+    let core = corogate_core::SOURCES.iter().map(|(_, text)| *text);
+    let bytes = core.chain([env!("CARGO_PKG_VERSION"), &checks]).flat_map(str::bytes);
+    // FNV-1a, because the standard hasher may differ between builds. Git may add carriage returns.
+    let hash = bytes.filter(|byte| *byte != b'\r').fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+    });
+    Identity {
+        id: format!("{hash:016x}"),
+        checks: jobs.len(),
+        profile: format!("{:?}", settings.profile).to_lowercase(),
+        seed: settings.seed,
+        fault: settings.fault.clone(),
+    }
+}

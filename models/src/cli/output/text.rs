@@ -1,0 +1,149 @@
+//! Results for people, at 80 columns.
+
+use corogate_trace::{Engine, Trace};
+
+use crate::cli::console::{self, counted, grouped, hanging, printable, shell_word};
+use crate::cli::exit::Exit;
+use crate::cli::results::{Entry, Results};
+use crate::faults::Fault;
+use crate::suite::Verdict::{self, *};
+
+const COLUMNS: &str = "  verdict    engine  prod. bits       searched   time method";
+const UNDER_A_ROW: &str = "             ";
+
+/// What comes before the rows of `count` checks.
+pub(in crate::cli) fn heading(results: &Results, count: usize) -> String {
+    let Results { plan, shard, notes, .. } = results;
+    let part = shard.map(|shard| format!(" (shard {shard} of {} in all)", plan.checks));
+    let (checks, part) = (counted(count, "check"), part.unwrap_or_default());
+    let mut text =
+        hanging("", &format!("{checks}{part}, profile {}, seed {}.", plan.profile, plan.seed));
+    if let Some(fault) = plan.fault.as_deref().and_then(Fault::find) {
+        text += &hanging("", &format!("Planted fault {}: {}", fault.name, fault.summary));
+    }
+    text.extend(notes.iter().map(|note| hanging("note: ", note)));
+    text + "prod. = producers, bits = width of a word, SC = sequential consistency.\n\n"
+        + COLUMNS
+        + "\n"
+}
+
+/// A check's line, under its scenario's name if that is new. The ending counts those not started.
+pub(in crate::cli) fn row(entry: &Entry, previous: Option<&Entry>) -> String {
+    if !entry.was_started() {
+        return String::new();
+    }
+    let is_new = previous.is_none_or(|it| it.scenario != entry.scenario || !it.was_started());
+    let title = if is_new { hanging("", &entry.scenario) } else { String::new() };
+    let has_states = matches!(entry.engine, Engine::Stateright | Engine::Actors);
+    let size =
+        format!("{} {}", grouped(entry.states), if has_states { "states" } else { "runs  " });
+    let Entry { verdict, engine, producers, word_bits, seconds, .. } = entry;
+    let head = format!(
+        "  {verdict:10} {engine:10} {producers:2} {word_bits:3}{size:>16} {seconds:5.0$}s ",
+        usize::from(*seconds < 999.0)
+    );
+    let line = hanging(&head, &entry.method.replace("sequential consistency", "SC"));
+    let line = line.replacen(&verdict.to_string(), &painted(*verdict), 1);
+    let reason = finding(entry).map(|reason| hanging(UNDER_A_ROW, &reason));
+    title + &line + &reason.unwrap_or_default()
+}
+
+fn painted(verdict: Verdict) -> String {
+    let color = match verdict {
+        Violated | Vacuous => 31,
+        Incomplete => 33,
+        Holds | Bounded | Sampled => 32,
+    };
+    if console::has_color() {
+        format!("\x1b[{color}m{verdict}\x1b[0m")
+    } else {
+        verdict.to_string()
+    }
+}
+
+/// Why a check did not pass, in one sentence.
+pub(super) fn finding(entry: &Entry) -> Option<String> {
+    let reason = entry.reason.as_ref()?;
+    Some(entry.property.as_ref().map_or(reason.clone(), |name| format!("{name}: {reason}")))
+}
+
+/// A violation's trace without colour, and the command that replays it.
+pub(super) fn explanation(entry: &Entry) -> Option<String> {
+    Some(printable(&entry.counterexample.as_ref()?.text) + &replay_hint(entry))
+}
+
+fn replay_hint(entry: &Entry) -> String {
+    let hint = |path| format!("\nReplay it:\n  corogate trace replay {}\n", shell_word(path));
+    entry.trace.as_ref().map(hint).unwrap_or_default()
+}
+
+/// What follows the rows: one trace for each broken property, then the totals.
+pub(super) fn ending(results: &Results, traces: &[(usize, Trace)]) -> String {
+    let shown = results.clearest_violations();
+    let mut text = String::new();
+    for entry in &shown {
+        let trace = traces.iter().find(|(index, _)| *index == entry.index);
+        let fitted = trace.and_then(|(_, trace)| trace.to_text(&console::text_options()).ok());
+        let body = fitted.map(|view| view + &replay_hint(entry)).or_else(|| explanation(entry));
+        text += &format!("\n{}\n{}", "═".repeat(console::WIDTH), body.unwrap_or_default());
+    }
+    let is_shown = |entry: &Entry| shown.iter().any(|it| it.index == entry.index);
+    let others = results.checks.iter().filter(|entry| !is_shown(entry));
+    let others: Vec<_> = others.filter_map(|entry| entry.trace.as_ref()).collect();
+    if !others.is_empty() {
+        text += "\nOther traces, for `corogate trace show`:\n";
+        text.extend(others.iter().map(|path| format!("  {}\n", shell_word(path))));
+    }
+    text + "\n" + &hanging("", &totals(results)) + &hanging("", &conclusion(results))
+}
+
+/// Such as `5 checks in 1.2 s: 3 hold, 2 sampled.`
+pub(super) fn totals(results: &Results) -> String {
+    let verdicts = [Violated, Vacuous, Incomplete, Holds, Bounded, Sampled];
+    let tally =
+        verdicts.into_iter().filter_map(|verdict| match (results.count(verdict), verdict) {
+            (0, _) => None,
+            (count @ 2.., Holds) => Some(format!("{count} hold")),
+            (count, _) => Some(format!("{count} {verdict}")),
+        });
+    let tally = tally.collect::<Vec<_>>().join(", ");
+    let checks = counted(results.checks.len(), "check");
+    format!(
+        "{checks} in {:.1} s{}{tally}.",
+        results.seconds,
+        if tally.is_empty() { "" } else { ": " }
+    )
+}
+
+/// What the run as a whole shows.
+pub(super) fn conclusion(results: &Results) -> String {
+    let broken = results.clearest_violations().into_iter().filter_map(|it| it.property.as_deref());
+    let broken = broken.collect::<Vec<_>>().join(", ");
+    let verdict = match (results.exit(), &results.plan.fault) {
+        _ if results.checks.is_empty() => "This shard has no checks.".to_owned(),
+        (_, Some(fault)) if !broken.is_empty() => {
+            format!("The planted fault {fault} was caught: it breaks {broken}.")
+        }
+        (_, Some(fault)) => {
+            let is_weak = Fault::find(fault).is_some_and(|fault| fault.needs_weak_memory);
+            let hint = if is_weak { " It takes weak memory, which only loom models." } else { "" };
+            format!("NOT CAUGHT: these checks missed the planted fault {fault}.{hint}")
+        }
+        (Exit::Found, None) if broken.is_empty() => {
+            "FAILED: a scenario no longer reaches all of its outcomes.".to_owned()
+        }
+        (Exit::Found, None) => format!("FAILED: {broken} broke."),
+        (Exit::CutShort, None) => "INCOMPLETE: nothing was found, but this is no pass.".to_owned(),
+        (_, None) => "Nothing was found.".to_owned(),
+    };
+    let unstarted = results.checks.iter().filter(|entry| !entry.was_started()).count();
+    match &results.stopped_by {
+        Some(limit) => {
+            format!(
+                "Cut short by {limit}, with {} not started.\n{verdict}",
+                counted(unstarted, "check")
+            )
+        }
+        None => verdict,
+    }
+}

@@ -1,0 +1,167 @@
+//! What `check --json` prints and `report` reads.
+
+use std::fmt;
+
+use corogate_trace::{Engine, Location, TextOptions, Trace};
+use serde::{Deserialize, Serialize};
+
+use super::exit::Exit;
+use crate::suite::{Report, Verdict};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Results {
+    pub checks: Vec<Entry>,
+    pub plan: Identity,
+    pub shard: Option<Shard>,
+    /// The limit or signal that ended the run.
+    pub stopped_by: Option<String>,
+    /// What was left out, and why.
+    pub notes: Vec<String>,
+    pub seconds: f64,
+}
+
+/// The whole of what was asked for, of which a shard runs a part.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Identity {
+    /// A hash of the checks, the version and the core's source.
+    pub id: String,
+    pub checks: usize,
+    pub profile: String,
+    pub seed: u64,
+    pub fault: Option<String>,
+}
+
+/// Part `index` of `count`, from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Shard {
+    pub index: usize,
+    pub count: usize,
+}
+
+impl Shard {
+    pub const WHOLE: Self = Self { index: 1, count: 1 };
+    pub const MAX_COUNT: usize = 1024;
+
+    pub fn is_valid(self) -> bool {
+        (1..=self.count).contains(&self.index) && self.count <= Self::MAX_COUNT
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}/{}", self.index, self.count)
+    }
+}
+
+/// One check. It holds all that a report shows, so merging shards needs no trace files.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Entry {
+    pub scenario: String,
+    pub engine: Engine,
+    pub producers: usize,
+    pub verdict: Verdict,
+    pub property: Option<String>,
+    pub states: u64,
+    pub seconds: f64,
+    /// The path of the saved trace.
+    pub trace: Option<String>,
+    /// Its place in the whole plan, from 0.
+    pub index: usize,
+    pub word_bits: u32,
+    pub seed: Option<u64>,
+    pub fault: Option<String>,
+    pub method: String,
+    pub reason: Option<String>,
+    pub unreached: Vec<String>,
+    pub counterexample: Option<Counterexample>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Counterexample {
+    pub steps: usize,
+    /// The source line that is likeliest to be at fault.
+    pub location: Option<Location>,
+    /// What `trace show` prints.
+    pub text: String,
+}
+
+impl Counterexample {
+    fn of(trace: &Trace) -> Self {
+        let text = trace.to_text(&TextOptions::default());
+        Self {
+            steps: trace.steps.len(),
+            location: trace.telling_location().cloned(),
+            text: text.unwrap_or_else(|cause| format!("The trace cannot be shown: {cause}\n")),
+        }
+    }
+}
+
+impl Entry {
+    /// Completes "not started: …" in the reason of a check that a stop kept from running.
+    pub const NOT_STARTED: &str = "not started";
+
+    pub fn new(index: usize, seed: Option<u64>, report: &Report) -> Self {
+        let Report { scenario, property, fault, method, reason, unreached, .. } = report.clone();
+        Self {
+            scenario,
+            engine: report.engine,
+            producers: report.producers,
+            verdict: report.verdict,
+            property,
+            states: report.states,
+            seconds: rounded(report.seconds),
+            trace: None,
+            index,
+            word_bits: report.word_bits,
+            seed,
+            fault,
+            method,
+            reason,
+            unreached,
+            counterexample: report.trace.as_ref().map(Counterexample::of),
+        }
+    }
+
+    pub fn was_started(&self) -> bool {
+        !self.reason.as_ref().is_some_and(|reason| reason.starts_with(Self::NOT_STARTED))
+    }
+
+    /// Tells it from the other checks of its scenario.
+    pub fn label(&self) -> String {
+        let producers = super::console::counted(self.producers, "producer");
+        let seed = self.seed.map(|seed| format!(", seed {seed}")).unwrap_or_default();
+        format!("{}, {producers}, {}-bit{seed}", self.engine, self.word_bits)
+    }
+}
+
+/// To a millisecond.
+pub(super) fn rounded(seconds: f64) -> f64 {
+    (seconds * 1e3).round() / 1e3
+}
+
+impl Results {
+    pub fn count(&self, verdict: Verdict) -> usize {
+        self.checks.iter().filter(|entry| entry.verdict == verdict).count()
+    }
+
+    /// A finding stands however much else was cut short.
+    pub fn exit(&self) -> Exit {
+        let has = |exit: Exit| self.checks.iter().any(|it| it.verdict.exit_code() == exit as u8);
+        [Exit::Found, Exit::CutShort]
+            .into_iter()
+            .find(|exit| has(*exit))
+            .unwrap_or(Exit::NothingFound)
+    }
+
+    /// For each broken property, the check with the shortest trace. One bug breaks many checks.
+    pub fn clearest_violations(&self) -> Vec<&Entry> {
+        let mut found: Vec<_> =
+            self.checks.iter().filter(|it| it.counterexample.is_some()).collect();
+        // An actor model's steps are whole calls, and have no source lines.
+        let steps = |entry: &Entry| entry.counterexample.as_ref().map(|it| it.steps);
+        found.sort_by_key(|it| (&it.property, it.engine == Engine::Actors, steps(it)));
+        found.dedup_by_key(|entry| &entry.property);
+        found.sort_by_key(|entry| entry.index);
+        found
+    }
+}

@@ -1,0 +1,101 @@
+//! `corogate trace replay`
+
+use std::path::PathBuf;
+
+use corogate_trace::Trace;
+use serde::Serialize;
+
+use crate::cli::catalog::Source;
+use crate::cli::console::{self, counted, hanging};
+use crate::cli::exit::{Error, Exit, Outcome};
+use crate::counterexample::{self, Replayed};
+
+const EXAMPLES: &str = "\
+Examples:
+  corogate trace replay lost-wake.json
+  corogate trace replay traces/faults/seal-not-exact.json --no-fault
+  rust-gdb --args target/debug/corogate trace replay lost-wake.json
+
+Exit codes:
+  0  it no longer fails           2  bad usage or input
+  1  it still fails               3  the schedule no longer fits the code";
+
+/// Run the real code through a trace's steps again, in this process
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(in crate::cli) struct Args {
+    /// A trace that `corogate check` saved
+    file: PathBuf,
+    /// Leave out the fault that was planted, and replay on the sound code
+    #[arg(long)]
+    no_fault: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "result", rename_all = "kebab-case")]
+enum Ending {
+    StillFails { property: &'static str, reason: String },
+    NoLongerFails,
+    DoesNotFit { step: usize, reason: String },
+}
+
+pub(super) fn run(args: &Args) -> Outcome {
+    let trace = Trace::read(&args.file)?;
+    let ending = replay(&trace, !args.no_fault).map_err(|cause| {
+        Error::in_file(&args.file, format!("cannot replay this trace: {cause}"))
+    })?;
+    if args.json {
+        console::print_json(&ending);
+    } else {
+        console::print(&hanging("", &heading(&trace, args.no_fault)));
+        console::print(&hanging("", &conclusion(&ending, &trace)));
+    }
+    Ok(match ending {
+        Ending::StillFails { .. } => Exit::Found,
+        Ending::NoLongerFails => Exit::NothingFound,
+        Ending::DoesNotFit { .. } => Exit::CutShort,
+    })
+}
+
+fn replay(trace: &Trace, keep_fault: bool) -> Result<Ending, String> {
+    let source = Source { name: trace.scenario.clone(), text: trace.scenario_text.clone() };
+    let case = counterexample::case_of(trace, &source.build()?, keep_fault)?;
+    Ok(match counterexample::replay(trace, &case) {
+        Replayed::StillFails(found) => {
+            Ending::StillFails { property: found.property, reason: found.message }
+        }
+        Replayed::Passes => Ending::NoLongerFails,
+        Replayed::DoesNotFit { step, reason } => Ending::DoesNotFit { step, reason },
+    })
+}
+
+fn heading(trace: &Trace, no_fault: bool) -> String {
+    let with = if no_fault { "without" } else { "with" };
+    let fault = trace.fault.as_ref().map(|name| format!(", {with} the fault {name}"));
+    let steps = counted(trace.steps.len(), "step");
+    format!("Replaying {steps} of {}{}.", trace.scenario, fault.unwrap_or_default())
+}
+
+fn conclusion(ending: &Ending, trace: &Trace) -> String {
+    match ending {
+        Ending::StillFails { property, reason } if *property == trace.property => {
+            format!("It still fails: {property} is violated: {reason}.")
+        }
+        Ending::StillFails { property, reason } => {
+            format!(
+                "It still fails, though not on {}: {property} is violated: {reason}.",
+                trace.property
+            )
+        }
+        Ending::NoLongerFails => {
+            "It no longer fails. That is one schedule: `corogate check` tries them all.".to_owned()
+        }
+        Ending::DoesNotFit { step, reason } => format!(
+            "The schedule no longer fits the code at step {step}: {reason}.\n\
+             Run `corogate check` to search the changed code."
+        ),
+    }
+}
