@@ -113,3 +113,7 @@ pub use source::Source;
 pub use source_text::SOURCES;
 pub use tasks::Tasks;
 pub use waits::{Outcome, WaitClose};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+struct EmbeddingGuide;

@@ -115,6 +115,40 @@ fn an_old_waker_wakes_nobody() {
 }
 
 #[test]
+fn a_waker_that_outlives_its_task_takes_nothing_to_its_thread() {
+    let drops = Rc::new(Cell::new(0));
+    let not_send = || {
+        let drops = drops.clone();
+        OnDrop(move || drops.set(drops.get() + 1))
+    };
+    let wakers = Rc::new(RefCell::new(Vec::new()));
+    let task = |ends: bool| {
+        let (wakers, held, output) = (wakers.clone(), not_send(), not_send());
+        spawn(async move {
+            let (waker, _held) = (own_waker().await, held);
+            wakers.borrow_mut().push(waker);
+            if !ends {
+                pending::<()>().await;
+            }
+            output
+        })
+    };
+    let unread = block_on(async {
+        let handles = [task(true), task(false)];
+        drop([task(true), task(false)]);
+        yield_now().await;
+        handles
+    });
+    assert_eq!(drops.get(), 7, "only the output that still has a handle is left");
+    drop(unread);
+    assert_eq!(drops.get(), 8);
+    let wakers = wakers.take();
+    assert_eq!(wakers.len(), 4);
+    thread::spawn(|| wakers.into_iter().for_each(Waker::wake)).join().unwrap();
+    assert_eq!((drops.get(), Rc::strong_count(&drops)), (8, 1));
+}
+
+#[test]
 fn a_task_panic_goes_to_its_handle() {
     let error = block_on(async { spawn(async { panic!("a\nb") }).unwrap().await }).unwrap_err();
     assert_eq!(error.to_string(), r#"the task panicked: "a\nb""#);
