@@ -92,7 +92,7 @@ pub struct Report {
     pub verdict: Verdict,
     /// How many producers ran.
     pub producers: usize,
-    /// Distinct states. It is the same on every run that holds or is vacuous.
+    /// Distinct states, counting as one those that differ only in the order of like producers. It is the same on every run that holds or is vacuous.
     pub states: u64,
     /// The scenario's outcomes that were reached.
     pub reached: Vec<&'static str>,

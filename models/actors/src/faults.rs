@@ -14,6 +14,7 @@ pub(crate) enum Flaw {
     QuiesceIgnoresPin,
     CancelOverwritesPost,
     GenerationUnchecked,
+    StaleDestroyAccepted,
 }
 
 /// A known way to get the protocol wrong.
@@ -45,7 +46,7 @@ pub(crate) fn flaw_named(name: Option<&str>) -> Result<Option<Flaw>, Error> {
     name.map(find).transpose()
 }
 
-static FAULTS: [Fault; 9] = [
+static FAULTS: [Fault; 10] = [
     Fault {
         name: "join-skips-doorbell-tail",
         description: "The owner frees the doorbell without waiting for admitted producers.",
@@ -117,5 +118,13 @@ static FAULTS: [Fault; 9] = [
         producers: 1,
         property: "stale-is-harmless",
         flaw: Flaw::GenerationUnchecked,
+    },
+    Fault {
+        name: "stale-destroy-accepted",
+        description: "The model of the core commits a `destroyed` that is repeated during the close.",
+        scenario: "stale-destroy",
+        producers: 1,
+        property: "destroy-once",
+        flaw: Flaw::StaleDestroyAccepted,
     },
 ];

@@ -33,6 +33,7 @@ mod search;
 mod set;
 #[cfg(test)]
 mod soundness;
+mod symmetry;
 mod witness;
 
 pub use check::{CORE_MATCHES_SPEC, Options, Report, Verdict, Witness, check};

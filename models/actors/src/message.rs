@@ -6,7 +6,7 @@ use corogate_seq::lang::{ActionRef, Call, HandleRef, Kind, Name, ProducerCall, R
 use stateright::actor::Id;
 
 /// An actor's address.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Who {
     Owner,
     Platform,

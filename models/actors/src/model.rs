@@ -11,11 +11,14 @@ use crate::faults::flaw_named;
 use crate::message::{Message, Who};
 use crate::monitor::{Breach, Monitor, Outcome, Property};
 use crate::plan::Plan;
-use crate::scenarios::Scenario;
+use crate::scenarios::{MAX_PRODUCERS, Scenario};
 
 pub(crate) type Actors = ActorModel<Role, (), Monitor>;
 pub(crate) type State = ActorModelState<Role, Monitor>;
 pub(crate) type Action = ActorModelAction<Message, SpuriousWake, ()>;
+
+/// No scenario comes near this. An actor that does has no end of states, so no search would end.
+const MAX_IN_FLIGHT: usize = 4 * MAX_PRODUCERS;
 
 /// One message, at the moment of its send or its delivery.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -141,6 +144,7 @@ impl System {
     }
 
     fn deliver(&self, state: &State, action: &Action) -> State {
+        assert!(state.network.len() <= MAX_IN_FLIGHT, "an actor keeps sending: {action:?}");
         self.actors.next_state(state, action.clone()).expect("the action is enabled")
     }
 
@@ -178,7 +182,8 @@ fn events_between(before: &State, action: &Action, after: &State) -> Vec<Event> 
     events
 }
 
-fn in_flight(state: &State) -> Vec<Envelope<&Message>> {
+/// Each copy of each message that is on its way.
+pub(crate) fn in_flight(state: &State) -> Vec<Envelope<&Message>> {
     let Network::UnorderedNonDuplicating(counts) = &state.network else {
         unreachable!("the network counts its messages")
     };

@@ -5,13 +5,13 @@ use corogate_seq::lang::{Call, GateOp, Name, PlainOp, Settings};
 use crate::message::GATE;
 
 /// What a producer does when it is called back.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Job {
     Request,
     /// Pin, request, unpin.
     PinnedRequest,
-    /// Posts its own number to this wait, and then requests.
-    Notify(Name),
+    /// Posts this value, which is not 0, to this wait, and then requests.
+    Notify(Name, u8),
 }
 
 /// One thing that the only task does while it is resumed.
@@ -48,6 +48,11 @@ pub(crate) struct Plan {
 impl Plan {
     pub fn producers(&self) -> impl Iterator<Item = u32> + use<> {
         1..=self.jobs.len() as u32
+    }
+
+    /// Whether two producers have the same job, so that either could stand in for the other.
+    pub fn is_symmetric(&self) -> bool {
+        self.jobs.iter().enumerate().any(|(index, job)| self.jobs[..index].contains(job))
     }
 
     /// The calls that are made before any actor starts.

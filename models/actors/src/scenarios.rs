@@ -69,6 +69,10 @@ pub fn scenarios() -> &'static [Scenario] {
     &SCENARIOS
 }
 
+fn a_wait_each(producers: u32) -> Vec<Job> {
+    (1..=producers).map(|number| Job::Notify(Wait.name(number), number as u8)).collect()
+}
+
 static SCENARIOS: [Scenario; 6] = {
     use Outcome::*;
     use Property::*;
@@ -148,7 +152,7 @@ static SCENARIOS: [Scenario; 6] = {
                 (RequestCoalesced, 2),
             ],
             plan: |producers| Plan {
-                jobs: (1..=producers).map(|wait| Job::Notify(Wait.name(wait))).collect(),
+                jobs: a_wait_each(producers),
                 task: (1..=producers)
                     .map(|wait| TaskStep::Park(Wait.name(wait)))
                     .chain([TaskStep::Return])
@@ -175,7 +179,9 @@ static SCENARIOS: [Scenario; 6] = {
                 (OpenWaitCompleted, 2),
             ],
             plan: |producers| Plan {
-                jobs: (0..producers).map(|index| Job::Notify(Wait.name(1 + index % 2))).collect(),
+                jobs: (0..producers)
+                    .map(|index| Job::Notify(Wait.name(1 + index % 2), 1 + index as u8))
+                    .collect(),
                 task: vec![TaskStep::Cancel(Wait.name(1)), TaskStep::OpenWait, TaskStep::Return],
                 waits: 2,
                 repeats_callback: true,
@@ -195,7 +201,7 @@ static SCENARIOS: [Scenario; 6] = {
                 (OpenWaitCompleted, 1),
             ],
             plan: |producers| Plan {
-                jobs: (1..=producers).map(|wait| Job::Notify(Wait.name(wait))).collect(),
+                jobs: a_wait_each(producers),
                 task: vec![TaskStep::Return],
                 waits: producers,
                 frees_storage: true,

@@ -9,6 +9,7 @@ use stateright::{Checker, HasDiscoveries, Model, Property};
 
 use crate::model::{Action, State, System, breach};
 use crate::set::Set;
+use crate::symmetry::representative;
 
 /// What the search of all states found.
 pub(crate) struct Survey {
@@ -81,12 +82,11 @@ pub(crate) fn survey(
         outcomes: AtomicU32::new(0),
         cut_short: AtomicBool::new(false),
     };
-    let checker = model
-        .checker()
-        .threads(threads)
-        .finish_when(HasDiscoveries::AnyFailures)
-        .spawn_dfs()
-        .join();
+    let mut builder = model.checker().threads(threads).finish_when(HasDiscoveries::AnyFailures);
+    if system.plan.is_symmetric() {
+        builder = builder.symmetry_fn(representative);
+    }
+    let checker = builder.spawn_dfs().join();
     Survey {
         states: checker.unique_state_count() as u64,
         outcomes: Set(checker.model().outcomes.load(Relaxed)),

@@ -25,6 +25,10 @@ impl Set {
         was_there
     }
 
+    pub fn iter(self) -> impl Iterator<Item = u32> {
+        (0..u32::BITS - self.0.leading_zeros()).filter(move |number| self.contains(*number))
+    }
+
     pub fn first(self) -> Option<u32> {
         (self.0 != 0).then(|| self.0.trailing_zeros())
     }
@@ -42,7 +46,6 @@ impl FromIterator<u32> for Set {
 
 impl fmt::Debug for Set {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let numbers: Vec<_> = (0..u32::BITS).filter(|number| self.contains(*number)).collect();
-        write!(f, "{numbers:?}")
+        write!(f, "{:?}", self.iter().collect::<Vec<_>>())
     }
 }

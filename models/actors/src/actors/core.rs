@@ -1,7 +1,8 @@
 //! The core: the reference spec, which takes one call at a time.
 
-use corogate_seq::lang::{Call, HandleRef, Kind, ProducerCall, Reply};
+use corogate_seq::lang::{Call, HandleRef, Kind, ProducerCall, Reply, Word};
 use corogate_seq::play::SpecSide;
+use corogate_spec::Phase;
 
 use super::Context;
 use crate::faults::Flaw;
@@ -35,7 +36,14 @@ pub(super) fn receive(side: &mut SpecSide, from: Who, message: Message, context:
         }
         _ => call,
     };
-    context.send(from, Message::Answer(call, side.call(&made).expect(KNOWN)));
+    let is_closing = matches!(side.spec().phase(), Phase::Terminal(..));
+    let reply = match call {
+        Call::Destroyed(_) if is_closing && context.has(Flaw::StaleDestroyAccepted) => {
+            Word::TerminalClose.into()
+        }
+        _ => side.call(&made).expect(KNOWN),
+    };
+    context.send(from, Message::Answer(call, reply));
 }
 
 fn newest_in_slot(side: &SpecSide, wait: HandleRef) -> HandleRef {

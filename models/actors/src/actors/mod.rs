@@ -18,7 +18,7 @@ use crate::message::{Message, Who};
 use crate::plan::Plan;
 use owner::Owner;
 use platform::Platform;
-use producer::Producer;
+pub(crate) use producer::Producer;
 
 /// The part of an actor that never changes.
 #[derive(Clone, Debug)]
@@ -104,7 +104,9 @@ impl Actor for Role {
             Who::Core => RoleState::Core(Box::new(core::start(context))),
             Who::Owner => RoleState::Owner(Owner::start(context)),
             Who::Platform => RoleState::Platform(Platform::start(context)),
-            Who::Producer(number) => RoleState::Producer(Producer::new(number)),
+            Who::Producer(number) => {
+                RoleState::Producer(Producer::new(self.plan.jobs[number as usize - 1]))
+            }
         }
     }
 

@@ -27,6 +27,7 @@ pub(crate) struct Owner {
     /// A call is on its way to the core, or its answer is on its way back.
     in_call: bool,
     open_waits: Set,
+    has_doorbell: bool,
 }
 
 const ROOT: Name = Name { kind: Kind::Frame, number: 1 };
@@ -49,7 +50,8 @@ impl Owner {
     pub(super) fn start(context: &mut Context<'_>) -> Self {
         context.call(Call::Plain(PlainOp::Next));
         let open_waits = (1..=context.plan.waits).collect();
-        Self { stage: Stage::Running { step: 0, frame: ROOT }, in_call: true, open_waits }
+        let stage = Stage::Running { step: 0, frame: ROOT };
+        Self { stage, in_call: true, open_waits, has_doorbell: true }
     }
 
     pub(super) fn takes(&self, message: Message) -> bool {
@@ -71,7 +73,7 @@ impl Owner {
             Message::Destroyed(frame) => Move::Call(Call::Destroyed(latest_action(frame))),
             Message::Joined => {
                 if context.has(Flaw::JoinSkipsDoorbellTail) {
-                    context.send(Who::Platform, Message::ReleaseDoorbell);
+                    self.release_doorbell(context);
                 }
                 PlainOp::ConfirmTerminal.into()
             }
@@ -82,6 +84,12 @@ impl Owner {
             Move::Call(call) => context.call(call),
             Move::Ask(message) => context.send(Who::Platform, message),
             Move::Rest => {}
+        }
+    }
+
+    fn release_doorbell(&mut self, context: &mut Context<'_>) {
+        if std::mem::take(&mut self.has_doorbell) {
+            context.send(Who::Platform, Message::ReleaseDoorbell);
         }
     }
 
@@ -145,7 +153,7 @@ impl Owner {
             },
             (PlainOp::ConfirmTerminal, _) => {
                 self.stage = Stage::Confirmed;
-                context.send(Who::Platform, Message::ReleaseDoorbell);
+                self.release_doorbell(context);
                 self.finish_a_wait(context)
             }
             (PlainOp::CanRelease, _) if context.plan.reuses_gate => PlainOp::Register.into(),

@@ -7,16 +7,17 @@ use crate::faults::Flaw;
 use crate::message::{Message, PIN, REQUEST, UNPIN, Who};
 use crate::plan::Job;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// It does not know its own number, which is what makes two with the same job interchangeable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Producer {
-    number: u32,
+    job: Job,
     in_callback: bool,
     admitted: bool,
 }
 
 impl Producer {
-    pub(super) fn new(number: u32) -> Self {
-        Self { number, in_callback: false, admitted: false }
+    pub(super) fn new(job: Job) -> Self {
+        Self { job, in_callback: false, admitted: false }
     }
 
     pub(super) fn takes(&self, message: Message) -> bool {
@@ -28,9 +29,9 @@ impl Producer {
         match message {
             Message::Callback => {
                 self.in_callback = true;
-                match self.post(context).filter(|_| !posts_last) {
+                match self.post().filter(|_| !posts_last) {
                     Some(post) => context.call(post),
-                    None if matches!(self.job(context), Job::PinnedRequest) => context.call(PIN),
+                    None if self.job == Job::PinnedRequest => context.call(PIN),
                     None => context.send(Who::Core, Message::BeginRequest),
                 }
             }
@@ -49,7 +50,7 @@ impl Producer {
             Message::Answer(REQUEST, _) | Message::Rung if self.admitted => context.call(UNPIN),
             Message::Answer(REQUEST | UNPIN, _) | Message::Rung => {
                 self.admitted = false;
-                match self.post(context).filter(|_| posts_last) {
+                match self.post().filter(|_| posts_last) {
                     Some(post) => context.call(post),
                     None => self.finish(context),
                 }
@@ -62,13 +63,9 @@ impl Producer {
         }
     }
 
-    fn job(&self, context: &Context<'_>) -> Job {
-        context.plan.jobs[self.number as usize - 1]
-    }
-
-    fn post(&self, context: &Context<'_>) -> Option<Call> {
-        let Job::Notify(wait) = self.job(context) else { return None };
-        Some(Call::Producer(ProducerCall::Post(HandleRef::Named(wait), self.number.into())))
+    fn post(&self) -> Option<Call> {
+        let Job::Notify(wait, value) = self.job else { return None };
+        Some(Call::Producer(ProducerCall::Post(HandleRef::Named(wait), value.into())))
     }
 
     fn finish(&mut self, context: &mut Context<'_>) {

@@ -48,7 +48,7 @@ pub(crate) struct Monitor {
     storage_freed: bool,
     callbacks: u8,
 
-    // Producers.
+    // Producers. A new set of them belongs in `sets_of_producers` too.
     inside: Set,
     may_ring: Set,
     /// Their post won, and their callback has not returned.
@@ -88,6 +88,11 @@ impl Monitor {
             _ if quiet && !self.is_finished() => lost("the owner waits for ever".to_owned()),
             _ => None,
         }
+    }
+
+    /// Everything that the monitor knows of single producers.
+    pub fn sets_of_producers(&mut self) -> [&mut Set; 4] {
+        [&mut self.inside, &mut self.may_ring, &mut self.notifying, &mut self.unpolled]
     }
 
     pub fn is_blocked(&self) -> bool {
