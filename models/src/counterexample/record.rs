@@ -99,10 +99,8 @@ impl Scribe<'_> {
             Entry::Leave(result) => {
                 if self.threads[thread].open.len() == 1 {
                     if self.threads[thread].call.is_none() {
-                        self.push(
-                            thread,
-                            Step { text: Some("touches no shared word".into()), ..Step::default() },
-                        );
+                        let text = self.threads[thread].open.first().cloned();
+                        self.push(thread, Step { text, ..Step::default() });
                     }
                     let call = self.threads[thread].call.take().expect("it has a step by now");
                     self.trace.calls[call].result = Some(result);

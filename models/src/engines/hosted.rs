@@ -48,7 +48,7 @@ pub(super) fn conclude() -> bool {
     SEARCHED.with_borrow_mut(|searched| {
         if let Some(Shared { mut execution, .. }) = SHARED.take() {
             searched.size += 1;
-            searched.seen.add(execution.seen);
+            searched.seen.add(execution.tally.seen);
             let moves = std::mem::take(&mut execution.moves);
             let endless = (moves.len() >= MAX_STEPS).then(|| {
                 Halt::Unsearchable(format!("an execution did not end within {MAX_STEPS} steps"))

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::{
     Abandoned, Access, Blocked, Checked, Context, Event, Ghost, Halt, Memory, Model, Obligation,
-    Op, Port, Program, Settings, Sightings, SlotSymmetry, Thread, Violation, WordId, WordInfo,
-    catch,
+    Op, Port, Program, Settings, Sightings, SlotSymmetry, Tally, Thread, Violation, WordId,
+    WordInfo, catch,
 };
 
 /// The model so far. It also serves as the setup's engine.
@@ -133,14 +133,14 @@ impl Port for Builder {
             if !memory.is_enabled(&op) || matches!(op.effect, super::Effect::Choose(_)) {
                 return Err(Halt::Unsearchable("the setup can neither block nor choose".into()));
             }
-            let (result, checked) = model.apply(memory, &mut Sightings::default(), (0, &op), None);
+            let (result, checked) = model.apply(memory, &mut Tally::default(), (0, &op), None);
             Ok(checked.map(|()| result)?)
         });
         result.unwrap_or_else(|| Abandoned::unwind())
     }
 
     fn event(&self, event: Event) {
-        self.advance(|model, memory| model.absorb(memory, &mut Sightings::default(), &event));
+        self.advance(|model, memory| model.absorb(memory, &mut Tally::default(), &event));
     }
 
     fn create(&self, word: WordInfo, initial: u64) -> WordId {

@@ -11,7 +11,7 @@ use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 
 use super::{
-    Abandoned, Blocked, Context, Event, Flow, Halt, Memory, Model, Op, Port, Program, Sightings,
+    Abandoned, Blocked, Context, Event, Flow, Halt, Memory, Model, Op, Port, Program, Tally,
 };
 
 const STACK_BYTES: usize = 512 << 10;
@@ -114,7 +114,7 @@ pub(crate) struct Execution {
     model: Arc<Model>,
     threads: Vec<Thread>,
     memory: Memory,
-    pub seen: Sightings,
+    pub tally: Tally,
     /// The steps taken so far.
     pub moves: Vec<Move>,
     /// What each thread did, in order. Empty unless recording.
@@ -134,7 +134,7 @@ impl Execution {
             threads: programs.map(|program| Thread::new(model, program, recording)).collect(),
             model: model.clone(),
             memory,
-            seen: Sightings::default(),
+            tally: Tally::default(),
             moves: Vec::new(),
             record: Vec::new(),
             recording,
@@ -178,7 +178,7 @@ impl Execution {
         let latest = |memory: &Memory| op.word.map_or(0, |word| memory.get(word));
         let before = latest(&self.memory);
         let (result, checked) =
-            self.model.apply(&mut self.memory, &mut self.seen, (thread, &op), pick);
+            self.model.apply(&mut self.memory, &mut self.tally, (thread, &op), pick);
         self.moves.push(step);
         if self.recording {
             let after = latest(&self.memory);
@@ -192,7 +192,7 @@ impl Execution {
     fn resume(&mut self, thread: usize, result: u64) -> Result<(), Halt> {
         self.threads[thread].resume(Some(result));
         for event in self.threads[thread].port.events.take() {
-            let absorbed = self.model.absorb(&mut self.memory, &mut self.seen, &event);
+            let absorbed = self.model.absorb(&mut self.memory, &mut self.tally, &event);
             absorbed.inspect_err(|_| self.halted_thread = Some(thread))?;
             let entry = match event {
                 Event::Enter(label) => Entry::Enter(label),
@@ -206,12 +206,12 @@ impl Execution {
     }
 
     fn check(&mut self) -> Result<(), Halt> {
-        self.model.check_state(&mut self.memory, &mut self.seen)?;
+        self.model.check_state(&mut self.memory, &mut self.tally)?;
         if self.is_over() {
             let waiting = self.threads.iter().map(|thread| thread.next.as_ref()).enumerate();
             let blocked: Vec<Blocked<'_>> =
                 waiting.filter_map(|(at, op)| Some((at, op?))).collect();
-            self.model.check_end(&mut self.memory, &mut self.seen, &blocked)?;
+            self.model.check_end(&mut self.memory, &mut self.tally, &blocked)?;
         }
         Ok(())
     }

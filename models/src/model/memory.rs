@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use super::weak::History;
-use super::{Effect, Op, Sightings, WordId};
+use super::{Effect, Op, Sightings, Tally, WordId};
 
 /// How loads behave.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -147,29 +147,31 @@ pub(crate) struct Access<'a> {
 pub(crate) struct Ghost<'a> {
     memory: &'a mut Memory,
     outcomes: &'a [String],
-    seen: &'a mut Sightings,
+    tally: &'a mut Tally,
 }
 
 impl<'a> Ghost<'a> {
     pub(super) fn new(
         memory: &'a mut Memory,
         outcomes: &'a [String],
-        seen: &'a mut Sightings,
+        tally: &'a mut Tally,
     ) -> Self {
-        Self { memory, outcomes, seen }
+        Self { memory, outcomes, tally }
     }
 
     pub fn get(&self, word: WordId) -> u64 {
+        self.tally.touch(word, false);
         self.memory.get(word)
     }
 
-    /// Every word's latest value.
+    /// Every word's latest value. Only for an end check: it leaves no footprint.
     #[cfg(test)]
     pub fn values(&self) -> &[u64] {
         self.memory.values()
     }
 
     pub fn set(&mut self, word: WordId, value: u64) {
+        self.tally.touch(word, self.memory.get(word) != value);
         self.memory.set(word, value);
     }
 
@@ -185,7 +187,7 @@ impl<'a> Ghost<'a> {
     /// Records an outcome, if the model asks for one of that name.
     pub fn reach(&mut self, outcome: &str) {
         if let Some(index) = self.outcomes.iter().position(|name| name == outcome) {
-            self.seen.add(Sightings::outcome(index));
+            self.tally.seen.add(Sightings::outcome(index));
         }
     }
 }

@@ -10,6 +10,7 @@ mod atomics;
 mod builder;
 mod context;
 mod execution;
+mod footprint;
 mod memory;
 mod op;
 mod panics;
@@ -25,6 +26,7 @@ pub(crate) use context::{
     fail, fence, note, only_reads, perform, reach, repeat_until, spin_until, within_steps,
 };
 pub(crate) use execution::{Entry, Execution, MAX_SILENT_STEPS, Move, endless_silence};
+pub(crate) use footprint::{Footprint, Tally};
 pub(crate) use memory::{Access, Ghost, Memory, scramble};
 pub(crate) use op::{Block, Effect, Op, Retry, WordId};
 pub(crate) use panics::{Abandoned, catch};
@@ -181,8 +183,8 @@ impl Sightings {
 
 /// The semantics of a step, which all engines share.
 impl Model {
-    fn ghost<'a>(&'a self, memory: &'a mut Memory, seen: &'a mut Sightings) -> Ghost<'a> {
-        Ghost::new(memory, &self.settings.outcomes, seen)
+    fn ghost<'a>(&'a self, memory: &'a mut Memory, tally: &'a mut Tally) -> Ghost<'a> {
+        Ghost::new(memory, &self.settings.outcomes, tally)
     }
 
     /// Performs `op` and returns its result, with what the watchers of its word said.
@@ -191,7 +193,7 @@ impl Model {
     pub fn apply(
         &self,
         memory: &mut Memory,
-        seen: &mut Sightings,
+        tally: &mut Tally,
         (thread, op): (usize, &Op),
         pick: Option<u64>,
     ) -> (u64, Checked) {
@@ -199,7 +201,8 @@ impl Model {
         let before = memory.get(word);
         let result = memory.apply(thread, op, (word, self.words[word.index()].mask), pick);
         let access = Access { op, before, after: memory.get(word) };
-        let mut ghost = self.ghost(memory, seen);
+        tally.touch(word, access.before != access.after);
+        let mut ghost = self.ghost(memory, tally);
         let watchers = &self.watchers[word.index()];
         (result, watchers.iter().try_for_each(|watcher| watcher(&access, &mut ghost)))
     }
@@ -207,12 +210,12 @@ impl Model {
     pub fn absorb(
         &self,
         memory: &mut Memory,
-        seen: &mut Sightings,
+        tally: &mut Tally,
         event: &Event,
     ) -> Result<(), Halt> {
         match event {
-            Event::Ghost(update) => update(&mut self.ghost(memory, seen))?,
-            Event::Seen(sighting) => seen.add(*sighting),
+            Event::Ghost(update) => update(&mut self.ghost(memory, tally))?,
+            Event::Seen(sighting) => tally.seen.add(*sighting),
             Event::Halt(halt) => return Err(halt.clone()),
             Event::Enter(_) | Event::Leave(_) | Event::Note(..) => {}
         }
@@ -220,15 +223,15 @@ impl Model {
     }
 
     /// Run after each step and its events.
-    pub fn check_state(&self, memory: &mut Memory, seen: &mut Sightings) -> Checked {
-        self.invariants.iter().try_for_each(|check| check(&mut self.ghost(memory, seen)))
+    pub fn check_state(&self, memory: &mut Memory, tally: &mut Tally) -> Checked {
+        self.invariants.iter().try_for_each(|check| check(&mut self.ghost(memory, tally)))
     }
 
     /// Run when no thread can take a step.
     pub fn check_end(
         &self,
         memory: &mut Memory,
-        seen: &mut Sightings,
+        tally: &mut Tally,
         blocked: &[Blocked<'_>],
     ) -> Checked {
         for (thread, op) in blocked {
@@ -239,7 +242,7 @@ impl Model {
                 ensure(false, property, format!("{name} stays blocked on {} for ever", op.site))?;
             }
         }
-        self.end_checks.iter().try_for_each(|check| check(&mut self.ghost(memory, seen), blocked))
+        self.end_checks.iter().try_for_each(|check| check(&mut self.ghost(memory, tally), blocked))
     }
 
     /// The outcomes that had to be reached, and are not among `seen`.

@@ -66,7 +66,9 @@ impl Check {
     pub fn search(&self, model: &Arc<Model>, workers: usize, control: &Arc<Control>) -> Searched {
         match self.method {
             Method::Exhaust { granularity, symmetry } => {
-                let options = Options { granularity, symmetry, workers, audit: false };
+                // The search at atomic steps stays plain, as a check on the one that is reduced.
+                let leaps = granularity == Granularity::Fused;
+                let options = Options { granularity, symmetry, leaps, workers, audit: false };
                 engines::stateright::search(model, options, control)
             }
             Method::Loom { preemptions } => {

@@ -95,9 +95,13 @@ impl Method {
     fn describe(self) -> String {
         match self {
             Self::Exhaust { granularity, symmetry } => {
-                let steps = if granularity == Granularity::Fused { "fused" } else { "atomic" };
+                let steps = if granularity == Granularity::Fused {
+                    "fused steps, reduced"
+                } else {
+                    "atomic steps"
+                };
                 let slots = if symmetry == Symmetry::Slots { ", slot symmetry" } else { "" };
-                format!("{steps} steps{slots}, sequential consistency")
+                format!("{steps}{slots}, sequential consistency")
             }
             Self::Loom { preemptions: None } => "weak memory".to_owned(),
             Self::Loom { preemptions: Some(bound) } => format!("{bound} preemptions, weak memory"),

@@ -4,10 +4,11 @@
 //! has seen since. An edge leads from a node, by the result of its operation, to the next node. The
 //! code runs to learn an edge, and not again for each global state that uses it.
 
+use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Granularity;
 use super::probe::{self, Arrival, Stride};
@@ -34,6 +35,8 @@ pub(super) struct Node {
     pub loop_start: Option<NodeId>,
     /// Only stores lie between that load and here, so a fused step does not stop at this node.
     pub is_fusable: bool,
+    /// The same for every node whose operation comes from one place in the source.
+    pub place: u64,
     edges: OnceLock<Box<Edge>>,
 }
 
@@ -194,7 +197,11 @@ impl Graph {
             let only_writes = matches!(op.effect, Effect::Store(_)) || op.retry == Retry::Commit;
             is_fusable = only_writes && (starts || earlier.is_fusable);
         }
-        let node = Node { kind, parent, loop_start, is_fusable, edges: OnceLock::new() };
+        let place = match &kind {
+            Kind::Op(op) => FxBuildHasher.hash_one((op.site, op.location)),
+            _ => 0,
+        };
+        let node = Node { kind, parent, loop_start, is_fusable, place, edges: OnceLock::new() };
         NodeId(u32::try_from(self.nodes.push(node)).expect("memory runs out before 2^32 nodes"))
     }
 }

@@ -1,14 +1,15 @@
 //! The exhaustive search: every interleaving of atomic steps, with each state visited once.
 
 mod graph;
+mod leaps;
 mod liveness;
 mod probe;
 mod shortest;
 mod space;
 
 use std::cell::Cell;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use stateright::{Checker, Property};
 
@@ -17,6 +18,7 @@ pub(crate) use shortest::shortest;
 pub(crate) use space::Symmetry;
 
 use self::graph::Graph;
+use self::leaps::{Leap, Leaper, Racy};
 use self::space::{Space, State};
 use super::{Control, Finding, Searched};
 use crate::model::{Model, Move};
@@ -37,6 +39,8 @@ pub(crate) enum Granularity {
 pub(crate) struct Options {
     pub granularity: Granularity,
     pub symmetry: Symmetry,
+    /// Switch threads only at steps that can race; see [`leaps`].
+    pub leaps: bool,
     /// How many threads search.
     pub workers: usize,
     /// Run all code twice, not just the first of it, to see that it is deterministic.
@@ -47,15 +51,12 @@ pub(crate) struct Options {
 pub(crate) fn search(model: &Arc<Model>, options: Options, control: &Arc<Control>) -> Searched {
     let graph = Graph::new(model, options.granularity);
     let space = Space::new(if options.audit { graph.audited() } else { graph }, options.symmetry);
-    let search = Search { space, control: control.clone(), dropped_states: false.into() };
-    let checker = stateright::Model::checker(search).threads(options.workers).spawn_dfs().join();
-
-    let Search { space, dropped_states, .. } = checker.model();
-    let mut searched = Searched {
-        size: checker.unique_state_count() as u64,
-        seen: space.seen(),
-        cut_short: control.stopped().filter(|_| dropped_states.load(Relaxed)).map(str::to_owned),
-        finding: checker.discovery(SAFE).map(|path| expand(space, path.into_actions())),
+    let (space, mut racy) = (Arc::new(space), options.leaps.then(Racy::default));
+    let mut searched = loop {
+        match attempt(&space, racy.clone(), options.workers, control) {
+            Ok(searched) => break searched,
+            Err(places) => racy.get_or_insert_default().extend(places),
+        }
     };
     if searched.finding.is_none() && searched.cut_short.is_none() && !model.obligations.is_empty() {
         match liveness::fair_cycle(model, control) {
@@ -66,12 +67,41 @@ pub(crate) fn search(model: &Arc<Model>, options: Options, control: &Arc<Control
     searched
 }
 
+/// `Err` has places that race, and are not among `racy`.
+fn attempt(
+    space: &Arc<Space>,
+    racy: Option<Racy>,
+    workers: usize,
+    control: &Arc<Control>,
+) -> Result<Searched, Racy> {
+    let (races, dropped_states) = Default::default();
+    let search =
+        Search { space: space.clone(), racy, races, control: control.clone(), dropped_states };
+    let checker = stateright::Model::checker(search).threads(workers).spawn_dfs().join();
+
+    let Search { races, dropped_states, .. } = checker.model();
+    let finding = checker.discovery(SAFE).map(|path| expand(space, path.into_actions()));
+    let cut_short =
+        control.stopped().filter(|_| dropped_states.load(Relaxed) || races.get().is_some());
+    match races.get() {
+        Some(places) if finding.is_none() && cut_short.is_none() => Err(places.clone()),
+        _ => Ok(Searched {
+            size: checker.unique_state_count() as u64,
+            seen: space.seen(),
+            cut_short: cut_short.map(str::to_owned),
+            finding,
+        }),
+    }
+}
+
 /// Spells a path out as one move for each atomic operation.
-fn expand(space: &Space, path: Vec<Move>) -> Finding {
+fn expand(space: &Space, path: Vec<Leap>) -> Finding {
     let mut moves = Vec::new();
     let start = space.initial(space.graph.model.initial.clone());
-    let end =
-        path.into_iter().fold(start, |state, step| space.step(&state, step, |op| moves.push(op)));
+    let steps = path.into_iter().flat_map(|Leap { first, steps, .. }| {
+        (0..steps).map(move |index| Move { pick: first.pick.filter(|_| index == 0), ..first })
+    });
+    let end = steps.fold(start, |state, step| space.step(&state, step, |op| moves.push(op)));
     // Only code that is not deterministic can fail once and then pass.
     let halt = end.halt.map_or_else(|| probe::not_deterministic(None), |halt| *halt);
     Finding { halt, moves, loop_start: None }
@@ -80,31 +110,45 @@ fn expand(space: &Space, path: Vec<Move>) -> Finding {
 const SAFE: &str = "no check fails";
 
 struct Search {
-    space: Space,
+    space: Arc<Space>,
+    /// None if every step is a leap of its own.
+    racy: Option<Racy>,
+    /// Once it is set, this attempt is of no use.
+    races: OnceLock<Racy>,
     control: Arc<Control>,
     dropped_states: AtomicBool,
 }
 
 impl stateright::Model for Search {
     type State = State;
-    type Action = Move;
+    type Action = Leap;
 
     fn init_states(&self) -> Vec<State> {
         vec![self.space.initial(self.space.graph.model.initial.clone())]
     }
 
-    fn actions(&self, state: &State, moves: &mut Vec<Move>) {
+    fn actions(&self, state: &State, leaps: &mut Vec<Leap>) {
         const BATCH: u64 = 256;
         thread_local!(static UNCOUNTED: Cell<u64> = const { Cell::new(0) });
         UNCOUNTED.set((UNCOUNTED.get() + 1) % BATCH);
         if UNCOUNTED.get() == 0 {
             self.control.count(BATCH);
         }
-        self.space.moves(state, |step| moves.push(step));
+        let space = &*self.space;
+        match &self.racy {
+            Some(racy) if state.halt.is_none() => {
+                if let Err(places) = (Leaper { space, racy }).leaps(state, leaps) {
+                    let _ = self.races.set(places);
+                }
+            }
+            _ => space.moves(state, |first| {
+                leaps.push(Leap { first, steps: 1, to: space.step(state, first, drop) });
+            }),
+        }
     }
 
-    fn next_state(&self, state: &State, step: Move) -> Option<State> {
-        Some(self.space.step(state, step, drop))
+    fn next_state(&self, _: &State, leap: Leap) -> Option<State> {
+        Some(leap.to)
     }
 
     /// The only way to stop stateright from outside: once no state is admitted, it runs dry.
@@ -113,7 +157,7 @@ impl stateright::Model for Search {
         if is_stopped {
             self.dropped_states.store(true, Relaxed);
         }
-        !is_stopped
+        !is_stopped && self.races.get().is_none()
     }
 
     fn properties(&self) -> Vec<Property<Self>> {

@@ -9,7 +9,7 @@ use super::Granularity;
 use super::graph::{Graph, Kind, NodeId};
 use crate::model::{
     Blocked, Effect, Halt, MAX_SILENT_STEPS, Memory, Move, Op, Retry, Sightings, SlotSymmetry,
-    endless_silence, scramble,
+    Tally, endless_silence, scramble,
 };
 
 /// Which states count as one.
@@ -26,7 +26,7 @@ pub(crate) enum Symmetry {
 #[derive(Clone, Debug)]
 pub(crate) struct State {
     pub memory: Memory,
-    nodes: SmallVec<[NodeId; 20]>,
+    pub(super) nodes: SmallVec<[NodeId; 20]>,
     /// A hash of `nodes` that is the same for all the arrangements that count as one.
     arrangement: u64,
     /// How many of the threads with symmetric slots have touched the promised word.
@@ -81,10 +81,12 @@ impl Space {
         let nodes = model.threads.iter().map(|thread| self.graph.root(thread.program.as_ref()));
         let state =
             State { memory, nodes: nodes.collect(), arrangement: 0, arrived: 0, halt: None };
-        self.conclude(state, |state, seen| {
+        self.conclude(state, |state, tally| {
             model.stillborn.clone().map_or(Ok(()), Err)?;
-            (0..state.nodes.len())
-                .try_for_each(|thread| self.travel(state, seen, thread, (state.nodes[thread], 0)))
+            for thread in 0..state.nodes.len() {
+                self.travel(state, tally, thread, (state.nodes[thread], 0))?;
+            }
+            Ok(model.check_state(&mut state.memory, tally)?)
         })
     }
 
@@ -100,17 +102,35 @@ impl Space {
         }
         for (thread, &node) in state.nodes.iter().enumerate() {
             let Some(op) = self.graph.op(node) else { continue };
-            let is_redundant = match self.place_in_line(state, thread) {
-                Some(place) => place > 0 && self.is_arrival(op),
-                None if self.symmetry == Symmetry::None => false,
-                None => (0..thread).any(|other| {
-                    state.nodes[other] == node && self.place_in_line(state, other).is_none()
-                }),
-            };
-            if !is_redundant {
+            if !self.is_twin(state, thread) && !self.is_out_of_turn(state, thread) {
                 state.memory.picks(thread, op, |pick| offer(Move { thread, pick }));
             }
         }
+    }
+
+    /// Whether an earlier thread at the same node stands for this one.
+    #[inline]
+    pub(super) fn is_twin(&self, state: &State, thread: usize) -> bool {
+        let is_free = |thread| self.place_in_line(state, thread).is_none();
+        self.symmetry != Symmetry::None
+            && is_free(thread)
+            && (0..thread).any(|other| state.nodes[other] == state.nodes[thread] && is_free(other))
+    }
+
+    /// Whether the thread's next step is its first on the promised word.
+    #[inline]
+    pub(super) fn is_arriving(&self, state: &State, thread: usize) -> bool {
+        let is_promised =
+            |op: &Op| self.slots.as_ref().is_some_and(|slots| op.word == Some(slots.word));
+        self.place_in_line(state, thread).is_some()
+            && self.graph.op(state.nodes[thread]).is_some_and(is_promised)
+    }
+
+    /// Whether the thread would arrive before one that is ahead of it in the line.
+    #[inline]
+    pub(super) fn is_out_of_turn(&self, state: &State, thread: usize) -> bool {
+        self.place_in_line(state, thread).is_some_and(|place| place > 0)
+            && self.is_arriving(state, thread)
     }
 
     /// As `moves`, but never leaves out `thread` for a twin, which would cost a trace a switch.
@@ -133,20 +153,29 @@ impl Space {
 
     /// Takes one step, and reports each atomic operation in it to `taken`.
     #[inline]
-    pub fn step(&self, state: &State, step: Move, mut taken: impl FnMut(Move)) -> State {
+    pub fn step(&self, state: &State, step: Move, taken: impl FnMut(Move)) -> State {
+        self.conclude(state.clone(), |state, tally| self.advance(state, tally, step, taken))
+    }
+
+    /// As `step`, on a state that is yet to be concluded.
+    #[inline]
+    pub(super) fn advance(
+        &self,
+        state: &mut State,
+        tally: &mut Tally,
+        mut step: Move,
+        mut taken: impl FnMut(Move),
+    ) -> Result<(), Halt> {
         let fuses = self.graph.granularity == Granularity::Fused;
-        self.conclude(state.clone(), |state, seen| {
-            let mut step = step;
-            loop {
-                taken(step);
-                self.operate(state, seen, step)?;
-                if !(fuses && self.graph.node(state.nodes[step.thread]).is_fusable) {
-                    return Ok(());
-                }
-                self.graph.model.check_state(&mut state.memory, seen)?;
-                step.pick = None;
+        loop {
+            taken(step);
+            self.operate(state, tally, step)?;
+            self.graph.model.check_state(&mut state.memory, tally)?;
+            if !(fuses && self.graph.node(state.nodes[step.thread]).is_fusable) {
+                return Ok(());
             }
-        })
+            step.pick = None;
+        }
     }
 
     /// How many threads with symmetric slots must touch the promised word before this one does.
@@ -156,26 +185,21 @@ impl Space {
         threads.contains(&thread).then(|| (thread - threads.start).checked_sub(state.arrived))?
     }
 
-    fn is_arrival(&self, op: &Op) -> bool {
-        self.slots.as_ref().is_some_and(|slots| op.word == Some(slots.word))
-    }
-
     #[inline]
-    fn operate(&self, state: &mut State, seen: &mut Sightings, step: Move) -> Result<(), Halt> {
+    fn operate(&self, state: &mut State, tally: &mut Tally, step: Move) -> Result<(), Halt> {
         let Move { thread, pick } = step;
         let at = state.nodes[thread];
         let node = self.graph.node(at);
         let Kind::Op(op) = &node.kind else { unreachable!("only an enabled thread steps") };
-        if self.is_arrival(op) && self.place_in_line(state, thread).is_some() {
-            state.arrived += 1;
-        }
-        let (result, checked) = self.graph.model.apply(&mut state.memory, seen, (thread, op), pick);
+        state.arrived += usize::from(self.is_arriving(state, thread));
+        let (result, checked) =
+            self.graph.model.apply(&mut state.memory, tally, (thread, op), pick);
         checked?;
         let must_retry = op.retry == Retry::Commit
             && matches!(op.effect, Effect::Exchange { current, .. } if current != result);
         let folds = must_retry && self.graph.granularity != Granularity::Raw;
         let from = node.loop_start.filter(|_| folds).unwrap_or(at);
-        self.travel(state, seen, thread, (from, result))
+        self.travel(state, tally, thread, (from, result))
     }
 
     /// Follows edges until the thread rests at an operation, or has finished.
@@ -183,14 +207,14 @@ impl Space {
     fn travel(
         &self,
         state: &mut State,
-        seen: &mut Sightings,
+        tally: &mut Tally,
         thread: usize,
         (mut from, mut result): (NodeId, u64),
     ) -> Result<(), Halt> {
         for _ in 0..MAX_SILENT_STEPS {
             let edge = self.graph.follow(from, result, &state.memory)?;
             for event in &edge.events {
-                self.graph.model.absorb(&mut state.memory, seen, event)?;
+                self.graph.model.absorb(&mut state.memory, tally, event)?;
             }
             if !matches!(self.graph.node(edge.to).kind, Kind::Boundary(_)) {
                 state.nodes[thread] = edge.to;
@@ -201,19 +225,20 @@ impl Space {
         Err(endless_silence())
     }
 
-    /// Applies `change`, then checks the state and gives it its hash.
+    /// Applies `change`, then checks the state if it is an end, and gives it its hash.
     #[inline]
-    fn conclude(
+    pub(super) fn conclude(
         &self,
         mut state: State,
-        change: impl FnOnce(&mut State, &mut Sightings) -> Result<(), Halt>,
+        change: impl FnOnce(&mut State, &mut Tally) -> Result<(), Halt>,
     ) -> State {
-        let mut seen = Sightings::default();
-        let changed = change(&mut state, &mut seen);
-        state.halt = changed.and_then(|()| self.check(&mut state, &mut seen)).err().map(Box::new);
+        let mut tally = Tally::default();
+        let changed = change(&mut state, &mut tally);
+        let checked = changed.and_then(|()| self.check_end(&mut state, &mut tally));
+        state.halt = checked.err().map(Box::new);
         // Workers would fight over the cache line if each step wrote it.
-        if !self.seen().includes(seen) {
-            self.seen.fetch_or(seen.0, Relaxed);
+        if !self.seen().includes(tally.seen) {
+            self.seen.fetch_or(tally.seen.0, Relaxed);
         }
         let terms = state.nodes.iter().enumerate().map(|(thread, node)| {
             let is_distinct =
@@ -226,12 +251,11 @@ impl Space {
     }
 
     #[inline]
-    fn check(&self, state: &mut State, seen: &mut Sightings) -> Result<(), Halt> {
-        self.graph.model.check_state(&mut state.memory, seen)?;
+    fn check_end(&self, state: &mut State, tally: &mut Tally) -> Result<(), Halt> {
         if !(0..state.nodes.len()).any(|thread| self.is_enabled(state, thread)) {
             let ops = state.nodes.iter().map(|node| self.graph.op(*node)).enumerate();
             let blocked: Vec<Blocked<'_>> = ops.filter_map(|(at, op)| Some((at, op?))).collect();
-            self.graph.model.check_end(&mut state.memory, seen, &blocked)?;
+            self.graph.model.check_end(&mut state.memory, tally, &blocked)?;
         }
         Ok(())
     }
