@@ -1,12 +1,12 @@
 //! Exhaustive checks of corogate-core, and of your own lock-free code.
 
-#![allow(dead_code, unused_imports)]
-
 mod cli;
 mod counterexample;
+#[allow(dead_code, unused_imports, reason = "parts serve only tests and the library API")]
 mod engines;
 mod faults;
 mod harness;
+#[allow(dead_code, unused_imports, reason = "parts serve only tests and the library API")]
 mod model;
 mod scenarios;
 mod suite;

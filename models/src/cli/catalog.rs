@@ -17,7 +17,7 @@ pub(super) struct Subject {
     pub description: String,
     pub properties: Vec<&'static str>,
     pub model: Option<Arc<Scenario>>,
-    pub has_actors: bool,
+    pub actors: Option<&'static corogate_actors::Scenario>,
 }
 
 impl Subject {
@@ -27,12 +27,12 @@ impl Subject {
             description: scenario.description.clone(),
             properties: scenario.properties.clone(),
             model: Some(scenario),
-            has_actors: false,
+            actors: None,
         }
     }
 
     pub fn runs_on(&self, engine: Engine) -> bool {
-        if engine == Engine::Actors { self.has_actors } else { self.model.is_some() }
+        if engine == Engine::Actors { self.actors.is_some() } else { self.model.is_some() }
     }
 
     pub fn engines(&self) -> Vec<Engine> {
@@ -41,7 +41,20 @@ impl Subject {
 }
 
 pub(super) fn all() -> Vec<Subject> {
-    scenarios::all().into_iter().map(Subject::of).collect()
+    let mut subjects: Vec<_> = scenarios::all().into_iter().map(Subject::of).collect();
+    for actors in corogate_actors::scenarios() {
+        match subjects.iter_mut().find(|subject| subject.name == actors.name) {
+            Some(subject) => subject.actors = Some(actors),
+            None => subjects.push(Subject {
+                name: actors.name.to_owned(),
+                description: actors.description.to_owned(),
+                properties: actors.properties(),
+                model: None,
+                actors: Some(actors),
+            }),
+        }
+    }
+    subjects
 }
 
 /// Those that any pattern matches, each once and in the catalog's order. No pattern means all.

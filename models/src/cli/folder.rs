@@ -15,7 +15,7 @@ const DEFAULT: &str = "corogate-out";
 pub(super) struct Folder {
     /// The folder for counterexamples [default: corogate-out, made when needed]
     #[arg(long = "out", value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
-    pub given: Option<PathBuf>,
+    given: Option<PathBuf>,
 }
 
 impl Folder {
@@ -27,9 +27,7 @@ impl Folder {
     pub fn prepare(&self) -> Result<(), Error> {
         let path = self.path();
         if self.given.is_some() {
-            let made = make_writable(path);
-            return made
-                .map_err(|cause| Error::in_file(path, format!("cannot write here: {cause}")));
+            return prepare(path);
         }
         if let Err(cause) = probe(if path.exists() { path } else { Path::new(".") }) {
             console::warn(&format!(
@@ -48,6 +46,11 @@ impl Folder {
         trace.write(&path)?;
         Ok(path)
     }
+}
+
+/// Makes a folder, and tries it.
+pub(super) fn prepare(path: &Path) -> Result<(), Error> {
+    make_writable(path).map_err(|cause| Error::in_file(path, format!("cannot write here: {cause}")))
 }
 
 /// Makes the folder of a file that will be written later, and tries it.

@@ -5,12 +5,15 @@ mod check;
 mod completions;
 mod console;
 mod exit;
+mod explore;
 mod faults;
 mod folder;
 mod fuzz;
 mod list;
 mod names;
 mod output;
+mod pool;
+mod report;
 mod results;
 mod run;
 mod trace;
@@ -49,6 +52,8 @@ enum Command {
     Faults(faults::Args),
     #[command(subcommand)]
     Trace(trace::Args),
+    Report(report::Args),
+    Explore(explore::Args),
     Run(run::Args),
     Fuzz(fuzz::Args),
     Shrink(fuzz::ShrinkArgs),
@@ -62,6 +67,8 @@ impl Command {
             Self::Check(args) => check::run(&args),
             Self::Faults(args) => faults::run(&args),
             Self::Trace(args) => trace::run(&args),
+            Self::Report(args) => report::run(&args),
+            Self::Explore(args) => explore::run(&args),
             Self::Run(args) => run::run(&args),
             Self::Fuzz(args) => fuzz::run(&args),
             Self::Shrink(args) => fuzz::shrink(&args),
@@ -72,7 +79,9 @@ impl Command {
 
 /// Runs the command that this process's arguments name.
 pub fn main() -> ExitCode {
-    let outcome = Cli::parse().command.run();
+    // The worker is no subcommand, so that neither help nor completions offer it.
+    let is_worker = std::env::args_os().nth(1).is_some_and(|first| first == pool::worker::ARGUMENT);
+    let outcome = if is_worker { pool::worker::run() } else { Cli::parse().command.run() };
     let exit = outcome.and_then(|exit| console::finish().map(|()| exit)).unwrap_or_else(|error| {
         console::error(&error.to_string());
         Exit::BadInput

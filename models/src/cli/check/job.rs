@@ -5,6 +5,7 @@ use std::sync::Arc;
 use corogate_trace::Engine;
 use serde::{Deserialize, Serialize};
 
+use super::actors::ActorCheck;
 use crate::cli::catalog::Source;
 use crate::engines::Control;
 use crate::faults::Fault;
@@ -24,8 +25,8 @@ impl Job {
         matches!(self.blank.engine, Engine::Stateright | Engine::Actors)
     }
 
-    pub fn incomplete(&self, reason: String) -> Report {
-        Report { reason: Some(reason), ..self.blank.clone() }
+    pub fn incomplete(&self, reason: String) -> Done {
+        Report { reason: Some(reason), ..self.blank.clone() }.into()
     }
 
     /// The name of its trace file, without the ending.
@@ -39,6 +40,20 @@ impl Job {
         ];
         let stem = parts.into_iter().flatten().collect::<Vec<_>>().join(".");
         stem.replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "_")
+    }
+}
+
+/// What a job gives back.
+#[derive(Debug, Serialize, Deserialize)]
+pub(in crate::cli) struct Done {
+    pub report: Report,
+    /// Outcomes, each with a `.seq` text that reaches it and that the core has played.
+    pub witnesses: Vec<(String, String)>,
+}
+
+impl From<Report> for Done {
+    fn from(report: Report) -> Self {
+        Self { report, witnesses: Vec::new() }
     }
 }
 
@@ -73,17 +88,28 @@ impl Settings {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(in crate::cli) enum Work {
     /// The `nth` of the checks that [`Plan::checks`] gives.
-    Model { source: Source, settings: Settings, engine: Engine, nth: usize },
+    Model {
+        source: Source,
+        settings: Settings,
+        engine: Engine,
+        nth: usize,
+    },
+    Actors(ActorCheck),
 }
 
 impl Work {
     /// `Err` says why it could not start.
-    pub fn run(&self, threads: usize, control: &Arc<Control>) -> Result<Report, String> {
+    pub fn run(&self, threads: usize, control: &Arc<Control>) -> Result<Done, String> {
         match self {
             Self::Model { source, settings, engine, nth } => {
                 let checks = settings.plan().checks(&source.build()?, *engine)?;
-                Ok(checks.get(*nth).ok_or("the plan has no such check")?.run(threads, control))
+                Ok(checks
+                    .get(*nth)
+                    .ok_or("the plan has no such check")?
+                    .run(threads, control)
+                    .into())
             }
+            Self::Actors(check) => check.run(threads, control),
         }
     }
 }

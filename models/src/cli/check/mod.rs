@@ -1,20 +1,23 @@
 //! `corogate check`
 
+mod actors;
 pub(super) mod job;
 pub(super) mod select;
 mod shard;
 
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use corogate_trace::Engine;
 
 use super::exit::Outcome;
-use super::folder::Folder;
+use super::folder::{self, Folder};
 use super::output::{Output, text};
+use super::pool::{self, Limits};
 use super::results::{self, Entry, Results, Shard};
 use super::{console, names, values};
 use crate::suite::Report;
-use job::{Depth, Job, Settings};
+use job::{Depth, Done, Job, Settings};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -60,7 +63,12 @@ pub(super) struct Args {
     #[arg(long, value_name = "I/N", value_parser = shard::parse)]
     shard: Option<Shard>,
     #[command(flatten)]
+    limits: Limits,
+    #[command(flatten)]
     out: Folder,
+    /// Save the actor models' witness of each outcome here, as a .seq file
+    #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    witnesses: Option<PathBuf>,
     #[command(flatten)]
     output: Output,
 }
@@ -78,6 +86,7 @@ pub(super) fn run(args: &Args) -> Outcome {
     let indices = shard::indices(&selection.jobs, args.shard.unwrap_or(Shard::WHOLE));
     let jobs: Vec<_> = indices.iter().map(|index| selection.jobs[*index].clone()).collect();
     args.out.prepare()?;
+    args.witnesses.as_deref().map_or(Ok(()), folder::prepare)?;
     args.output.prepare()?;
 
     let mut results = Results {
@@ -90,17 +99,14 @@ pub(super) fn run(args: &Args) -> Outcome {
     };
     args.output.say(&text::heading(&results, jobs.len()));
     let mut traces = Vec::new();
-    let mut on_report = |nth: usize, report: Report| {
-        let mut entry = Entry::new(indices[nth], jobs[nth].seed, &report);
-        entry.trace = save(&args.out, &jobs[nth], &report);
+    results.stopped_by = pool::run(&jobs, &args.limits, started, |nth, done| {
+        let mut entry = Entry::new(indices[nth], jobs[nth].seed, &done.report);
+        entry.trace = save(&args.out, &jobs[nth], &done.report);
         args.output.say(&text::row(&entry, results.checks.last()));
-        traces.extend(report.trace.map(|trace| (entry.index, trace)));
+        args.witnesses.iter().for_each(|folder| save_witnesses(folder, &done));
+        traces.extend(done.report.trace.map(|trace| (entry.index, trace)));
         results.checks.push(entry);
-    };
-    for (nth, job) in jobs.iter().enumerate() {
-        let report = job.work.run(values::all_cores(), &Default::default());
-        on_report(nth, report.unwrap_or_else(|cause| job.incomplete(cause)));
-    }
+    })?;
     results.seconds = results::rounded(started.elapsed().as_secs_f64());
     args.output.finish(&results, &traces)
 }
@@ -110,4 +116,11 @@ fn save(folder: &Folder, job: &Job, report: &Report) -> Option<String> {
     let saved = folder.save(&job.file_stem(), report.trace.as_ref()?);
     let saved = saved.inspect_err(|cause| console::warn(&format!("a trace is not saved: {cause}")));
     saved.ok().map(|path| path.to_string_lossy().into_owned())
+}
+
+fn save_witnesses(folder: &Path, done: &Done) {
+    for (outcome, text) in &done.witnesses {
+        let path = folder.join(format!("{}.{outcome}.seq", done.report.scenario));
+        folder::write_file(&path, text).unwrap_or_else(|cause| console::warn(&cause.to_string()));
+    }
 }

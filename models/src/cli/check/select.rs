@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use corogate_trace::Engine;
 
+use super::actors;
 use super::job::{Job, Settings, Work};
 use crate::cli::catalog::{self, Source, Subject};
 use crate::cli::exit::Error;
@@ -68,14 +69,18 @@ pub(in crate::cli) fn select(
 }
 
 /// The scenario in which `engine` has the best chance to show `fault`, if it can plant it.
-pub(in crate::cli) fn scenario_for(fault: &Fault, engine: Engine) -> Option<&'static str> {
-    (engine != Engine::Actors).then_some(fault.scenario)
+fn scenario_for(fault: &Fault, engine: Engine) -> Option<&'static str> {
+    match engine {
+        Engine::Actors => actors::fault(fault.name).map(|fault| fault.scenario),
+        _ => Some(fault.scenario),
+    }
 }
 
 fn jobs_of(subject: &Subject, engine: Engine, settings: &Settings) -> Result<Vec<Job>, String> {
-    match &subject.model {
-        Some(scenario) => model_jobs(scenario, engine, settings),
-        None => Err("no model".to_owned()),
+    match (engine, &subject.model, subject.actors) {
+        (Engine::Actors, _, Some(scenario)) => Ok(vec![actors::job(scenario, settings)?]),
+        (_, Some(scenario), _) => model_jobs(scenario, engine, settings),
+        _ => Ok(Vec::new()),
     }
 }
 

@@ -1,26 +1,43 @@
 //! `corogate faults`
 
+mod matrix;
+
+use std::path::PathBuf;
+
 use serde_json::json;
 
 use super::console::{self, hanging};
 use super::exit::{Exit, Outcome};
+use super::pool::Limits;
 use crate::faults::{ALL, Fault};
 
 const EXAMPLES: &str = "\
 Examples:
   corogate faults
-  corogate check --fault seal-not-exact     plant one";
+  corogate check --fault seal-not-exact     plant one
+  corogate faults --matrix --out shortest   plant each, and keep its trace";
 
 /// Show the known faults, which can be planted to prove that the checks fail
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, allow_negative_numbers = true)]
 pub(super) struct Args {
+    /// Plant every fault on every engine; exit 1 if one is not caught
+    #[arg(long)]
+    matrix: bool,
+    /// Save the shortest trace of each fault here, as NAME.json
+    #[arg(long, value_name = "DIR", requires = "matrix", value_hint = clap::ValueHint::DirPath)]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    limits: Limits,
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
 pub(super) fn run(args: &Args) -> Outcome {
+    if args.matrix {
+        return matrix::run(args);
+    }
     if args.json {
         let faults: Vec<_> = ALL.iter().map(describe).collect();
         console::print_json(&json!({ "faults": faults }));

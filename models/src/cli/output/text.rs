@@ -8,7 +8,7 @@ use crate::cli::results::{Entry, Results};
 use crate::faults::Fault;
 use crate::suite::Verdict::{self, *};
 
-const COLUMNS: &str = "  verdict    engine  prod. bits       searched   time method";
+const COLUMNS: &str = "  verdict    engine  prod. bits        searched  time method";
 const UNDER_A_ROW: &str = "             ";
 
 /// What comes before the rows of `count` checks.
@@ -39,12 +39,15 @@ pub(in crate::cli) fn row(entry: &Entry, previous: Option<&Entry>) -> String {
         format!("{} {}", grouped(entry.states), if has_states { "states" } else { "runs  " });
     let Entry { verdict, engine, producers, word_bits, seconds, .. } = entry;
     let head = format!(
-        "  {verdict:10} {engine:10} {producers:2} {word_bits:3}{size:>16} {seconds:5.0$}s ",
-        usize::from(*seconds < 999.0)
+        "  {verdict:10} {engine:10} {producers:2} {word_bits:3} {size:>16} {seconds:4.0$}s ",
+        usize::from(*seconds < 99.9)
     );
-    let line = hanging(&head, &entry.method.replace("sequential consistency", "SC"));
+    let method = entry.method.replace("sequential consistency", "SC").replace("slot sym", "sym");
+let line = hanging(&head, &method);
     let line = line.replacen(&verdict.to_string(), &painted(*verdict), 1);
-    let reason = finding(entry).map(|reason| hanging(UNDER_A_ROW, &reason));
+    // The ending tells each violation in full.
+    let reason = entry.property.as_ref().map(|name| format!("breaks {name}")).or(finding(entry));
+    let reason = reason.map(|reason| hanging(UNDER_A_ROW, &reason));
     title + &line + &reason.unwrap_or_default()
 }
 

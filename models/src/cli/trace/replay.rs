@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use corogate_trace::Trace;
+use corogate_actors::Replay;
+use corogate_trace::{Engine, Trace};
 use serde::Serialize;
 
 use crate::cli::catalog::Source;
@@ -43,6 +44,14 @@ enum Ending {
 }
 
 pub(super) fn run(args: &Args) -> Outcome {
+    // The fuzzer saves what one thread can show as a sequence, not as a trace.
+    if args.file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("seq")) {
+        let command = format!("corogate run {}", console::shell_word(&args.file));
+        return Err(Error::in_file(
+            &args.file,
+            format!("this is a call sequence; replay it with:\n{command}"),
+        ));
+    }
     let trace = Trace::read(&args.file)?;
     let ending = replay(&trace, !args.no_fault).map_err(|cause| {
         Error::in_file(&args.file, format!("cannot replay this trace: {cause}"))
@@ -61,6 +70,9 @@ pub(super) fn run(args: &Args) -> Outcome {
 }
 
 fn replay(trace: &Trace, keep_fault: bool) -> Result<Ending, String> {
+    if trace.engine == Engine::Actors {
+        return replay_actors(trace, keep_fault);
+    }
     let source = Source { name: trace.scenario.clone(), text: trace.scenario_text.clone() };
     let case = counterexample::case_of(trace, &source.build()?, keep_fault)?;
     Ok(match counterexample::replay(trace, &case) {
@@ -69,6 +81,18 @@ fn replay(trace: &Trace, keep_fault: bool) -> Result<Ending, String> {
         }
         Replayed::Passes => Ending::NoLongerFails,
         Replayed::DoesNotFit { step, reason } => Ending::DoesNotFit { step, reason },
+    })
+}
+
+fn replay_actors(trace: &Trace, keep_fault: bool) -> Result<Ending, String> {
+    Ok(match corogate_actors::replay(trace, !keep_fault).map_err(|cause| cause.to_string())? {
+        Replay::StillFails { property, message } => {
+            Ending::StillFails { property, reason: message }
+        }
+        Replay::NoLongerFails => Ending::NoLongerFails,
+        Replay::DoesNotFit { step } => {
+            Ending::DoesNotFit { step, reason: "no actor can take that step".to_owned() }
+        }
     })
 }
 

@@ -1,0 +1,115 @@
+//! The actor models as jobs.
+
+use std::num::NonZero;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use corogate_actors::{self as actors, MAX_PRODUCERS, Options};
+use corogate_trace::Engine;
+use serde::{Deserialize, Serialize};
+
+use super::job::{Depth, Done, Job, Settings, Work};
+use crate::engines::Control;
+use crate::suite::{Report, Verdict};
+
+const RELAY: Duration = Duration::from_millis(20);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(in crate::cli) struct ActorCheck {
+    scenario: String,
+    producers: usize,
+    fault: Option<String>,
+}
+
+pub(super) fn fault(name: &str) -> Option<&'static actors::Fault> {
+    actors::faults().iter().find(|fault| fault.name == name)
+}
+
+/// `Err` says why the actor models cannot run it.
+pub(super) fn job(scenario: &actors::Scenario, settings: &Settings) -> Result<Job, String> {
+    let plant = |name| fault(name).ok_or(format!("the fault {name} cannot be planted in an actor"));
+    let planted = settings.fault.as_deref().map(plant).transpose()?;
+    let usual = match settings.profile {
+        Depth::Quick => scenario.producers.quick,
+        Depth::Ci => scenario.producers.ci,
+        Depth::Deep => scenario.producers.deep,
+    };
+    let producers = settings.producers.or(planted.map(|fault| fault.producers)).unwrap_or(usual);
+    if producers > MAX_PRODUCERS {
+        return Err(format!("an actor model takes at most {MAX_PRODUCERS} producers"));
+    }
+    let (scenario, fault) = (scenario.name.to_owned(), settings.fault.clone());
+    let check = ActorCheck { scenario, producers, fault };
+    Ok(Job { blank: check.blank(), work: Work::Actors(check), seed: None })
+}
+
+impl ActorCheck {
+    fn blank(&self) -> Report {
+        Report {
+            scenario: self.scenario.clone(),
+            engine: Engine::Actors,
+            producers: self.producers,
+            word_bits: 64,
+            fault: self.fault.clone(),
+            method: "whole calls, sequential consistency".to_owned(),
+            verdict: Verdict::Incomplete,
+            property: None,
+            reason: None,
+            states: 0,
+            seconds: 0.0,
+            unreached: Vec::new(),
+            trace: None,
+        }
+    }
+
+    pub fn run(&self, threads: usize, control: &Control) -> Result<Done, String> {
+        let started = Instant::now();
+        let found = self.search(threads, control).map_err(|cause| cause.to_string())?;
+        let mut report = Report {
+            states: found.states,
+            seconds: started.elapsed().as_secs_f64(),
+            unreached: found.missed.iter().map(|&name| name.to_owned()).collect(),
+            ..self.blank()
+        };
+        (report.verdict, report.reason) = match found.verdict {
+            actors::Verdict::Holds => (Verdict::Holds, None),
+            actors::Verdict::Vacuous => (
+                Verdict::Vacuous,
+                Some(format!("no execution reaches: {}", found.missed.join("; "))),
+            ),
+            actors::Verdict::Stopped => {
+                (Verdict::Incomplete, control.stopped().map(|why| format!("cut short by {why}")))
+            }
+            actors::Verdict::Violated(trace) => {
+                let reason = trace.message.clone();
+                (report.property, report.trace) = (Some(trace.property.clone()), Some(*trace));
+                (Verdict::Violated, Some(reason))
+            }
+        };
+        let witnesses = found.witnesses.into_iter().map(|it| (it.outcome.to_owned(), it.text));
+        Ok(Done { report, witnesses: witnesses.collect() })
+    }
+
+    /// A second thread carries the count one way and the stop the other.
+    fn search(&self, threads: usize, control: &Control) -> Result<actors::Report, actors::Error> {
+        let options = Options {
+            producers: Some(self.producers),
+            threads: NonZero::new(threads),
+            fault: self.fault.as_deref(),
+            ..Options::default()
+        };
+        let (stop, progress) = (&options.stop, &options.progress);
+        thread::scope(|scope| {
+            let (_searching, ended) = mpsc::channel::<()>();
+            scope.spawn(move || {
+                while ended.recv_timeout(RELAY) == Err(RecvTimeoutError::Timeout) {
+                    control.count(progress.load(Relaxed).saturating_sub(control.work()));
+                    stop.store(control.stopped().is_some(), Relaxed);
+                }
+            });
+            actors::check(&self.scenario, &options)
+        })
+    }
+}

@@ -1,0 +1,149 @@
+//! `corogate faults --matrix`: every fault on every engine.
+
+use std::path::Path;
+use std::slice;
+use std::time::Instant;
+
+use corogate_trace::{Engine, Trace};
+use serde_json::json;
+
+use super::Args;
+use crate::cli::check::job::{Depth, Job, Settings};
+use crate::cli::check::select::select;
+use crate::cli::exit::{Error, Exit, Outcome};
+use crate::cli::values::ENGINES;
+use crate::cli::{console, folder, pool};
+use crate::faults::{ALL, Fault};
+use crate::suite::{Report, Verdict};
+
+/// One fault, and how each check of it ended.
+struct Row {
+    fault: &'static Fault,
+    reports: Vec<Report>,
+}
+
+enum Cell<'a> {
+    Caught(&'a Trace),
+    Missed,
+    Incomplete,
+    CannotPlant,
+}
+
+pub(super) fn run(args: &Args) -> Outcome {
+    args.out.as_deref().map_or(Ok(()), folder::prepare)?;
+    let jobs: Vec<_> = ALL.iter().flat_map(jobs_of).collect();
+    let mut rows: Vec<_> = ALL.iter().map(|fault| Row { fault, reports: Vec::new() }).collect();
+    pool::run(&jobs, &args.limits, Instant::now(), |_, done| {
+        let row = rows.iter_mut().find(|row| done.report.fault.as_deref() == Some(row.fault.name));
+        row.expect("each job plants a fault").reports.push(done.report);
+    })?;
+    if args.json {
+        let faults: Vec<_> = rows.iter().map(Row::to_json).collect();
+        console::print_json(&json!({ "faults": faults }));
+    } else {
+        console::print(&table(&rows));
+    }
+    let exit = verdict(&rows);
+    // A search that was stopped may not have had the time to shorten its trace.
+    if let Some(folder) = args.out.as_ref().filter(|_| exit != Exit::CutShort) {
+        save(&rows, folder)?;
+    }
+    Ok(exit)
+}
+
+fn jobs_of(fault: &Fault) -> Vec<Job> {
+    let fault = Some(fault.name.to_owned());
+    let settings = Settings { profile: Depth::Quick, producers: None, seed: 1, fault };
+    let selections = ENGINES.iter().flat_map(|it| select(&[], slice::from_ref(it), &settings));
+    selections.flat_map(|selection| selection.jobs).collect()
+}
+
+fn save(rows: &[Row], folder: &Path) -> Result<(), Error> {
+    let mut traces = rows.iter().filter_map(|row| Some((row.fault.name, row.shortest()?)));
+    traces.try_for_each(|(name, trace)| Ok(trace.write(folder.join(format!("{name}.json")))?))
+}
+
+fn verdict(rows: &[Row]) -> Exit {
+    let is_unfinished = |row: &Row| row.reports.iter().any(|it| it.verdict == Verdict::Incomplete);
+    let uncaught = rows.iter().filter(|row| row.shortest().is_none() && !is_unfinished(row));
+    let uncaught: Vec<_> = uncaught.map(|row| row.fault.name).collect();
+    if !uncaught.is_empty() {
+        console::error(&format!("not caught by its property: {}", uncaught.join(", ")));
+        Exit::Found
+    } else if rows.iter().any(is_unfinished) {
+        console::warn("some checks are incomplete, so no trace is saved");
+        Exit::CutShort
+    } else {
+        Exit::NothingFound
+    }
+}
+
+impl Row {
+    fn cell(&self, engine: Engine) -> Cell<'_> {
+        let reports: Vec<_> = self.reports.iter().filter(|it| it.engine == engine).collect();
+        let traces = reports.iter().filter_map(|report| report.trace.as_ref());
+        match traces.min_by_key(|trace| trace.steps.len()) {
+            Some(trace) => Cell::Caught(trace),
+            None if reports.is_empty() => Cell::CannotPlant,
+            None if reports.iter().any(|it| it.verdict == Verdict::Incomplete) => Cell::Incomplete,
+            None => Cell::Missed,
+        }
+    }
+
+    /// The shortest trace in atomic steps that breaks the property which the fault is known for.
+    fn shortest(&self) -> Option<&Trace> {
+        let traces = self.reports.iter().filter_map(|report| report.trace.as_ref());
+        let fitting =
+            traces.filter(|it| it.engine != Engine::Actors && it.property == self.fault.breaks);
+        fitting.min_by_key(|trace| trace.steps.len())
+    }
+
+    fn to_json(&self) -> serde_json::Value {
+        let cell = |engine: Engine| {
+            let cell = match self.cell(engine) {
+                Cell::Caught(trace) => {
+                    json!({"result": "caught", "property": trace.property, "steps": trace.steps.len()})
+                }
+                Cell::Missed => json!({"result": "missed"}),
+                Cell::Incomplete => json!({"result": "incomplete"}),
+                Cell::CannotPlant => json!({"result": "cannot-plant"}),
+            };
+            (engine.to_string(), cell)
+        };
+        let mut row = super::describe(self.fault);
+        row["caught"] = self.shortest().is_some().into();
+        row["engines"] = ENGINES.into_iter().map(cell).collect();
+        row
+    }
+
+    fn to_text(&self) -> String {
+        let cells = ENGINES.map(|engine| match self.cell(engine) {
+            Cell::Caught(trace) if trace.property == self.fault.breaks => {
+                trace.steps.len().to_string()
+            }
+            Cell::Caught(trace) => format!("({})", trace.steps.len()),
+            Cell::Missed => "missed".to_owned(),
+            Cell::Incomplete => "?".to_owned(),
+            Cell::CannotPlant => "-".to_owned(),
+        });
+        line(self.fault.name, self.fault.planted_in(), &cells)
+    }
+}
+
+/// Markdown, which reads as well in a terminal as in the docs.
+fn table(rows: &[Row]) -> String {
+    let head = line("fault", "where", &ENGINES.map(|engine| engine.to_string()));
+    let rule = head.replace(|c| !"|\n".contains(c), "-");
+    let rows: String = rows.iter().map(Row::to_text).collect();
+    format!(
+        "{head}{rule}{rows}\n\
+         A number is the steps of the shortest trace, in brackets if it breaks another\n\
+         property. `-`: that engine cannot plant the fault. `?`: incomplete.\n"
+    )
+}
+
+fn line(fault: &str, place: &str, [stateright, loom, shuttle, actors]: &[String; 4]) -> String {
+    format!(
+        "| {fault:24} | {place:8} | {stateright:>10} | {loom:>6} | {shuttle:>7} | {actors:>6} |\n"
+    )
+}

@@ -1,0 +1,62 @@
+//! A worker process, which runs one job. It speaks JSON, one value to a line.
+//!
+//! The first line of standard input is an [`Order`], and a second one says why to stop. The end of
+//! input means that the parent is gone, however it died, so the worker exits.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use std::{process, thread};
+
+use serde::{Deserialize, Serialize};
+
+use super::limits::{Limits, Watch, own_memory};
+use crate::cli::check::job::{Done, Work};
+use crate::cli::exit::{Error, Exit, Outcome};
+use crate::engines::Control;
+
+pub(in crate::cli) const ARGUMENT: &str = "--worker";
+const BEAT: Duration = Duration::from_millis(50);
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Order {
+    pub work: Work,
+    pub threads: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Message {
+    Beat { work: u64, memory: u64 },
+    Done(Result<Box<Done>, String>),
+}
+
+pub(in crate::cli) fn run() -> Outcome {
+    // Ctrl-C reaches every process of the terminal. A worker answers it with what it has found.
+    let watch = Watch::start(&Limits::default(), Instant::now())?;
+    let first = io::stdin().lines().next().transpose()?.unwrap_or_default();
+    let order: Order = serde_json::from_str(&first)
+        .map_err(|_| Error("only `corogate check` starts workers".to_owned()))?;
+    let control = Arc::new(Control::default());
+    let (listener, beater) = (control.clone(), control.clone());
+    thread::spawn(move || {
+        io::stdin().lines().map_while(Result::ok).for_each(|why| listener.stop(why));
+        process::exit(Exit::CutShort as i32);
+    });
+    thread::spawn(move || {
+        loop {
+            thread::sleep(BEAT);
+            watch.exceeded(0).into_iter().for_each(|why| beater.stop(why));
+            send(&Message::Beat { work: beater.work(), memory: own_memory() });
+        }
+    });
+    send(&Message::Done(order.work.run(order.threads, &control).map(Box::new)));
+    Ok(Exit::NothingFound)
+}
+
+/// The leading newline parts a message from anything that an engine has printed.
+fn send(message: &Message) {
+    let line = serde_json::to_string(message).expect("every key is a string");
+    if writeln!(io::stdout().lock(), "\n{line}").is_err() {
+        process::exit(Exit::CutShort as i32);
+    }
+}
