@@ -69,13 +69,19 @@ handle! {
 #[repr(transparent)]
 pub struct Frame(pub usize);
 
+/// Where a slot lies in its table. Slot 0 lies outside every table.
+#[inline(always)]
+pub(crate) fn index(slot: u32) -> usize {
+    (slot as usize).wrapping_sub(1)
+}
+
 /// The element that a handle's parts name, unless no handle ever had such parts.
 #[inline]
 pub(crate) fn lookup<T>(table: &[T], (slot, generation): (u32, u64)) -> Option<&T> {
     if generation == 0 {
         return None;
     }
-    table.get((slot as usize).wrapping_sub(1))
+    table.get(index(slot))
 }
 
 #[cfg(test)]

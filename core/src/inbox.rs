@@ -74,6 +74,7 @@ impl<const E: usize, const T: usize, const W: usize, const C: usize, A: ConstAto
 #[cfg(feature = "alloc")]
 impl<A: Atomics> Inbox<crate::Heap<A>> {
     /// An empty inbox for an executor of at most `tasks` tasks and `waits` waits.
+    #[inline]
     pub fn with_capacity(tasks: usize, waits: usize) -> Result<Self, crate::Error> {
         use crate::atomics::{Field, WordName};
         let fields = &[Field::flag("InUse", IN_USE), Field::flag("Bound", BOUND)];

@@ -2,8 +2,10 @@
 
 use core::fmt::Debug;
 use core::hash::Hash;
+use core::mem::{replace, take};
 
 use crate::error::{Cause, Resource};
+use crate::handle::{index, lookup};
 use crate::profile::{Array, Slots, Table, value_traits};
 
 /// What a pool holds.
@@ -55,6 +57,7 @@ impl<const N: usize, T: Entry> Pool<Array<N>, T> {
 
 #[cfg(feature = "alloc")]
 impl<T: Entry> Pool<crate::profile::Boxed, T> {
+    #[inline]
     pub(crate) fn boxed(capacity: usize) -> Result<Self, crate::Error> {
         Ok(Self { nodes: Table::boxed(capacity, |_| Node::VACANT)?, books: EMPTY })
     }
@@ -79,7 +82,7 @@ impl<S: Slots, T: Entry> Pool<S, T> {
     /// The entry, live or not, in the slot that a caller's handle names.
     #[inline]
     pub(crate) fn find(&self, parts: (u32, u64)) -> Result<&T, Cause> {
-        let node = crate::handle::lookup(&self.nodes, parts).ok_or(Cause::InvalidHandle)?;
+        let node = lookup(&self.nodes, parts).ok_or(Cause::InvalidHandle)?;
         Ok(&node.entry)
     }
 
@@ -96,52 +99,75 @@ impl<S: Slots, T: Entry> Pool<S, T> {
 
     /// Makes a slot live. Its entry is as its last user left it.
     #[inline(always)]
-    pub(crate) fn take(&mut self) -> Result<u32, Cause> {
-        let slot = if self.books.free != 0 {
-            let slot = self.books.free;
-            self.books.free = self.nodes.at(slot).newer;
-            slot
-        } else if (self.books.touched as usize) < self.nodes.len() {
-            self.books.touched += 1;
-            self.books.touched
-        } else if self.books.worn {
+    pub(crate) fn take(&mut self) -> Result<(u32, &mut T), Cause> {
+        let (nodes, books) = (&mut *self.nodes, &mut self.books);
+        let slot = if books.free != 0 {
+            let next = nodes[index(books.free)].newer;
+            replace(&mut books.free, next)
+        } else if (books.touched as usize) < nodes.len() {
+            books.touched += 1;
+            books.touched
+        } else if books.worn {
             return Err(Cause::WornOut(T::RESOURCE));
         } else {
             return Err(Cause::Full(T::RESOURCE));
         };
-        let older = core::mem::replace(&mut self.books.newest, slot);
-        *self.link_to_newer(older) = slot;
-        let node = self.nodes.at_mut(slot);
+        let older = replace(&mut books.newest, slot);
+        match older {
+            0 => books.oldest = slot,
+            _ => nodes[index(older)].newer = slot,
+        }
+        books.live += 1;
+        let node = &mut nodes[index(slot)];
         (node.older, node.newer) = (older, 0);
-        self.books.live += 1;
-        Ok(slot)
+        Ok((slot, &mut node.entry))
     }
 
     /// Ends a slot's life. It cannot be taken again before `recycle`.
     #[inline(always)]
     pub(crate) fn unlink(&mut self, slot: u32) {
-        let node = self.nodes.at_mut(slot);
-        let (older, newer) = (core::mem::take(&mut node.older), core::mem::take(&mut node.newer));
-        *self.link_to_newer(older) = newer;
-        match newer {
-            0 => self.books.newest = older,
-            _ => self.nodes.at_mut(newer).older = older,
-        }
-        self.books.live -= 1;
+        self.books.unlink(&mut self.nodes, slot);
     }
 
     /// Offers an unlinked slot again, unless it has used its last generation.
     #[inline]
     pub(crate) fn recycle(&mut self, slot: u32, worn: bool) {
-        if worn {
-            self.books.worn = true;
-        } else {
-            self.nodes.at_mut(slot).newer = core::mem::replace(&mut self.books.free, slot);
-        }
+        self.books.recycle(&mut self.nodes, slot, worn);
     }
 
-    #[inline]
-    fn link_to_newer(&mut self, slot: u32) -> &mut u32 {
-        if slot == 0 { &mut self.books.oldest } else { &mut self.nodes.at_mut(slot).newer }
+    /// Vacates a slot, unlinks it and recycles it.
+    #[inline(always)]
+    pub(crate) fn free(&mut self, slot: u32, worn: bool) {
+        let nodes = &mut *self.nodes;
+        nodes[index(slot)].entry = T::VACANT;
+        self.books.unlink(nodes, slot);
+        self.books.recycle(nodes, slot, worn);
+    }
+}
+
+/// These take a slice, whose address and length then stay in registers across the stores.
+impl Books {
+    #[inline(always)]
+    fn unlink<T>(&mut self, nodes: &mut [Node<T>], slot: u32) {
+        let node = &mut nodes[index(slot)];
+        let (older, newer) = (take(&mut node.older), take(&mut node.newer));
+        match older {
+            0 => self.oldest = newer,
+            _ => nodes[index(older)].newer = newer,
+        }
+        match newer {
+            0 => self.newest = older,
+            _ => nodes[index(newer)].older = older,
+        }
+        self.live -= 1;
+    }
+
+    #[inline(always)]
+    fn recycle<T>(&mut self, nodes: &mut [Node<T>], slot: u32, worn: bool) {
+        if worn {
+            self.worn = true;
+        } else {
+            nodes[index(slot)].newer = replace(&mut self.free, slot);
+        }
     }
 }

@@ -6,7 +6,7 @@ use core::marker::PhantomData;
 use core::ops::{Deref, DerefMut};
 
 use crate::atomics::Atomics;
-use crate::handle::MAX_SLOTS;
+use crate::handle::{MAX_SLOTS, index};
 use crate::native::Native;
 
 /// A choice of atomics and storage: [`Fixed`], or `Heap` with the `alloc` feature.
@@ -102,11 +102,14 @@ impl<const N: usize, T> Table<Array<N>, T> {
 #[cfg(feature = "alloc")]
 impl<T> Table<Boxed, T> {
     /// Calls `make` with each slot number.
+    #[inline]
     pub(crate) fn boxed(capacity: usize, make: impl FnMut(u32) -> T) -> Result<Self, crate::Error> {
         if capacity > MAX_SLOTS {
             return Err(crate::Call::Create.refuse(crate::Cause::TooLarge));
         }
-        Ok(Self((1..=capacity as u32).map(make).collect()))
+        let mut slots = alloc::vec::Vec::with_capacity(capacity);
+        slots.extend((1..capacity as u32 + 1).map(make));
+        Ok(Self(slots.into_boxed_slice()))
     }
 }
 
@@ -114,12 +117,12 @@ impl<S: Slots, T> Table<S, T> {
     /// The element of a slot that the core handed out itself.
     #[inline]
     pub(crate) fn at(&self, slot: u32) -> &T {
-        &self[(slot as usize).wrapping_sub(1)]
+        &self[index(slot)]
     }
 
     #[inline]
     pub(crate) fn at_mut(&mut self, slot: u32) -> &mut T {
-        &mut self[(slot as usize).wrapping_sub(1)]
+        &mut self[index(slot)]
     }
 }
 

@@ -49,6 +49,7 @@ impl<const E: usize, const T: usize, const W: usize, const C: usize, A: ConstAto
 #[cfg(feature = "alloc")]
 impl<A: Atomics> Registry<crate::Heap<A>> {
     /// An empty registry with room for `executors` gates.
+    #[inline]
     pub fn with_capacity(executors: usize) -> Result<Self, Error> {
         use crate::atomics::{Field, WordName};
         let bits = index_bits(executors);

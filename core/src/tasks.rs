@@ -5,7 +5,7 @@ use crate::error::{Call, Cause, Error, Resource};
 use crate::handle::{Frame, MAX_GENERATION_BITS, TaskId};
 use crate::pool::{Entry, Pool};
 use crate::profile::{Fixed, Profile, Slots, value_traits};
-use crate::wakes::WakeSlot;
+use crate::wakes::WakeStage;
 
 /// Where a task is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,7 +37,9 @@ pub(crate) struct Task {
     pub(crate) state: State,
     /// Woken while not suspended, so its next suspend must not last.
     token: bool,
-    pub(crate) wake: WakeSlot,
+    /// Of the slot's mailbox. Both outlast the task.
+    pub(crate) wake_generation: u64,
+    pub(crate) wake_stage: WakeStage,
 }
 
 impl Entry for Task {
@@ -49,7 +51,8 @@ impl Entry for Task {
         wait: 0,
         state: State::Ended,
         token: false,
-        wake: WakeSlot::UNUSED,
+        wake_generation: 0,
+        wake_stage: WakeStage::Closed,
     };
     const RESOURCE: Resource = Resource::Tasks;
 }
@@ -125,6 +128,7 @@ impl<const E: usize, const T: usize, const W: usize, const C: usize, A: crate::a
 
 #[cfg(feature = "alloc")]
 impl<A: crate::atomics::Atomics> Tasks<crate::Heap<A>> {
+    #[inline]
     pub(crate) fn boxed(tasks: usize, awaits: usize) -> Result<Self, Error> {
         let (pool, ancestors) = (Pool::boxed(tasks)?, Pool::boxed(awaits)?);
         Ok(Self { pool, ancestors, ready: Queue::EMPTY, due: Queue::EMPTY, parked: 0 })
@@ -160,19 +164,20 @@ impl<P: Profile> Tasks<P> {
 
     #[inline(always)]
     pub(crate) fn spawn(&mut self, root: Frame) -> Result<TaskId, Cause> {
-        let slot = self.pool.take()?;
-        let task = self.pool.at_mut(slot);
+        let (slot, task) = self.pool.take()?;
         task.generation += 1;
-        task.frame = root;
-        self.make_ready(slot);
-        Ok(self.id(slot))
+        (task.frame, task.state) = (root, State::Ready);
+        let id = TaskId::join(slot, task.generation);
+        self.ready.append(&mut self.pool, slot, slot);
+        Ok(id)
     }
 
     /// Forgets a task whose last frame is gone. `recycle` must follow, now or after a drain.
     #[inline]
     pub(crate) fn end(&mut self, slot: u32) {
         let task = self.pool.at_mut(slot);
-        *task = Task { generation: task.generation, wake: task.wake, ..Task::VACANT };
+        let Task { generation, wake_generation, wake_stage, .. } = *task;
+        *task = Task { generation, wake_generation, wake_stage, ..Task::VACANT };
         self.pool.unlink(slot);
     }
 
@@ -186,9 +191,9 @@ impl<P: Profile> Tasks<P> {
 /// Frame chains.
 impl<P: Profile> Tasks<P> {
     pub(crate) fn push_frame(&mut self, slot: u32, child: Frame) -> Result<(), Cause> {
-        let ancestor = self.ancestors.take()?;
+        let (ancestor, entry) = self.ancestors.take()?;
         let task = self.pool.at_mut(slot);
-        *self.ancestors.at_mut(ancestor) = Ancestor { frame: task.frame, parent: task.parent };
+        *entry = Ancestor { frame: task.frame, parent: task.parent };
         (task.frame, task.parent) = (child, ancestor);
         Ok(())
     }
@@ -201,10 +206,9 @@ impl<P: Profile> Tasks<P> {
         if ancestor == 0 {
             return false;
         }
-        let parent = core::mem::replace(self.ancestors.at_mut(ancestor), Ancestor::VACANT);
+        let parent = self.ancestors.at(ancestor);
         (task.frame, task.parent) = (parent.frame, parent.parent);
-        self.ancestors.unlink(ancestor);
-        self.ancestors.recycle(ancestor, false);
+        self.ancestors.free(ancestor, false);
         true
     }
 
@@ -238,16 +242,18 @@ impl<P: Profile> Tasks<P> {
     }
 
     #[inline]
-    pub(crate) fn park(&mut self, slot: u32, state: State, wait: u32) {
+    pub(crate) fn park(&mut self, slot: u32, wait: u32) {
         let task = self.pool.at_mut(slot);
-        (task.state, task.wait) = (state, wait);
+        (task.state, task.wait) = (State::Parked, wait);
         self.parked += 1;
     }
 
     #[inline(always)]
     pub(crate) fn suspend(&mut self, slot: u32) {
-        let woken = core::mem::take(&mut self.pool.at_mut(slot).token);
-        self.park(slot, State::Suspended, 0);
+        let task = self.pool.at_mut(slot);
+        let woken = core::mem::take(&mut task.token);
+        task.state = State::Suspended;
+        self.parked += 1;
         if woken {
             self.make_due(slot);
         }
@@ -274,9 +280,10 @@ impl<P: Profile> Tasks<P> {
 
     #[inline(always)]
     pub(crate) fn unpark(&mut self, slot: u32) {
-        self.pool.at_mut(slot).wait = 0;
+        let task = self.pool.at_mut(slot);
+        (task.state, task.wait) = (State::Ready, 0);
         self.parked -= 1;
-        self.make_ready(slot);
+        self.ready.append(&mut self.pool, slot, slot);
     }
 
     /// Puts a parked task at the front of `batch`. A drain meets the newest post first, so its

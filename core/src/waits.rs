@@ -16,7 +16,7 @@ use crate::inbox::Inbox;
 use crate::pool::{Entry, Pool};
 use crate::profile::{Fixed, Profile, value_traits};
 use crate::source::Source;
-use crate::tasks::{Queue, State, Tasks};
+use crate::tasks::{Queue, Tasks};
 
 /// How a wait ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -128,6 +128,7 @@ impl<const E: usize, const T: usize, const W: usize, const C: usize, A: Atomics>
 
 #[cfg(feature = "alloc")]
 impl<A: Atomics> Waits<crate::Heap<A>> {
+    #[inline]
     pub(crate) fn boxed(waits: usize) -> Result<Self, crate::Error> {
         Ok(Self { pool: Pool::boxed(waits)?, in_flight: 0 })
     }
@@ -152,14 +153,13 @@ impl<P: Profile> Waits<P> {
     #[inline(always)]
     pub(crate) fn open(&mut self, inbox: &Inbox<P>) -> Result<WaitHandle, Cause> {
         loop {
-            let slot = self.pool.take()?;
+            let (slot, wait) = self.pool.take()?;
             if let Some(generation) = inbox.waits.at(slot).mailbox.open() {
-                *self.pool.at_mut(slot) = Wait { generation, stage: Stage::Open, ..Wait::VACANT };
+                (wait.generation, wait.stage) = (generation, Stage::Open);
                 return Ok(WaitHandle::join(slot, generation));
             }
             // An earlier executor on this inbox wore the slot out. Each is skipped once.
-            self.pool.unlink(slot);
-            self.pool.recycle(slot, true);
+            self.pool.free(slot, true);
         }
     }
 
@@ -263,9 +263,8 @@ impl<P: Profile> Waits<P> {
 
     #[inline(always)]
     fn free(&mut self, inbox: &Inbox<P>, slot: u32) {
-        let wait = core::mem::replace(self.pool.at_mut(slot), Wait::VACANT);
-        self.pool.unlink(slot);
-        self.pool.recycle(slot, wait.generation == inbox.generations());
+        let worn = self.pool.at(slot).generation == inbox.generations();
+        self.pool.free(slot, worn);
     }
 
     #[inline(always)]
@@ -279,7 +278,7 @@ impl<P: Profile> Waits<P> {
         let wait = self.pool.at_mut(slot);
         wait.check_unclaimed()?;
         wait.waiter = task;
-        tasks.park(task, State::Parked, slot);
+        tasks.park(task, slot);
         if wait.outcome().is_some() {
             tasks.make_due(task);
         }

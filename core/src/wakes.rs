@@ -8,25 +8,14 @@ use crate::handle::WakeHandle;
 use crate::inbox::Inbox;
 use crate::profile::Profile;
 use crate::source::Source;
-use crate::tasks::{Queue, State, Tasks};
+use crate::tasks::{Queue, State, Task, Tasks};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Stage {
+pub(crate) enum WakeStage {
     Closed,
     Open,
     /// Closed, but a wake had claimed it and is not yet drained. The slot cannot be reused before.
     InFlight,
-}
-
-/// The owner's record of one task slot's wakes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct WakeSlot {
-    generation: u64,
-    stage: Stage,
-}
-
-impl WakeSlot {
-    pub(crate) const UNUSED: Self = Self { generation: 0, stage: Stage::Closed };
 }
 
 /// How many wake slots are in each stage.
@@ -46,13 +35,13 @@ impl Wakes {
         tasks: &mut Tasks<P>,
         slot: u32,
     ) -> Result<WakeHandle, Cause> {
-        let wake = &mut tasks.pool.at_mut(slot).wake;
-        if wake.stage != Stage::Open {
+        let task = tasks.pool.at_mut(slot);
+        if task.wake_stage != WakeStage::Open {
             let generation = inbox.wakes.at(slot).open().ok_or(Cause::WornOut(Resource::Tasks))?;
-            *wake = WakeSlot { generation, stage: Stage::Open };
+            (task.wake_generation, task.wake_stage) = (generation, WakeStage::Open);
             self.open += 1;
         }
-        Ok(WakeHandle::join(slot, wake.generation))
+        Ok(WakeHandle::join(slot, task.wake_generation))
     }
 
     /// Frees the slot of a task that has ended, or leaves that to the drain of its last wake.
@@ -63,21 +52,21 @@ impl Wakes {
         tasks: &mut Tasks<P>,
         slot: u32,
     ) {
-        let wake = &mut tasks.pool.at_mut(slot).wake;
-        self.close(inbox, wake, slot);
-        if wake.stage == Stage::Closed {
-            let worn = wake.generation == inbox.generations();
+        let task = tasks.pool.at_mut(slot);
+        self.close(inbox, task, slot);
+        if task.wake_stage == WakeStage::Closed {
+            let worn = task.wake_generation == inbox.generations();
             tasks.recycle(slot, worn);
         }
     }
 
     #[inline]
-    fn close<P: Profile>(&mut self, inbox: &Inbox<P>, wake: &mut WakeSlot, slot: u32) {
-        if wake.stage != Stage::Open {
+    fn close<P: Profile>(&mut self, inbox: &Inbox<P>, task: &mut Task, slot: u32) {
+        if task.wake_stage != WakeStage::Open {
             return;
         }
         let claimed = inbox.wakes.at(slot).shut();
-        wake.stage = if claimed { Stage::InFlight } else { Stage::Closed };
+        task.wake_stage = if claimed { WakeStage::InFlight } else { WakeStage::Closed };
         self.open -= 1;
         self.in_flight += u32::from(claimed);
     }
@@ -100,12 +89,12 @@ impl<P: Profile> WakeSource<'_, P> {
             let older = mailbox.unlink();
             mailbox.rearm();
             let task = tasks.pool.at_mut(slot);
-            if task.wake.stage == Stage::InFlight {
-                task.wake.stage = Stage::Closed;
+            if task.wake_stage == WakeStage::InFlight {
+                task.wake_stage = WakeStage::Closed;
                 wakes.in_flight -= 1;
             }
             if task.state == State::Ended {
-                let worn = task.wake.generation == inbox.generations();
+                let worn = task.wake_generation == inbox.generations();
                 tasks.recycle(slot, worn);
             } else if tasks.takes_wake(slot) {
                 tasks.unpark_into(&mut batch, slot);
@@ -131,7 +120,7 @@ impl<P: Profile> Source for WakeSource<'_, P> {
             && let Some(next) = tasks.pool.after(slot)
         {
             slot = next;
-            self.0.close(self.1, &mut tasks.pool.at_mut(slot).wake, slot);
+            self.0.close(self.1, tasks.pool.at_mut(slot), slot);
         }
     }
 }

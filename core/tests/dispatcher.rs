@@ -155,6 +155,50 @@ fn a_host_continues_after_a_ring_whatever_the_budget() {
     }
 }
 
+/// The model checker runs `step`, and `run_for` has shortcuts of its own.
+#[test]
+fn a_budget_is_the_same_as_that_many_steps() {
+    let play = |seed: u64, budget: usize, one_by_one: bool| {
+        let (mut dispatcher, home, gate) = started(&[1, 2, 3][..=seed as usize % 3]);
+        let (backend, mut random) = (Recorder::default(), fastrand::Rng::with_seed(seed));
+        let notifier = Notifier::new(home, &backend, gate);
+        let (mut resumes, mut states) = (Vec::new(), Vec::new());
+        let mut frames = script(|frame, context| {
+            resumes.push(frame);
+            let (waits, tasks): (Vec<_>, Vec<_>) =
+                (context.waits().collect(), context.tasks().collect());
+            let task = random.choice(tasks).unwrap();
+            match (random.u8(..6), random.choice(waits)) {
+                (0, Some(wait)) => _ = notifier.notify(wait, 1),
+                (1, Some(wait)) => _ = context.wait_finish(wait),
+                (2, _) => _ = notifier.wake(context.wake_handle(task).unwrap()),
+                (3, _) => context.wake_task(task).unwrap(),
+                _ => {}
+            }
+            match random.u8(..16) {
+                0 => Resumed::Return,
+                1 => Resumed::Await(Frame(10 + resumes.len())),
+                2 => context.wait_open().map_or(Resumed::Panic(1), Resumed::Park),
+                3 => Resumed::Suspend,
+                _ => Resumed::Yield,
+            }
+        });
+        for _ in 0..20 {
+            let status = if one_by_one {
+                let mut steps = (0..budget).map(|_| dispatcher.step(&mut frames, &backend));
+                steps.find(|status| *status != Status::Busy).unwrap_or(Status::Busy)
+            } else {
+                dispatcher.run_for(budget, &mut frames, &backend)
+            };
+            states.push((status, format!("{dispatcher:?}"), home.0.inspect(gate)));
+        }
+        (frames.destroyed, states, resumes, backend.calls.take())
+    };
+    for (seed, budget) in (0..60).flat_map(|seed| [3, 5, 6, 7, 20].map(|budget| (seed, budget))) {
+        assert_eq!(play(seed, budget, false), play(seed, budget, true), "{seed}, {budget}");
+    }
+}
+
 #[test]
 fn a_spawn_or_a_stop_between_any_two_steps_is_not_slept_on() {
     for (steps, stops) in (0..12).flat_map(|steps| [(steps, false), (steps, true)]) {

@@ -1,8 +1,13 @@
 //! Create, race and close. The producers race each other for one wait, on which the main task
 //! parks, and race the close for another. Every other cycle ends in a teardown.
+//!
+//! An owner is slow to wake, so the second post would nearly always win. In half of the cycles the
+//! producers therefore hold it back until the main task returns.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::thread;
+use std::time::{Duration, Instant};
 
 use corogate_core::{Adapter, Backend, Context, Dispatcher, Executor, Exit, Frame, Notifier};
 use corogate_core::{Outcome, Policy, Post, Resumed, WaitHandle};
@@ -12,7 +17,14 @@ use crate::{HOME, Home, PRODUCERS};
 const MAIN: Frame = Frame(1);
 const CHILD: Frame = Frame(2);
 
-type Job<B> = (Notifier<Home, Arc<B>>, [WaitHandle; 2]);
+/// How many main tasks have returned. It is Relaxed, so that it adds no ordering.
+static RETURNS: AtomicU64 = AtomicU64::new(0);
+
+/// Bounds the holding back, because the owner may need the producer's core.
+const PATIENCE: Duration = Duration::from_micros(30);
+
+/// The two waits, and the value of `RETURNS` during their cycle.
+type Job<B> = (Notifier<Home, Arc<B>>, [WaitHandle; 2], u64);
 
 /// The posts that won, as the producers and as the owner count them.
 #[derive(Debug, Default, PartialEq)]
@@ -47,6 +59,7 @@ impl Adapter<Home> for Owner {
             return Resumed::Suspend;
         }
         self.done = self.wait.is_none();
+        RETURNS.fetch_add(self.done.into(), Relaxed);
         self.wait.take().map_or(Resumed::Return, Resumed::Park)
     }
 
@@ -64,8 +77,10 @@ impl Adapter<Home> for Owner {
 
 fn produce<B: Backend>(jobs: mpsc::Receiver<Job<B>>, mut value: u64) -> Tally {
     let mut won = Tally::default();
-    for (notifier, waits) in jobs {
-        for wait in waits {
+    for (notifier, [parked_on, raced], returns) in jobs {
+        for (wait, holds_back) in [(parked_on, false), (raced, returns % 4 >= 2)] {
+            let start = Instant::now();
+            while holds_back && RETURNS.load(Relaxed) == returns && start.elapsed() < PATIENCE {}
             value = value.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
             if notifier.notify(wait, value).post == Post::Posted {
                 won.add(1, value);
@@ -91,7 +106,8 @@ fn cycle<B: Backend>(
     }
     dispatcher.set_policy(Policy { main, fatal_panics: false });
     (owner.wait, owner.done) = (Some(waits[0]), false);
-    jobs.iter().for_each(|producer| producer.send((notifier.clone(), waits)).unwrap());
+    let job = (notifier, waits, RETURNS.load(Relaxed));
+    jobs.iter().for_each(|producer| producer.send(job.clone()).unwrap());
     assert!(matches!(dispatcher.run(owner, &backend), Exit::Ended(end) if Some(end.task) == main));
 }
 

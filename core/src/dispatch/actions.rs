@@ -28,7 +28,10 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
                 Stage::Act
             }
             ActionKind::Resume if self.exit.is_some() => self.put_back(None, adapter),
-            ActionKind::Resume => self.resume(frame, adapter).break_value().unwrap_or(Stage::Next),
+            ActionKind::Resume => {
+                let why = adapter.resume(frame, &mut Context::new(&mut self.executor));
+                self.answer(why, adapter).break_value().unwrap_or(Stage::Next)
+            }
             ActionKind::Destroy | ActionKind::PanicDestroy | ActionKind::CancelDestroy => {
                 self.destroy(frame, adapter)
             }
@@ -54,12 +57,18 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
                 self.stage = self.idle();
                 return budget - 1;
             };
-            if !self.check(ActionKind::CheckResume, frame, adapter) {
-                self.stage = Stage::Act;
-                return budget - 2;
-            }
-            budget -= TURN;
-            if let Break(stage) = self.resume(frame, adapter) {
+            let why = loop {
+                if !self.check(ActionKind::CheckResume, frame, adapter) {
+                    self.stage = Stage::Act;
+                    return budget - 2;
+                }
+                budget -= TURN;
+                match adapter.resume(frame, &mut Context::new(&mut self.executor)) {
+                    Resumed::Yield if budget >= TURN && self.executor.commit_lone_yield() => {}
+                    why => break why,
+                }
+            };
+            if let Break(stage) = self.answer(why, adapter) {
                 self.stage = stage;
                 break;
             }
@@ -79,8 +88,7 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
 
     /// Continues if the task has yielded or parked, and otherwise breaks with the next stage.
     #[inline(always)]
-    fn resume(&mut self, frame: Frame, adapter: &mut impl Adapter<H, S>) -> ControlFlow<Stage> {
-        let why = adapter.resume(frame, &mut Context::new(&mut self.executor));
+    fn answer(&mut self, why: Resumed, adapter: &mut impl Adapter<H, S>) -> ControlFlow<Stage> {
         match self.executor.commit_resume(why) {
             Ok(Suspension::Yielded | Suspension::Parked) => Continue(()),
             Ok(Suspension::Act(_)) => Break(Stage::Act),

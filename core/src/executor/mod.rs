@@ -158,6 +158,7 @@ where
 impl<H: Home<Profile = crate::Heap<A>>, S: Source, A: Atomics> Executor<H, S> {
     /// An unbound executor with the inbox's capacities, and room for `awaits` frames that wait for
     /// a child frame. It also drains `source`; pass `()` for none.
+    #[inline]
     pub fn with_capacity(home: H, source: S, awaits: usize) -> Result<Self, Error> {
         let tasks = Tasks::boxed(home.inbox().wakes.len(), awaits)?;
         let waits = Waits::boxed(home.inbox().waits.len())?;

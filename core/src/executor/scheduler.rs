@@ -146,6 +146,18 @@ impl<H: Home, S: Source> Executor<H, S> {
         self.start_first(ActionKind::CheckResume)
     }
 
+    /// A yield and the next check-resume in one, if no other task is ready. Whatever the poll
+    /// readies would come behind this task, so it need not pass through the queue.
+    #[inline(always)]
+    pub(crate) fn commit_lone_yield(&mut self) -> bool {
+        let is_alone = self.owned.tasks.ready.is_empty();
+        if is_alone {
+            self.poll_once();
+            self.issue(ActionKind::CheckResume);
+        }
+        is_alone
+    }
+
     #[inline(always)]
     pub(crate) fn commit_check(
         &mut self,
@@ -164,33 +176,40 @@ impl<H: Home, S: Source> Executor<H, S> {
 
     #[inline(always)]
     pub(crate) fn commit_resume(&mut self, why: Resumed) -> Result<Suspension, Error> {
-        let refuse = |cause| Call::Resumed.refuse(cause);
         let (slot, owned) = (self.owned.control.running, &mut self.owned);
         let suspension = match why {
-            Resumed::Await(child) => {
-                owned.tasks.push_frame(slot, child).map_err(refuse)?;
-                return Ok(Suspension::Act(self.issue(ActionKind::CheckResume)));
-            }
-            Resumed::Return => return Ok(Suspension::Act(self.issue(ActionKind::CheckDestroy))),
-            Resumed::Panic(value) => {
-                owned.control.ending = Ending::Panic(value);
-                return Ok(Suspension::Act(self.issue(ActionKind::CheckDestroy)));
-            }
             Resumed::Yield => {
                 owned.tasks.make_ready(slot);
                 Suspension::Yielded
             }
             Resumed::Park(wait) => {
-                owned.waits.park(&mut owned.tasks, slot, wait).map_err(refuse)?;
+                let parked = owned.waits.park(&mut owned.tasks, slot, wait);
+                parked.map_err(|cause| Call::Resumed.refuse(cause))?;
                 Suspension::Parked
             }
             Resumed::Suspend => {
                 owned.tasks.suspend(slot);
                 Suspension::Parked
             }
+            _ => return self.change_frame(why).map(Suspension::Act),
         };
         (owned.control.pending, owned.control.running) = (None, 0);
         Ok(suspension)
+    }
+
+    /// An await, a return or a panic. With these apart, the other answers need no jump table.
+    #[inline(never)]
+    fn change_frame(&mut self, why: Resumed) -> Result<ActionKind, Error> {
+        let owned = &mut self.owned;
+        if let Resumed::Await(child) = why {
+            let pushed = owned.tasks.push_frame(owned.control.running, child);
+            pushed.map_err(|cause| Call::Resumed.refuse(cause))?;
+            return Ok(self.issue(ActionKind::CheckResume));
+        }
+        if let Resumed::Panic(value) = why {
+            owned.control.ending = Ending::Panic(value);
+        }
+        Ok(self.issue(ActionKind::CheckDestroy))
     }
 
     #[inline]

@@ -12,7 +12,7 @@ enum State<T> {
     Over,
 }
 
-/// No waker and no value is cloned, woken or dropped under the lock, so it is held for a few moves.
+/// No waker is woken or dropped under the lock, and no value is dropped there.
 pub(super) struct Slot<T>(Mutex<State<T>>);
 
 impl<T> Slot<T> {
@@ -39,12 +39,15 @@ impl<T> Slot<T> {
     }
 
     pub(super) fn poll(&self, context: &Context<'_>) -> Poll<Result<T, Abandoned>> {
-        let waker = context.waker().clone();
         let mut state = self.lock();
-        let before = mem::replace(&mut *state, State::Over);
-        if matches!(before, State::Waiting(_)) {
-            *state = State::Waiting(Some(waker));
-        }
+        let next = match &*state {
+            State::Waiting(Some(waker)) if waker.will_wake(context.waker()) => {
+                return Poll::Pending;
+            }
+            State::Waiting(_) => State::Waiting(Some(context.waker().clone())),
+            State::Posted(_) | State::Over => State::Over,
+        };
+        let before = mem::replace(&mut *state, next);
         drop(state);
         match before {
             State::Waiting(_) => Poll::Pending,

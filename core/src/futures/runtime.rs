@@ -34,6 +34,7 @@ pub struct Runtime {
 impl Runtime {
     /// A runtime with room for `tasks` tasks, the main one included: at most
     /// [`MAX_SLOTS`](crate::MAX_SLOTS).
+    #[inline]
     pub fn with_capacity(tasks: usize) -> Result<Self, Error> {
         let (registry, inbox) = (Registry::with_capacity(1)?, Inbox::with_capacity(tasks, 0)?);
         let shared = Arc::new(Shared { registry, inbox, doorbell: parker() });
