@@ -2,36 +2,44 @@
 # Runs one libFuzzer target, or each in turn, on stable Rust.
 set -euo pipefail
 cd "$(dirname "$0")"
+# shellcheck source=fuzz/common.sh
+source common.sh
 
-usage() {
-  echo "error: $1" >&2
-  echo "usage: fuzz/run.sh [TARGET|all] [SECONDS]; the targets are: ${targets[*]}" >&2
-  exit 2
-}
+usage="usage: fuzz/run.sh [TARGET|all] [SECONDS]   fuzz for that long each (default: all 10)
+       fuzz/run.sh --brief [TARGET]         the seeds and a fixed number of mutations, for CI
+targets: ${targets[*]}"
 
-targets=()
-for source in fuzz_targets/*.rs; do
-  targets+=("$(basename "$source" .rs)")
-done
+if [[ ${1:-} == -h || ${1:-} == --help ]]; then
+  echo "$usage"
+  exit
+fi
+(($# <= 2)) || fail "too many arguments"$'\n'"$usage"
 
-wanted=${1:-all}
-seconds=${2:-10}
-# libFuzzer takes 0 to mean for ever.
-[[ $seconds =~ ^[1-9][0-9]{0,7}$ ]] || usage "SECONDS must be a whole number from 1, not '$seconds'"
-if [[ $wanted != all ]]; then
-  [[ -f fuzz_targets/$wanted.rs ]] || usage "there is no target '$wanted'"
-  targets=("$wanted")
+if [[ ${1:-} == --brief ]]; then
+  select_target "${2:-all}"
+  corpus=$scratch
+  limits=(-seed=1 -runs=5000)
+else
+  select_target "${1:-all}"
+  seconds=${2:-10}
+  # libFuzzer takes 0 to mean for ever.
+  [[ $seconds =~ ^[1-9][0-9]{0,7}$ ]] ||
+    fail "SECONDS must be a whole number from 1 to 99999999, not $(printf %q "$seconds")"
+  corpus=corpus
+  limits=(-max_total_time="$seconds")
 fi
 
-cargo fuzz --version >/dev/null 2>&1 || cargo install cargo-fuzz --version '^0.13' --locked --debug
-
+build_targets
 for target in "${targets[@]}"; do
   # New inputs go to the first folder, so the committed seeds stay as they are.
-  folders=("corpus/$target")
+  folders=("$corpus/$target")
   if [[ -d seeds/$target ]]; then folders+=("seeds/$target"); fi
-  mkdir -p "corpus/$target"
-  echo "fuzzing $target for $seconds s"
-  # Sanitizers need nightly. Debug assertions and overflow checks are on.
-  cargo fuzz run --fuzz-dir . --sanitizer none --codegen-units 16 "$target" "${folders[@]}" -- \
-    -max_total_time="$seconds" -max_len=4096 -timeout=10 -verbosity=0 -print_funcs=0 -print_final_stats=1
+  mkdir -p "$corpus/$target" "artifacts/$target"
+  echo "fuzzing $target"
+  "$built/$target" "${folders[@]}" "${limits[@]}" -artifact_prefix="artifacts/$target/" \
+    -timeout=20 -verbosity=0 -print_funcs=0 -print_final_stats=1 || {
+    echo "$target failed. Its input is in fuzz/artifacts/$target." >&2
+    echo "To run it again: fuzz/$built/$target FILE" >&2
+    exit 1
+  }
 done

@@ -11,6 +11,9 @@ use crate::Error;
 use crate::model::{Actors, System};
 use crate::scenarios::Scenario;
 
+/// The fewest that reach every outcome.
+const DEFAULT_PRODUCERS: usize = 2;
+
 /// An Explorer that holds its port and is ready to serve.
 pub struct Explorer {
     actors: Actors,
@@ -19,7 +22,7 @@ pub struct Explorer {
 }
 
 /// Prepares an Explorer of a scenario on `127.0.0.1`. Port 0 takes any free port, and the default
-/// number of producers is the scenario's `quick` size.
+/// is two producers.
 ///
 /// # Errors
 /// If the port is taken, the scenario or the fault is unknown, or the size is out of range.
@@ -30,7 +33,7 @@ pub fn explore(
     port: u16,
 ) -> Result<Explorer, Error> {
     let scenario = Scenario::named(scenario)?;
-    let system = System::new(scenario, producers.unwrap_or(scenario.producers.quick), fault)?;
+    let system = System::new(scenario, producers.unwrap_or(DEFAULT_PRODUCERS), fault)?;
     let unusable = |cause| Error::Port { port, cause };
     let reserved = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(unusable)?;
     let address = reserved.local_addr().map_err(unusable)?;

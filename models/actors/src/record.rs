@@ -22,6 +22,12 @@ fn step(who: Who, kind: StepKind, text: impl Into<String>) -> Step {
     Step { thread: column(who), kind, text: Some(text.into()), ..Step::default() }
 }
 
+/// The rows that every trace starts with.
+pub(crate) fn opening(system: &System) -> impl Iterator<Item = Row> {
+    let called = |number| (step(Who::Producer(number), StepKind::Note, "is called back"), None);
+    system.plan.producers().map(called)
+}
+
 /// The rows of one step of the model. There is at least one.
 pub(crate) fn rows(system: &System, state: &State, action: &Action) -> Vec<Row> {
     let spurious = matches!(action, Action::Timeout(..))
@@ -63,7 +69,8 @@ fn row(Event { from, to, message, is_delivery }: Event) -> Option<Row> {
 
 pub(crate) fn trace(system: &System, path: &[Action], property: &str, message: String) -> Trace {
     let sound = system.without_fault();
-    let (mut calls, mut steps) = (Vec::new(), Vec::new());
+    let (mut steps, mut calls): (Vec<_>, _) =
+        (opening(system).map(|row| row.0).collect(), Vec::new());
     let mut state = system.start();
     for action in path {
         let next = system.step(&state, action);

@@ -72,7 +72,12 @@ fn judge(system: &System, path: &[Action]) -> Replay {
 
 /// The actions that give the trace's steps, or the index of the first step that none gives.
 fn path_of(system: &System, trace: &Trace) -> Result<Vec<Action>, usize> {
-    let (mut state, mut path, mut done) = (system.start(), Vec::new(), 0);
+    let mut done =
+        record::opening(system).enumerate().take_while(|(at, row)| fits(trace, *at, row)).count();
+    if done < system.producers() {
+        return Err(done);
+    }
+    let (mut state, mut path) = (system.start(), Vec::new());
     while done < trace.steps.len() {
         let candidates = system.actions(&state).into_iter().map(|action| {
             let rows = record::rows(system, &state, &action);

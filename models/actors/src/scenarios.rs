@@ -80,7 +80,7 @@ static SCENARIOS: [Scenario; 6] = {
         Scenario {
             name: "request-vs-terminal-close",
             description: "Producers request while the last task ends and the gate is sealed.",
-            producers: Producers { quick: 3, ci: 6, deep: 10 },
+            producers: Producers { quick: 8, ci: 16, deep: 16 },
             properties: &[CloseIsExact, DestroyOnce, HandleFreeClose, NoFalseRefusal],
             outcomes: &[
                 (RequestBeforeLastDestroyed, 1),
@@ -97,7 +97,7 @@ static SCENARIOS: [Scenario; 6] = {
         Scenario {
             name: "stale-destroy",
             description: "The platform answers each destroy twice, and a frame's address is reused.",
-            producers: Producers { quick: 1, ci: 3, deep: 5 },
+            producers: Producers { quick: 4, ci: 8, deep: 16 },
             properties: &[DestroyOnce, HandleFreeClose, NoFalseRefusal],
             outcomes: &[
                 (RepeatDuringLaterDestroy, 1),
@@ -121,7 +121,7 @@ static SCENARIOS: [Scenario; 6] = {
         Scenario {
             name: "producer-pinning",
             description: "Producers stay inside the gate while it is closed, and its slot is reused.",
-            producers: Producers { quick: 2, ci: 4, deep: 6 },
+            producers: Producers { quick: 6, ci: 12, deep: 16 },
             properties: &[PinHoldsClose, CloseIsExact, StaleIsHarmless, NoFalseRefusal],
             outcomes: &[
                 (ConfirmFindsProducer, 1),
@@ -141,7 +141,7 @@ static SCENARIOS: [Scenario; 6] = {
         Scenario {
             name: "post-vs-sleep",
             description: "Producers notify a wait each while the owner goes to sleep, wakes and closes.",
-            producers: Producers { quick: 2, ci: 3, deep: 4 },
+            producers: Producers { quick: 3, ci: 4, deep: 5 },
             properties: &[NoLostWake, OneDoorbell, NoTouchAfterRelease, PinHoldsClose, OneOutcome],
             outcomes: &[
                 (PostKeepsOwnerAwake, 1),
@@ -166,7 +166,7 @@ static SCENARIOS: [Scenario; 6] = {
         Scenario {
             name: "post-vs-close",
             description: "Producers notify a wait that its task cancels, and one that it leaves open.",
-            producers: Producers { quick: 2, ci: 4, deep: 7 },
+            producers: Producers { quick: 4, ci: 7, deep: 9 },
             properties: &[OneOutcome, StaleIsHarmless, CloseIsExact, NoFalseRefusal],
             outcomes: &[
                 (PostBeatsWaitClose, 1),
@@ -191,7 +191,7 @@ static SCENARIOS: [Scenario; 6] = {
         Scenario {
             name: "late-join",
             description: "The join is answered later, on a fresh stack, and then the storage is freed.",
-            producers: Producers { quick: 2, ci: 4, deep: 5 },
+            producers: Producers { quick: 4, ci: 5, deep: 6 },
             properties: &[NoTouchAfterRelease, HandleFreeClose, OneOutcome, NoFalseRefusal],
             outcomes: &[
                 (JoinFindsCallback, 1),

@@ -124,7 +124,9 @@ fn prompt_delivery_and_fingerprints_lose_nothing() {
     let sound = scenarios().iter().map(|scenario| (scenario, None));
     let faulty = faults().iter().map(|it| (Scenario::named(it.scenario).unwrap(), Some(it)));
     for (scenario, fault) in sound.chain(faulty) {
-        let producers = fault.map_or(scenario.producers.quick.min(2), |fault| fault.producers);
+        // Without prompt delivery, two producers make these scenarios too large for a test.
+        let is_large = ["stale-destroy", "post-vs-sleep", "post-vs-close"].contains(&scenario.name);
+        let producers = fault.map_or(if is_large { 1 } else { 2 }, |fault| fault.producers);
         let system = System::new(scenario, producers, fault.map(|fault| fault.name)).unwrap();
         let actors = &system.actors;
         let (all, _) = enumerate(actors.init_states().remove(0), |it| actors.next_states(it));

@@ -29,7 +29,7 @@ fn planted(fault: &str, producers: usize, threads: usize) -> Options<'_> {
 #[test]
 fn every_scenario_holds_and_its_witnesses_are_seq_files() {
     for scenario in scenarios() {
-        for producers in 1..=scenario.producers.quick.max(2) {
+        for producers in 1..=3 {
             let options = Options { producers: Some(producers), ..Options::default() };
             let report = check(scenario.name, &options).unwrap();
             assert_eq!(report.verdict, Verdict::Holds, "{}: {:?}", scenario.name, report.missed);
