@@ -9,6 +9,11 @@ source common.sh
 select_target "${1:-all}"
 build_targets
 for target in "${targets[@]}"; do
+  # A parser keeps its few whole files: a mutation soon finds its error paths, which take hundreds.
+  if compgen -G "seeds/$target/*.*" >/dev/null; then
+    echo "$target: its seeds are sample files, and stay"
+    continue
+  fi
   mkdir -p "$scratch/$target" "seeds/$target" "corpus/$target"
   "$built/$target" -set_cover_merge=1 -use_counters=0 "$scratch/$target" "seeds/$target" "corpus/$target" \
     2>"$scratch/log" || { cat "$scratch/log" >&2 && exit 1; }

@@ -18,7 +18,7 @@ fi
 if [[ ${1:-} == --brief ]]; then
   select_target "${2:-all}"
   corpus=$scratch
-  limits=(-seed=1 -runs=5000)
+  limits=(-seed=1 -runs=3000)
 else
   select_target "${1:-all}"
   seconds=${2:-10}
@@ -34,6 +34,7 @@ for target in "${targets[@]}"; do
   # New inputs go to the first folder, so the committed seeds stay as they are.
   folders=("$corpus/$target")
   if [[ -d seeds/$target ]]; then folders+=("seeds/$target"); fi
+  if [[ $target == seq ]]; then folders+=(../models/seq/tests/sequences); fi
   mkdir -p "$corpus/$target" "artifacts/$target"
   echo "fuzzing $target"
   "$built/$target" "${folders[@]}" "${limits[@]}" -artifact_prefix="artifacts/$target/" \

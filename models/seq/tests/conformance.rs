@@ -60,3 +60,14 @@ fn the_default_task_table_has_a_million_slots() {
         Script::parse(b"post-wake 900:1 -> stale\npost-wake 1000001:1 -> invalid").unwrap();
     play(&script, &CoreSide::shipped).unwrap();
 }
+
+#[test]
+fn the_examples_in_the_manual_play() {
+    let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/sequences.md");
+    let page = fs::read_to_string(page).unwrap();
+    let examples: Vec<_> = page.split("```").filter_map(|it| it.strip_prefix("seq")).collect();
+    assert!(!examples.is_empty());
+    for example in examples {
+        play(&Script::parse(example.as_bytes()).unwrap(), &CoreSide::shipped).unwrap();
+    }
+}

@@ -130,3 +130,13 @@ fn a_written_result_accepts_only_what_it_says() {
         );
     }
 }
+
+#[test]
+fn a_line_copied_from_a_trace_means_the_same() {
+    assert_eq!(meaning("register → e1\nseal e1→ok"), meaning("register -> e1\nseal e1 -> ok"));
+}
+
+#[test]
+fn colour_codes_are_named_as_the_cause() {
+    assert!(error("\u{1b}[32mregister").starts_with("1:1: this is a terminal's escape code"));
+}

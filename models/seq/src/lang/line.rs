@@ -43,7 +43,8 @@ impl Line {
         let name_columns = arguments.name_columns;
         let expected = match words.peek() {
             None => None,
-            Some(_) if words.eat("->") => Some(Expected::parse(words)?),
+            // Traces print the second form, and people copy from them.
+            Some(_) if words.eat("->") || words.eat("→") => Some(Expected::parse(words)?),
             Some(_) => {
                 let takes_at =
                     matches!(call, Call::Spawn(None) | Call::Resumed(_, How::Await(None)));

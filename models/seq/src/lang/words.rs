@@ -17,7 +17,7 @@ pub fn lines(text: &str) -> impl Iterator<Item = Words<'_>> {
         .filter(|words| words.peek().is_some())
 }
 
-/// The words of one line. `->` and `|` are words even with no space around them, and letter case
+/// The words of one line. `->`, `→` and `|` are words even with no space around them, and letter case
 /// is ignored.
 #[derive(Clone, Debug)]
 pub struct Words<'a> {
@@ -61,7 +61,7 @@ impl<'a> Words<'a> {
     /// The next word.
     pub fn peek(&self) -> Option<&'a str> {
         let sign =
-            |at: usize| ["->", "|"].into_iter().find(|sign| self.rest[at..].starts_with(sign));
+            |at: usize| ["->", "→", "|"].into_iter().find(|sign| self.rest[at..].starts_with(sign));
         if self.rest.is_empty() {
             return None;
         }
@@ -155,6 +155,9 @@ impl<'a> Words<'a> {
         };
         if word.contains('\u{FFFD}') {
             return self.error("this is not UTF-8 text; the file may be binary");
+        }
+        if word.contains('\u{1b}') {
+            return self.error("this is a terminal's escape code; save the text without colours");
         }
         let start: String = word.chars().take(MAX_SHOWN).collect();
         let cut = if start.len() < word.len() { "..." } else { "" };
