@@ -103,6 +103,14 @@ pub fn yields(parked: usize, operations: u64) -> f64 {
     meter.result()
 }
 
+/// All the tasks yield, so each passes through the queue.
+pub fn rotation(tasks: usize, operations: u64) -> f64 {
+    let (storage, meter) = (Storage::new(tasks), Meter::new(1000, operations));
+    let body = |_, _: &mut Context<'_, _>| if meter.tick() { Resumed::Yield } else { END_RUN };
+    run(&mut storage.start(tasks).0, &storage.doorbell, body);
+    meter.result()
+}
+
 /// Each task that is resumed retires its wait, notifies the next task's, and parks on a new one.
 pub fn relay(parked: usize, operations: u64) -> f64 {
     let tasks = parked + 1;

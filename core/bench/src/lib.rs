@@ -1,4 +1,4 @@
-//! The workloads that `benches/ratios.rs` compares. Each returns the processor time of one
+//! The workloads that `benches/ratios` compares. Each returns the processor time of one
 //! operation in nanoseconds, with its set-up and a warm-up left out. Linux only.
 
 pub mod actions;

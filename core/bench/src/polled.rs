@@ -104,6 +104,22 @@ pub fn yields<H: Host>(parked: usize, operations: u64) -> f64 {
     world.meter.result()
 }
 
+/// All the tasks yield in that way.
+pub fn rotation<H: Host>(tasks: usize, operations: u64) -> f64 {
+    let world = World::new(0, Meter::new(1000, operations));
+    H::run((0..tasks).map(|_| {
+        let world = world.clone();
+        poll_fn(move |context| {
+            if !world.meter.tick() {
+                return Poll::Ready(());
+            }
+            context.waker().wake_by_ref();
+            Poll::Pending
+        })
+    }));
+    world.meter.result()
+}
+
 /// Each task that is resumed wakes the next one and parks again.
 pub fn relay<H: Host>(parked: usize, operations: u64) -> f64 {
     let world = World::new(parked + 1, Meter::new(parked as u64 + 1000, operations));
