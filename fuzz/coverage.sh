@@ -6,8 +6,8 @@ cd "$(dirname "$0")"
 source common.sh
 
 least_percent=95
-# The layers above the protocol, which no fuzz target calls.
-not_protocol='^(backend/|dispatch/|futures/|notify\.rs|token\.rs)'
+# The layers above the protocol, and the texts of its errors.
+not_protocol='^(backend/|dispatch/|futures/|notify[.]rs|token[.]rs|error[.]rs)'
 
 (($# == 0)) || fail "usage: fuzz/coverage.sh"
 

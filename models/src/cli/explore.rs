@@ -14,7 +14,7 @@ Examples:
 pub(super) struct Args {
     /// One that runs on the actors engine
     scenario: String,
-    /// This many producers [default: as in the quick profile]
+    /// This many producers [default: 2]
     #[arg(long, value_name = "N", value_parser = values::producers)]
     producers: Option<usize>,
     /// Plant one of `corogate faults`
