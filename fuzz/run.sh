@@ -29,6 +29,10 @@ else
   limits=(-max_total_time="$seconds")
 fi
 
+without_noise() {
+  sed -e '/^#* Recommended dictionary/,/^#* End of recommended/d' -e '/^WARNING: Failed to find function/d'
+}
+
 build_targets
 for target in "${targets[@]}"; do
   # New inputs go to the first folder, so the committed seeds stay as they are.
@@ -38,7 +42,7 @@ for target in "${targets[@]}"; do
   mkdir -p "$corpus/$target" "artifacts/$target"
   echo "fuzzing $target"
   "$built/$target" "${folders[@]}" "${limits[@]}" -artifact_prefix="artifacts/$target/" \
-    -timeout=20 -verbosity=0 -print_funcs=0 -print_final_stats=1 || {
+    -timeout=20 -verbosity=0 -print_funcs=0 -print_final_stats=1 2>&1 | without_noise || {
     echo "$target failed. Its input is in fuzz/artifacts/$target." >&2
     echo "To run it again: fuzz/$built/$target FILE" >&2
     exit 1
