@@ -8,6 +8,7 @@ mod faults;
 mod harness;
 #[allow(dead_code, unused_imports, reason = "parts serve only tests and the library API")]
 mod model;
+mod scenario_file;
 mod scenarios;
 mod suite;
 

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::exit::Error;
 use super::names;
 use super::values::ENGINES;
+use crate::scenario_file;
 use crate::scenarios::{self, Scenario};
 
 /// A scenario under one name: a model of atomic steps, an actor model, or both.
@@ -62,7 +63,9 @@ pub(super) fn select(patterns: &[String]) -> Result<Vec<Subject>, Error> {
     let subjects = all();
     let known: Vec<_> = subjects.iter().map(|subject| subject.name.as_str()).collect();
     let mut chosen = Vec::new();
-    for pattern in patterns {
+    let (files, names): (Vec<_>, Vec<_>) =
+        patterns.iter().partition(|pattern| scenario_file::is_path(pattern, &known));
+    for pattern in names {
         match names::matching(pattern, &known) {
             found if found.is_empty() => {
                 return Err(names::unknown("scenario", pattern, &known, "list"));
@@ -71,7 +74,8 @@ pub(super) fn select(patterns: &[String]) -> Result<Vec<Subject>, Error> {
         }
     }
     let is_chosen = |subject: &&Subject| patterns.is_empty() || chosen.contains(&&*subject.name);
-    Ok(subjects.iter().filter(is_chosen).cloned().collect())
+    let files = scenario_file::read_all(&files)?.into_iter().map(Subject::of);
+    Ok(subjects.iter().filter(is_chosen).cloned().chain(files).collect())
 }
 
 /// What a worker process or a replay needs to build a scenario again.
@@ -88,7 +92,11 @@ impl Source {
     }
 
     pub fn build(&self) -> Result<Arc<Scenario>, String> {
-        let built_in = scenarios::find(&self.name).filter(|_| self.text.is_none());
+        if let Some(text) = &self.text {
+            let scenario = scenario_file::parse(&self.name, text.as_bytes());
+            return scenario.map_err(|error| format!("its scenario is wrong: {error}"));
+        }
+        let built_in = scenarios::find(&self.name);
         built_in.ok_or_else(|| format!("this corogate has no scenario {:.80?}", self.name))
     }
 }

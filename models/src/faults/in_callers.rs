@@ -3,7 +3,7 @@
 
 use corogate_core::atomics::Ordering::Relaxed;
 use corogate_core::backend::{Progress, SystemError};
-use corogate_core::{Action, Error, Phase, Post, Resumed, Step, WaitHandle};
+use corogate_core::{Action, Error, Notified, Phase, Post, Resumed, Step, WaitHandle};
 
 use crate::harness::{Conduct, Core, Gate, Layout, Wait, World};
 use crate::model::{Effect, Op, WordId, note, perform};
@@ -40,9 +40,10 @@ impl Conduct for ForgetfulDoorbell {
 pub(super) struct RequestsFirst;
 
 impl Conduct for RequestsFirst {
-    fn notify(&self, world: &World, wait: Wait, value: u64, gate: Gate) -> Post {
-        world.request(gate);
-        world.post(wait, value, true)
+    fn notify(&self, world: &World, wait: Wait, value: u64, gate: Gate) -> Notified {
+        let request = world.request(gate);
+        let post = world.post(wait, value, true);
+        Notified { post, request: (post == Post::Posted).then_some(request) }
     }
 }
 

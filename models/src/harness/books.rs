@@ -121,13 +121,7 @@ impl Books {
         self.perform(action).chain.last().is_some_and(|frame| frame.is_done)
     }
 
-    /// Runs a frame until it suspends. `finish` is the executor's `wait_finish`.
-    pub fn resume(
-        &mut self,
-        world: &World,
-        action: Action,
-        mut finish: impl FnMut(WaitHandle) -> Result<Outcome, Error>,
-    ) -> Resumed {
+    fn begin_resume(&mut self, action: Action) {
         if let Some(wait) = self.perform(action).parked_on.take()
             && self.waits.contains(&(wait, None))
         {
@@ -136,6 +130,35 @@ impl Books {
                 format_args!("the task that parked on {wait} runs before it has ended"),
             );
         }
+    }
+
+    /// Records a resume whose answer came from a script, and not from the frame's plan.
+    pub fn answered(&mut self, action: Action, why: Resumed) {
+        self.begin_resume(action);
+        let waits = self.waits.clone();
+        let task = self.task_of(action);
+        let frame = task.chain.last_mut().expect("it is the action's frame");
+        frame.is_done = matches!(why, Resumed::Return | Resumed::Panic(_));
+        match why {
+            Resumed::Await(handle) => {
+                task.chain.push(LiveFrame { handle, plan: VecDeque::new(), is_done: false });
+            }
+            Resumed::Park(handle) => {
+                task.parked_on = waits.iter().map(|row| row.0).find(|wait| wait.handle == handle);
+            }
+            Resumed::Panic(value) => task.ending = Ending::Panic(value),
+            _ => {}
+        }
+    }
+
+    /// Runs a frame until it suspends. `finish` is the executor's `wait_finish`.
+    pub fn resume(
+        &mut self,
+        world: &World,
+        action: Action,
+        mut finish: impl FnMut(WaitHandle) -> Result<Outcome, Error>,
+    ) -> Resumed {
+        self.begin_resume(action);
         loop {
             let (is_alone, child) = (self.tasks.len() == 1, self.free_frame());
             let task = self.task_of(action);

@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 use corogate_core::backend::{Progress, SystemError};
 use corogate_core::{
-    Action, Dispatcher, Error, Executor, Frame, Post, Registry, Resumed, Step, TaskId, WaitHandle,
+    Action, Dispatcher, Error, Executor, Frame, Notified, Post, Registry, Resumed, Step, TaskId, WaitHandle,
 };
 
 use super::world::{Home, Tables};
@@ -44,7 +44,7 @@ pub(crate) trait Conduct: Send + Sync {
         world.inbox.post(wait, value)
     }
 
-    fn notify(&self, world: &World, wait: Wait, value: u64, gate: Gate) -> Post {
+    fn notify(&self, world: &World, wait: Wait, value: u64, gate: Gate) -> Notified {
         world.notify_in_order(wait, value, gate)
     }
 

@@ -14,6 +14,7 @@ mod producer;
 pub(crate) mod property;
 mod reply;
 mod running;
+pub(crate) mod scripted;
 mod wait_checks;
 mod world;
 

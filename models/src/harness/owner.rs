@@ -68,6 +68,17 @@ impl Owner {
         label: impl Display,
         body: impl FnOnce(&mut Core) -> Result<T, Error>,
     ) -> Result<T, Error> {
+        let result = self.attempt_unaudited(label, body);
+        self.books.audit(&self.world(), &self.core);
+        result
+    }
+
+    /// As `attempt`, for a caller that brings the books up to date and audits them itself.
+    pub(super) fn attempt_unaudited<T: Reply>(
+        &mut self,
+        label: impl Display,
+        body: impl FnOnce(&mut Core) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let (before, first_op) = (self.core.clone(), earlier_ops(<[_]>::len));
         let result = call(&label, || body(&mut self.core), reply::of);
         if result.as_ref().map_or(true, T::is_lost) {
@@ -80,7 +91,6 @@ impl Owner {
                 );
             }
         }
-        self.books.audit(&self.world(), &self.core);
         result
     }
 
@@ -98,7 +108,7 @@ impl Owner {
 
     /// As `attempt`, for a call that polls. Its steps are bounded by what can have been posted,
     /// however many requests there are.
-    fn polling<T: Reply>(
+    pub(super) fn polling<T: Reply>(
         &mut self,
         label: impl Display,
         body: impl FnOnce(&mut Core) -> Result<T, Error>,

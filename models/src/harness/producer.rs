@@ -12,7 +12,7 @@ use super::{Gate, Wait, World, reply};
 use crate::model::{Context, Script, call, choose, fail};
 
 /// A world's doorbell, as one call of one producer sees it.
-struct Ringer<'a> {
+pub(super) struct Ringer<'a> {
     world: &'a World,
     gate: Gate,
     rings: Cell<u32>,
@@ -43,7 +43,7 @@ impl Backend for Ringer<'_> {
 }
 
 impl World {
-    fn through_notifier(
+    pub(super) fn through_notifier(
         &self,
         gate: Gate,
         send: impl FnOnce(Notifier<(&Registry<Tables>, &Inbox<Tables>), &Ringer<'_>>) -> Notified,
@@ -95,14 +95,14 @@ impl World {
 
     /// A post and its request, through the core's [`Notifier`].
     pub fn notify(&self, wait: Wait, value: u64, gate: Gate) -> Post {
-        self.conduct.notify(self, wait, value, gate)
+        self.conduct.notify(self, wait, value, gate).post
     }
 
-    pub(super) fn notify_in_order(&self, wait: Wait, value: u64, gate: Gate) -> Post {
+    pub(super) fn notify_in_order(&self, wait: Wait, value: u64, gate: Gate) -> Notified {
         let notify = || self.through_notifier(gate, |notifier| notifier.notify(wait.handle, value));
         let heard = call(format_args!("notify {wait} {gate}"), notify, reply::notified);
         self.waits.heard(wait, value, heard.post, true);
-        heard.post
+        heard
     }
 
     /// A task's wake and its request, through the core's [`Notifier`].

@@ -77,6 +77,8 @@ pub(crate) struct Shape {
     pub callers_to_join: Option<usize>,
     /// Whether the owner may sleep for ever when nothing is left to deliver.
     pub may_stay_asleep: bool,
+    /// The owner makes any calls it likes, so [`scripted`](super::scripted) judges where it ends.
+    pub is_scripted: bool,
 }
 
 impl Shape {
@@ -89,6 +91,7 @@ impl Shape {
         reopened_waits: 0,
         callers_to_join: None,
         may_stay_asleep: false,
+        is_scripted: false,
     };
 }
 
@@ -161,7 +164,9 @@ impl World {
         });
         let gates = GateChecks::new(builder, &tables);
         let waits = WaitChecks::new(builder, &tables, shape.waits + shape.reopened_waits);
-        forbid_sleeping_on_work(builder, &gates, &waits, shape.may_stay_asleep);
+        if !shape.is_scripted {
+            forbid_sleeping_on_work(builder, &gates, &waits, shape.may_stay_asleep);
+        }
         let conduct = match stage.fault {
             Some(fault) => fault.plant(builder, &all),
             None => Box::new(super::Sound),

@@ -138,6 +138,7 @@ impl Hash for Memory {
 
 /// An operation on a watched word, with the word's latest value on both sides of it.
 pub(crate) struct Access<'a> {
+    pub thread: usize,
     pub op: &'a Op,
     pub before: u64,
     pub after: u64,

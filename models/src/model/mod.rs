@@ -200,7 +200,7 @@ impl Model {
         let Some(word) = op.word else { return (memory.apply_wordless(thread, op, pick), Ok(())) };
         let before = memory.get(word);
         let result = memory.apply(thread, op, (word, self.words[word.index()].mask), pick);
-        let access = Access { op, before, after: memory.get(word) };
+        let access = Access { thread, op, before, after: memory.get(word) };
         tally.touch(word, access.before != access.after);
         let mut ghost = self.ghost(memory, tally);
         let watchers = &self.watchers[word.index()];

@@ -71,6 +71,8 @@ pub(crate) struct Scenario {
     pub sizes: Option<Sizes>,
     /// Few bits let a check reach the last generation.
     pub generation_bits: u32,
+    /// The only width of word to check it on, if it names one.
+    pub word_bits: Option<u32>,
     /// Its source, if that is not in this program.
     pub text: Option<String>,
     pub build: Box<dyn Fn(&Stage<'_>) + Send + Sync>,
@@ -90,6 +92,7 @@ impl Scenario {
             properties: properties.to_vec(),
             sizes: Some(sizes),
             generation_bits: crate::model::Settings::default().generation_bits,
+            word_bits: None,
             text: None,
             build: Box::new(build),
         }

@@ -41,14 +41,16 @@ impl Plan {
     /// The checks of one scenario on one engine. `Err` says why the engine cannot run it.
     pub fn checks(&self, scenario: &Arc<Scenario>, engine: Engine) -> Result<Vec<Check>, String> {
         let sizes = scenario.sizes.unwrap_or(NO_PRODUCERS);
-        let shown_by = self.fault.map(|fault| fault.producers);
+        // What a file expects may be true only of the count that it gives.
+        let written = scenario.text.as_ref().map(|_| sizes.unfused[0]);
+        let shown_by = written.or(self.fault.map(|fault| fault.producers));
         let asked = scenario.sizes.and(self.producers.or(shown_by));
         let case = |producers, word_bits| Case {
-            word_bits,
+            word_bits: scenario.word_bits.unwrap_or(word_bits),
             fault: self.fault,
             ..Case::new(scenario, producers)
         };
-        match engine {
+        let mut checks = match engine {
             Engine::Stateright => Ok(self.exhaustive(sizes, asked, case)),
             Engine::Loom => self.weak(sizes, asked, case),
             Engine::Shuttle => {
@@ -56,7 +58,9 @@ impl Plan {
                 Ok(self.sampled(asked.or(producers).unwrap_or(0), case))
             }
             _ => Err(format!("{engine} does not run models of atomic steps")),
-        }
+        }?;
+        checks.dedup_by_key(|check| (check.method, check.case.producers, check.case.word_bits));
+        Ok(checks)
     }
 
     fn exhaustive(

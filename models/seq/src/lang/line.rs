@@ -162,6 +162,13 @@ impl<'a> Arguments<'_, 'a> {
     }
 }
 
+impl How {
+    /// Parses what follows the frame in a `resumed` call.
+    pub fn parse(words: &mut Words<'_>) -> Result<Self, InputError> {
+        Arguments { words, name_columns: [1; 2], names: 0 }.how()
+    }
+}
+
 impl Expected {
     /// Parses the rest of a line as a result.
     pub fn parse(words: &mut Words<'_>) -> Result<Self, InputError> {

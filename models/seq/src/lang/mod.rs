@@ -16,7 +16,7 @@ pub use call::{
 };
 pub use line::Line;
 pub use reply::{Expected, Reply, Word};
-pub use script::{MAX_CALLS, Script, Settings, WordBits};
+pub use script::{MAX_CALLS, Script, Settings, WordBits, first_thread};
 pub(crate) use source::printable;
 pub use source::{InputError, MAX_FILE_BYTES, decode, read_bytes};
 pub use words::{Words, lines};

@@ -135,8 +135,16 @@ impl Script {
 
     /// Parses a file's content.
     pub fn parse(bytes: &[u8]) -> Result<Self, InputError> {
+        let text = decode(bytes)?;
+        Self::parse_text(&text).map_err(|error| match first_thread(&text) {
+            Some(words) => words.error("this file has threads; `corogate check` is what runs it"),
+            None => error,
+        })
+    }
+
+    fn parse_text(text: &str) -> Result<Self, InputError> {
         let mut script = Self::default();
-        for mut words in lines(&decode(bytes)?) {
+        for mut words in lines(text) {
             let start = words.clone();
             if script.settings.parse_line(&mut words)? {
                 if !script.lines.is_empty() {
@@ -159,6 +167,11 @@ impl Script {
     pub fn fitted_settings(&self) -> Settings {
         self.settings.fitted_to(self.lines.iter().map(|line| &line.call))
     }
+}
+
+/// The first `thread` line, which makes a text a scenario and not a plain sequence.
+pub fn first_thread(text: &str) -> Option<Words<'_>> {
+    lines(text).find(|words| words.clone().eat("thread"))
 }
 
 impl fmt::Display for Script {

@@ -82,6 +82,18 @@ impl<'a> Words<'a> {
         self.take(|word| word.eq_ignore_ascii_case(keyword).then_some(())).is_some()
     }
 
+    /// If `keyword` is on the line, takes it and gives the words that came before it.
+    pub fn before(&mut self, keyword: &str) -> Option<Self> {
+        let mut after = self.clone();
+        while !after.peek()?.eq_ignore_ascii_case(keyword) {
+            after.take(Some);
+        }
+        let head = Self { rest: &self.rest[..self.rest.len() - after.rest.len()], ..*self };
+        after.eat(keyword);
+        *self = after;
+        Some(head)
+    }
+
     /// Takes the next word if it is in the table.
     pub fn lookup<T: Copy>(&mut self, table: &[(&str, T)]) -> Option<T> {
         self.take(|word| table.iter().find(|row| word.eq_ignore_ascii_case(row.0)).map(|row| row.1))

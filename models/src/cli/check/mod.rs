@@ -24,6 +24,7 @@ Examples:
   corogate check
   corogate check 'post-*' cancel --engine loom
   corogate check request-vs-terminal-close --engine stateright --producers 8
+  corogate check my-race.seq --producers 3
   corogate check --fault no-recheck-after-ack
   corogate check --profile ci --max-time 600 --junit junit.xml
   corogate check --profile deep --shard 2/8 --json > shard-2.json
@@ -40,7 +41,7 @@ Verdicts:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, allow_negative_numbers = true)]
 pub(super) struct Args {
-    /// A scenario's name, a part of one, or a glob [default: all]
+    /// A scenario's name, a part of one, a glob, or a scenario file [default: all]
     #[arg(value_name = "PATTERN")]
     patterns: Vec<String>,
     /// Run only these engines

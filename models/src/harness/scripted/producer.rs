@@ -1,0 +1,94 @@
+//! The calls that any thread may make.
+
+use corogate_core::{Notified, Post, Request};
+use corogate_seq::lang::{ProducerCall, Reply, Word};
+
+use super::{Handles, Stalls};
+use crate::harness::{Gate, Wait, World};
+
+/// What one thread remembers of its own producer calls.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Producer {
+    pins: Vec<Gate>,
+    /// One bit for each wait that its posts have won. A later request answers for all of them.
+    posted: u64,
+}
+
+impl Producer {
+    /// None if the call was not made: a name does not exist, or there is no pin to give back.
+    pub fn call(
+        &mut self,
+        (world, stalls): (&World, &Stalls),
+        handles: &Handles,
+        call: ProducerCall,
+    ) -> Option<Reply> {
+        Some(match call {
+            ProducerCall::Request(gate) => {
+                let gate = handles.gate(gate)?;
+                let heard = world.request(gate);
+                self.requested(stalls, gate, heard);
+                Word::from(heard).into()
+            }
+            ProducerCall::Pin(gate) => {
+                let gate = handles.gate(gate)?;
+                if !world.pin(gate) {
+                    return Some(Reply::REFUSED);
+                }
+                stalls.count_pins(1);
+                self.pins.push(gate);
+                Word::Ok.into()
+            }
+            ProducerCall::Unpin(gate) => {
+                // The core cannot tell whose pin it is, so a surplus unpin would take another's.
+                let gate = handles.gate(gate)?;
+                self.pins.remove(self.pins.iter().position(|held| *held == gate)?);
+                world.unpin(gate);
+                stalls.count_pins(-1);
+                Word::Ok.into()
+            }
+            ProducerCall::Observe(gate) => {
+                world.registry.observe(handles.gate(gate)?.handle).into()
+            }
+            ProducerCall::Post(wait, value) => {
+                let wait = handles.wait(wait)?;
+                let heard = world.post(wait, value, false);
+                self.posted(wait, heard);
+                Word::from(heard).into()
+            }
+            ProducerCall::Notify(wait, gate, value) => {
+                let (wait, gate) = (handles.wait(wait)?, handles.gate(gate)?);
+                let heard = world.conduct.notify(world, wait, value, gate);
+                self.posted(wait, heard.post);
+                self.notified(stalls, gate, heard)
+            }
+            ProducerCall::PostWake(waker) => {
+                let heard = world.inbox.wake(handles.waker(waker)?);
+                stalls.woke(heard, None);
+                Word::from(heard).into()
+            }
+            ProducerCall::NotifyWake(waker, gate) => {
+                let (waker, gate) = (handles.waker(waker)?, handles.gate(gate)?);
+                let heard = world.through_notifier(gate, |notifier| notifier.wake(waker));
+                stalls.woke(heard.post, Some(gate));
+                self.notified(stalls, gate, heard)
+            }
+        })
+    }
+
+    fn posted(&mut self, wait: Wait, heard: Post) {
+        self.posted |= u64::from(heard == Post::Posted) << wait.life;
+    }
+
+    fn notified(&self, stalls: &Stalls, gate: Gate, heard: Notified) -> Reply {
+        heard.request.map_or(Word::from(heard.post).into(), |request| {
+            self.requested(stalls, gate, request);
+            Reply::Notified(request.into())
+        })
+    }
+
+    fn requested(&self, stalls: &Stalls, gate: Gate, heard: Request) {
+        if matches!(heard, Request::Published | Request::IdleWake | Request::Coalesced) {
+            stalls.notified(gate, self.posted);
+        }
+    }
+}

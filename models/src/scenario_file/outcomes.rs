@@ -1,0 +1,106 @@
+//! The `reach` and `never` lines.
+
+use std::sync::Arc;
+
+use corogate_seq::lang::{Call, InputError, PlainOp, ProducerCall, Reply};
+
+use super::parse::MAX_CLAUSES;
+use super::syntax::{Clause, Command, OWNER, Program};
+use crate::model::{Builder, Violation, WordId, event};
+
+const FORBIDDEN_OUTCOME: &str = "forbidden-outcome";
+
+impl Clause {
+    /// A post that is written without a value stands for one with any value.
+    fn is_about(&self, thread: &str, command: Command) -> bool {
+        use ProducerCall::{Notify, Post};
+        let bare = match command {
+            Command::Call(Call::Producer(Post(wait, _))) => Some(Post(wait, 0)),
+            Command::Call(Call::Producer(Notify(wait, gate, _))) => Some(Notify(wait, gate, 0)),
+            _ => None,
+        };
+        let is_bare = bare.is_some_and(|bare| self.command == Command::Call(Call::Producer(bare)));
+        (self.command == command || is_bare) && self.thread.as_ref().is_none_or(|it| it == thread)
+    }
+
+    /// A `never` about a call that nobody makes would hold for no reason.
+    pub(super) fn check(&self, program: &Program) -> Result<(), InputError> {
+        let threads = program.threads.iter().map(|thread| (thread.name.as_str(), &thread.body));
+        let is_made = threads.chain([(OWNER, &program.finally)]).any(|(thread, body)| {
+            body.iter().any(|statement| {
+                let is_run = matches!(statement.command, Command::Run | Command::RunReady);
+                let is_inside = is_run && is_made_by_run(self.command);
+                self.is_about(thread, if is_inside { self.command } else { statement.command })
+            })
+        });
+        let who = self.thread.as_ref().map_or("no thread makes".to_owned(), |thread| {
+            format!("the thread `{thread}` never makes")
+        });
+        let error = || self.place.error(format!("{who} the call `{}`", self.command));
+        is_made.then_some(()).ok_or_else(error)
+    }
+}
+
+fn is_made_by_run(command: Command) -> bool {
+    use PlainOp::{BeginClose, CanRelease, Poll, Register, WaitOpen};
+    match command {
+        Command::Call(Call::Plain(op)) => {
+            !matches!(op, Register | CanRelease | WaitOpen | Poll | BeginClose)
+        }
+        Command::Call(Call::Checked(..) | Call::Resumed(..) | Call::Destroyed(_)) => true,
+        other => matches!(other, Command::Block | Command::Join(None)),
+    }
+}
+
+/// Follows the results of one execution.
+pub(super) struct Outcomes {
+    program: Arc<Program>,
+    /// By rule: its text, and a ghost word with one bit for each set of its clauses that
+    /// different calls have met. The empty set is always met, and has no bit.
+    rules: Vec<(Arc<str>, WordId)>,
+}
+
+impl Outcomes {
+    pub fn new(program: &Arc<Program>, builder: &Builder) -> Self {
+        let rules = program.rules.iter().map(|rule| {
+            if !rule.is_forbidden {
+                builder.must_reach(rule.to_string());
+            }
+            (rule.to_string().into(), builder.ghost("clauses"))
+        });
+        Self { rules: rules.collect(), program: program.clone() }
+    }
+
+    pub fn record(&self, thread: &str, command: Command, reply: Reply) {
+        for (rule, (text, word)) in self.program.rules.iter().zip(&self.rules) {
+            let meets = |it: &Clause| it.is_about(thread, command) && it.expected.accepts(reply);
+            let met =
+                rule.clauses.iter().rev().fold(0, |bits, it| bits << 1 | u32::from(meets(it)));
+            if met == 0 {
+                continue;
+            }
+            let (text, word, is_forbidden) = (text.clone(), *word, rule.is_forbidden);
+            let all = (1 << rule.clauses.len()) - 1;
+            event(move |ghost| {
+                let sets = with_one_more(ghost.get(word), met);
+                match (sets >> all & 1 == 1, is_forbidden) {
+                    (false, _) => ghost.set(word, sets),
+                    (true, false) => ghost.reach(&text),
+                    (true, true) => {
+                        let message = format!("this must never happen: {text}");
+                        return Err(Violation { property: FORBIDDEN_OUTCOME, message });
+                    }
+                }
+                Ok(())
+            });
+        }
+    }
+}
+
+/// The sets of clauses that are met, after one more call that meets any one clause of `met`.
+fn with_one_more(sets: u64, met: u32) -> u64 {
+    let earlier = (0..1 << MAX_CLAUSES).filter(|set| (sets | 1) >> set & 1 == 1);
+    let clauses = (0..MAX_CLAUSES).map(|index| met & 1 << index).filter(|clause| *clause != 0);
+    let grown = earlier.flat_map(|set: u32| clauses.clone().map(move |clause| set | clause));
+    grown.fold(sets, |sets, set| sets | 1 << set)
+}

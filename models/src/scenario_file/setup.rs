@@ -1,0 +1,140 @@
+//! Makes a file's world and plays its setup. What goes wrong here is an error in the file.
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+
+use corogate_seq::lang::{Call, HandleRef, InputError, Kind, PlainOp, Reply, WordBits};
+use corogate_seq::play::SpecSide;
+
+use super::names::{self, Counts};
+use super::syntax::{Command, OWNER, Place, Program, Statement};
+use super::threads::{Audience, Owner};
+use crate::harness::scripted::Stalls;
+use crate::harness::{Shape, Stage, World};
+use crate::model::{Context, Halt, Model, Settings};
+
+/// The state in which the threads start.
+pub(super) struct Start {
+    pub world: Arc<World>,
+    pub stalls: Stalls,
+    pub owner: Owner,
+    /// The reference spec after the same calls.
+    pub spec: SpecSide,
+}
+
+/// Lets the spec follow the setup.
+struct Follower(RefCell<SpecSide>);
+
+impl Audience for Follower {
+    fn around(&self, command: Command, make: &mut dyn FnMut() -> Option<Reply>) -> Reply {
+        let reply = make();
+        if let (Command::Call(call), Some(_)) = (command, reply) {
+            let _ = self.0.borrow_mut().call(&call);
+        }
+        reply.unwrap_or(Reply::REFUSED)
+    }
+}
+
+/// Plays the setup on the sound core.
+pub(super) fn rehearse(program: &Program) -> Result<(), InputError> {
+    let (place, mut error) = (Cell::default(), None);
+    let generation_bits = program.settings.generation_bits;
+    let word_bits = if program.word_bits == Some(WordBits::W32) { 32 } else { 64 };
+    let model = Model::build(Settings { generation_bits, word_bits, ..Default::default() }, |it| {
+        error = play(program, &Stage::new(it, 1, false, None), &place).err();
+    });
+    match model.stillborn {
+        Some(Halt::Unsearchable(_)) => Err(place.get().error(
+            "the setup cannot get past this line: it runs alone, so nothing ends a block or a \
+             join, and it has at most 1000 atomic steps",
+        )),
+        // A broken property is for the check to report.
+        Some(Halt::Violation(_)) => Ok(()),
+        None => error.map_or(Ok(()), Err),
+    }
+}
+
+/// `place` follows the line that is being played.
+pub(super) fn play(
+    program: &Program,
+    stage: &Stage<'_>,
+    place: &Cell<Place>,
+) -> Result<Start, InputError> {
+    let world = World::new(stage, shape(program, stage.producers));
+    let gates = program.count(Call::Plain(PlainOp::Register));
+    let stalls = Stalls::new(stage.builder, gates, program.may_stay_asleep);
+    let mut owner = Owner::new(&world);
+    let word_bits = if Context::word_bits() == 32 { WordBits::W32 } else { WordBits::W64 };
+    let settings = corogate_seq::lang::Settings { word_bits, ..program.settings };
+    let follower = Follower(RefCell::new(SpecSide::new(&settings)));
+    for statement in &program.setup {
+        place.set(statement.place);
+        names::require(statement, |kind| owner.driver.count(kind), "")?;
+        let reply = loop {
+            if let Some(reply) = owner.step(statement, &stalls, &follower) {
+                break reply;
+            }
+        };
+        if let Some(expected) = statement.expected.as_ref().filter(|it| !it.accepts(reply)) {
+            let command = statement.command;
+            let message = format!("in the setup, `{command}` gives `{reply}`, not `{expected}`");
+            return Err(statement.place.error(message));
+        }
+    }
+    let producers = program.threads.iter().filter(|thread| thread.name != OWNER);
+    for statement in producers.flat_map(|thread| &thread.body) {
+        names::require(statement, |kind| owner.driver.count(kind), names::ONLY_THE_SETUP)?;
+        forbid_guessing(program, &owner, statement)?;
+    }
+    Ok(Start { world, stalls, owner, spec: follower.0.into_inner() })
+}
+
+fn shape(program: &Program, copies: usize) -> Shape {
+    let producers = program.threads.iter().filter(|thread| thread.name != OWNER);
+    let callers = producers.map(|thread| thread.copies.map_or(1, |_| copies)).sum();
+    let frees = program.statements().any(|statement| statement.command == Command::FreeTables);
+    let (sizes, opened) = (program.settings, program.count(Call::Plain(PlainOp::WaitOpen)));
+    Shape {
+        executors: sizes.executors as usize,
+        tasks: sizes.tasks as usize,
+        waits: sizes.waits as usize,
+        awaits: sizes.awaits as usize,
+        reopened_waits: opened.saturating_sub(sizes.waits as usize),
+        callers_to_join: (frees || !program.finally.is_empty()).then_some(callers),
+        is_scripted: true,
+        ..Shape::SMALLEST
+    }
+}
+
+/// Whoever hands out a handle orders its creation before its use. A guess has no such order, so
+/// the protocol promises nothing about it.
+fn forbid_guessing(
+    program: &Program,
+    owner: &Owner,
+    statement: &Statement,
+) -> Result<(), InputError> {
+    let handles = &owner.driver.handles;
+    let (all, early) = (Counts::of(program.statements()), Counts::of(&program.setup));
+    for (kind, written) in names::handles(statement) {
+        let HandleRef::MadeUp(slot, generation) = written else { continue };
+        let (slots, issued): (_, Vec<_>) = match kind {
+            Kind::Executor => (
+                program.settings.executors,
+                handles.gates.iter().map(|it| it.handle.split()).collect(),
+            ),
+            Kind::Wait => {
+                (program.settings.waits, handles.waits.iter().map(|it| it.handle.split()).collect())
+            }
+            _ => continue,
+        };
+        let newest = issued.iter().filter(|it| it.0 == slot).map(|it| it.1).max().unwrap_or(0);
+        let to_come = newest + 1..=newest + u64::from(all.get(kind) - early.get(kind));
+        if (1..=slots).contains(&slot) && to_come.contains(&generation.into()) {
+            return Err(statement.place.error(format!(
+                "the owner may create `{written}` later, and a producer may use only a handle \
+                 that it was given, or one that never exists"
+            )));
+        }
+    }
+    Ok(())
+}

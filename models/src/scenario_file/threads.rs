@@ -1,0 +1,206 @@
+//! Turns a file's threads into those of a model.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use corogate_core::Phase;
+use corogate_seq::lang::{Call, InputError, PlainOp, Reply, Word};
+
+use super::linearizable::Linearizer;
+use super::outcomes::Outcomes;
+use super::setup::{self, Start};
+use super::syntax::{Command, OWNER, Program, Statement, Thread};
+use crate::harness::scripted::{Driver, Handles, Producer, Run, Stalls};
+use crate::harness::{Stage, World};
+use crate::model::{Event, Halt, Script, call, emit, fail};
+
+const EXPECTED_RESULT: &str = "expected-result";
+
+/// Sees each call of one thread.
+pub(super) trait Audience {
+    /// `make` makes the call, and gives None if it could not. That counts as a refusal.
+    fn around(&self, command: Command, make: &mut dyn FnMut() -> Option<Reply>) -> Reply;
+}
+
+/// The owner's thread.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Owner {
+    pub driver: Driver,
+    /// A `run` or `run-ready` has begun.
+    is_running: bool,
+}
+
+impl Owner {
+    pub fn new(world: &Arc<World>) -> Self {
+        Self { driver: Driver::new(world), is_running: false }
+    }
+
+    /// Makes one call. Gives the line's result, unless it takes more calls.
+    pub fn step(
+        &mut self,
+        statement: &Statement,
+        stalls: &Stalls,
+        audience: &dyn Audience,
+    ) -> Option<Reply> {
+        let (line, driver) = (statement.place.line, &mut self.driver);
+        let command = match statement.command {
+            Command::RunReady if driver.phase() != Phase::Running => None,
+            Command::RunReady if !driver.is_in_action() => {
+                Some(Command::Call(Call::Plain(PlainOp::Next)))
+            }
+            Command::Run | Command::RunReady => driver.next_step().map(|step| match step {
+                Run::Call(call) => Command::Call(call),
+                Run::Block => Command::Block,
+                Run::Join => Command::Join(None),
+            }),
+            single => Some(single),
+        };
+        let reply = command.map(|command| {
+            audience.around(command, &mut || {
+                row(command, line, || match command {
+                    Command::Call(call) => driver.call(stalls, call),
+                    Command::Block => Some(driver.block(stalls, line)),
+                    Command::Join(gate) => Some(driver.join(stalls, line, gate)),
+                    Command::FreeTables => Some(driver.free_tables()),
+                    Command::Run | Command::RunReady => unreachable!("a run is made of calls"),
+                })
+            })
+        });
+        if command == Some(statement.command) {
+            if matches!(reply, Some(Reply::Spawned(..))) {
+                driver.plan(&statement.plan);
+            }
+            return reply;
+        }
+        let is_idle = statement.command == Command::RunReady && reply == Some(Word::Idle.into());
+        self.is_running |= reply.is_some();
+        (reply.is_none() || is_idle).then(|| {
+            let has_run = std::mem::take(&mut self.is_running);
+            audience.around(statement.command, &mut || has_run.then_some(Word::Ok.into()))
+        })
+    }
+}
+
+/// Makes a call as one row of a trace, which names its line.
+fn row(command: Command, line: u32, make: impl FnOnce() -> Option<Reply>) -> Option<Reply> {
+    let describe = |reply: &Option<Reply>| reply.unwrap_or(Reply::REFUSED).to_string();
+    call(format_args!("{command} (line {line})"), make, describe)
+}
+
+/// What the threads share.
+struct Shared {
+    world: Arc<World>,
+    stalls: Stalls,
+    /// As the setup left them.
+    handles: Handles,
+    outcomes: Outcomes,
+    linearizer: Option<Linearizer>,
+}
+
+/// One thread's part in what is shared.
+struct Seat<'a> {
+    shared: &'a Shared,
+    name: &'a str,
+    index: usize,
+}
+
+impl Audience for Seat<'_> {
+    fn around(&self, command: Command, make: &mut dyn FnMut() -> Option<Reply>) -> Reply {
+        let reply = match (&self.shared.linearizer, command) {
+            (Some(linearizer), Command::Call(call)) => linearizer.around(self.index, call, make),
+            _ => make(),
+        };
+        let reply = reply.unwrap_or(Reply::REFUSED);
+        self.shared.outcomes.record(self.name, command, reply);
+        reply
+    }
+}
+
+fn expect(statement: &Statement, reply: Reply) {
+    if let Some(expected) = statement.expected.as_ref().filter(|it| !it.accepts(reply)) {
+        let (line, command) = (statement.place.line, statement.command);
+        let message =
+            format_args!("`{command}` gives `{reply}`, but line {line} says `{expected}`");
+        fail(EXPECTED_RESULT, message);
+    }
+}
+
+pub(super) fn build(program: &Arc<Program>, stage: &Stage<'_>) {
+    if let Err(error) = add_threads(program, stage) {
+        emit(Event::Halt(Halt::Unsearchable(error.to_string())));
+    }
+}
+
+fn add_threads(program: &Arc<Program>, stage: &Stage<'_>) -> Result<(), InputError> {
+    let Start { world, stalls, owner, spec } = setup::play(program, stage, &Cell::default())?;
+    let (own, producers): (Vec<_>, Vec<_>) =
+        program.threads.iter().partition(|it| it.name == OWNER);
+    let copies = |thread: &Thread| thread.copies.map_or(1, |_| stage.producers);
+    let has_owner = !own.is_empty() || !program.finally.is_empty();
+    let count = usize::from(has_owner) + producers.iter().map(|it| copies(it)).sum::<usize>();
+    let linearizer = program.is_linearizable.then(|| Linearizer::new(stage.builder, spec, count));
+    let shared = Arc::new(Shared {
+        linearizer: linearizer.transpose()?,
+        outcomes: Outcomes::new(program, stage.builder),
+        handles: owner.driver.handles.clone(),
+        world,
+        stalls,
+    });
+
+    if has_owner {
+        let mut script = owner_script(&shared, own.first().map_or(&[], |thread| &thread.body));
+        if !program.finally.is_empty() {
+            let world = shared.world.clone();
+            script = script.then(move |_| world.join_callers());
+        }
+        stage
+            .builder
+            .thread(OWNER, script.and(owner_script(&shared, &program.finally)).start(owner));
+    }
+    let mut indices = usize::from(has_owner)..;
+    for thread in producers {
+        let script = producer_script(&shared, thread);
+        for (copy, index) in (1..=copies(thread)).zip(&mut indices) {
+            let name =
+                thread.copies.map_or(thread.name.clone(), |_| format!("{} {copy}", thread.name));
+            // Copies that need not know which they are can stand for each other in a search.
+            let index = if program.is_linearizable { index } else { 0 };
+            stage.builder.thread(name, script.start((index, Producer::default())));
+        }
+    }
+    Ok(())
+}
+
+fn owner_script(shared: &Arc<Shared>, body: &[Statement]) -> Script<Owner> {
+    body.iter().cloned().fold(Script::new(), |script, statement| {
+        let shared = shared.clone();
+        script.until(move |owner: &mut Owner| {
+            let seat = Seat { shared: &shared, name: OWNER, index: 0 };
+            let reply = owner.step(&statement, &shared.stalls, &seat);
+            reply.inspect(|reply| expect(&statement, *reply)).is_some()
+        })
+    })
+}
+
+fn producer_script(shared: &Arc<Shared>, thread: &Thread) -> Script<(usize, Producer)> {
+    let script = thread.body.iter().cloned().fold(Script::new(), |script, statement| {
+        let (shared, name, command) = (shared.clone(), thread.name.clone(), statement.command);
+        let Command::Call(Call::Producer(call)) = command else {
+            unreachable!("the parser gives a producer no other call")
+        };
+        script.then(move |(index, producer): &mut (usize, Producer)| {
+            let mut make = || {
+                row(command, statement.place.line, || {
+                    producer.call((&shared.world, &shared.stalls), &shared.handles, call)
+                })
+            };
+            let seat = Seat { shared: &shared, name: &name, index: *index };
+            expect(&statement, seat.around(command, &mut make));
+        })
+    });
+    let world = shared.world.clone();
+    script.then(move |(_, producer)| {
+        *producer = Producer::default();
+        world.leave_for_good();
+    })
+}
