@@ -5,7 +5,7 @@
 # tsan builds the standard library; see ports/rust-src.sh.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-target=${CARGO_TARGET_DIR:-target}
+target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 # shellcheck source=core/ports/tools.sh
 source core/ports/tools.sh
 
@@ -42,12 +42,30 @@ check_endurance() {
   cargo run -q --release -p corogate-core --example soak
 }
 
-check_tsan() {
-  # shellcheck source=core/ports/rust-src.sh
-  source core/ports/rust-src.sh
+soak_under_tsan() {
   RUSTFLAGS=-Zsanitizer=thread TSAN_OPTIONS=halt_on_error=1 \
     cargo run -q -Zbuild-std --target "$(rustc --print host-tuple)" \
     --target-dir "$target/tsan" -p corogate-core --example soak -- 3000 100000
+}
+
+# reports_relaxed FILE SITE: in a copy where that Release is Relaxed, the sanitizer sees a race.
+reports_relaxed() {
+  local copy=$target/tsan/planted said
+  rm -rf "$copy" && mkdir -p "$copy"
+  tar -c --exclude target Cargo.* core models traces | tar -xm -C "$copy"
+  sed -i "s/\"$2\", Release/\"$2\", Relaxed/" "$copy/core/src/$1"
+  ! cmp -s "core/src/$1" "$copy/core/src/$1" || fail "$1 has no Release at $2"
+  said=$(cd "$copy" && soak_under_tsan 2>&1 || true)
+  grep -q 'ThreadSanitizer: data race' <<<"$said" || fail "a Relaxed $2 was not reported: $said"
+  echo "tsan: a planted Relaxed $2 is reported"
+}
+
+check_tsan() {
+  # shellcheck source=core/ports/rust-src.sh
+  source core/ports/rust-src.sh
+  soak_under_tsan
+  reports_relaxed mailbox.rs posted.push
+  reports_relaxed admission.rs admission.leave
 }
 
 (($#)) || set -- codegen soak tsan

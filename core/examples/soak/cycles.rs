@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use corogate_core::{Adapter, Backend, Context, Dispatcher, Executor, Exit, Frame, Notifier};
 use corogate_core::{Outcome, Policy, Post, Resumed, WaitHandle};
 
-use crate::{HOME, Home, PRODUCERS};
+use crate::{HOME, Home, PRODUCERS, plain};
 
 const MAIN: Frame = Frame(1);
 const CHILD: Frame = Frame(2);
@@ -69,7 +69,8 @@ impl Adapter<Home> for Owner {
 
     fn wait_ended(&mut self, _: WaitHandle, outcome: Outcome) {
         match outcome {
-            Outcome::Completed(value) => self.completed.add(1, value),
+            // SAFETY: a wait has one outcome, and the winning post happened before it.
+            Outcome::Completed(value) => self.completed.add(1, unsafe { plain::unwrap(value) }),
             Outcome::Cancelled => self.cancelled += 1,
         }
     }
@@ -82,8 +83,12 @@ fn produce<B: Backend>(jobs: mpsc::Receiver<Job<B>>, mut value: u64) -> Tally {
             let start = Instant::now();
             while holds_back && RETURNS.load(Relaxed) == returns && start.elapsed() < PATIENCE {}
             value = value.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-            if notifier.notify(wait, value).post == Post::Posted {
+            let wrapped = plain::wrap(value);
+            if notifier.notify(wait, wrapped).post == Post::Posted {
                 won.add(1, value);
+            } else {
+                // SAFETY: the value of a post that lost goes nowhere.
+                unsafe { plain::unwrap(wrapped) };
             }
         }
     }

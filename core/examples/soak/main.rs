@@ -6,17 +6,20 @@
 #[path = "../../tests/common/counting.rs"]
 mod counting;
 mod cycles;
+mod plain;
 mod wakes;
 
 use std::process::ExitCode;
 use std::sync::Barrier;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use corogate_core::backend::{Progress, SystemError, os};
 use corogate_core::{Backend, Fixed, Inbox, Registry};
+
+use plain::Plain;
 
 const PRODUCERS: usize = 2;
 const MOST_TASKS: usize = 1024;
@@ -31,16 +34,17 @@ static HOME: Home = (&REGISTRY, &INBOX);
 static RINGS: AtomicU64 = AtomicU64::new(0);
 static CLOSES: AtomicU64 = AtomicU64::new(0);
 
-/// Watches one doorbell. All is Relaxed, so that it adds no ordering to what it watches.
+/// Watches one doorbell. It adds no ordering to what it watches.
 struct Audited<B> {
     inner: B,
-    released: AtomicBool,
+    released: Plain<bool>,
 }
 
 impl<B: Backend> Backend for Audited<B> {
     fn ring(&self) {
         self.inner.ring();
-        assert!(!self.released.load(Relaxed), "the doorbell was released before a ring ended");
+        // SAFETY: a ring ends before the release begins.
+        assert!(!unsafe { self.released.get() }, "the doorbell was released before a ring ended");
         RINGS.fetch_add(1, Relaxed);
     }
 
@@ -53,7 +57,11 @@ impl<B: Backend> Backend for Audited<B> {
     }
 
     fn release(&self) {
-        assert!(!self.released.swap(true, Relaxed), "the doorbell was released twice");
+        // SAFETY: only the owner releases, and every ring has ended.
+        unsafe {
+            assert!(!self.released.get(), "the doorbell was released twice");
+            self.released.set(true);
+        }
         self.inner.release();
         CLOSES.fetch_add(1, Relaxed);
     }
@@ -65,7 +73,7 @@ fn holdings() -> (isize, usize) {
 }
 
 fn soak<B: Backend + Send + Sync>(name: &str, make: fn() -> B, (cycles, wakes): (u64, u64)) {
-    let make = || Audited { inner: make(), released: AtomicBool::new(false) };
+    let make = || Audited { inner: make(), released: Plain::default() };
     // The standard library keeps a few things from its first use of threads and channels.
     let run = |cycles, wakes| {
         let owner = || (cycles::run(make, cycles), wakes::run(make, wakes));

@@ -1,14 +1,13 @@
 //! Wakes, none of which may coalesce. A producer wakes each of its tasks once, and then waits until
 //! all have run, so a lost wake is a hang. With one task each, the owner sleeps for most wakes.
 
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc;
 use std::thread;
 
 use corogate_core::{Adapter, Backend, Context, Dispatcher, Executor, Exit, Frame, Notifier};
 use corogate_core::{Post, Resumed, WakeHandle};
 
+use crate::plain::Plain;
 use crate::{HOME, Home, MOST_TASKS, PRODUCERS};
 
 const ROUNDS: u64 = 1000;
@@ -16,7 +15,7 @@ const ROUNDS: u64 = 1000;
 struct Owner<'a> {
     rounds: u64,
     /// The round that each task was last woken for. Only the wake orders it.
-    sent: &'a [AtomicU64],
+    sent: &'a [Plain<u64>],
     resumes: Vec<u64>,
     /// For each producer, how many resumes its tasks have had, and where it hears of a full round.
     groups: Vec<(usize, mpsc::Sender<()>)>,
@@ -28,7 +27,9 @@ impl Adapter<Home> for Owner<'_> {
     }
 
     fn resume(&mut self, Frame(task): Frame, _: &mut Context<'_, Home>) -> Resumed {
-        assert_eq!(self.sent[task].load(Relaxed), self.resumes[task], "one resume for each wake");
+        // SAFETY: the wake orders the last write, and the next one waits for `round_over`.
+        let sent = unsafe { self.sent[task].get() };
+        assert_eq!(sent, self.resumes[task], "one resume for each wake");
         self.resumes[task] += 1;
         let group_size = self.sent.len() / PRODUCERS;
         let (resumes, round_over) = &mut self.groups[task / group_size];
@@ -52,14 +53,15 @@ fn life<B: Backend + Sync>(backend: &B, tasks: usize, rounds: u64) -> u64 {
     let executor = dispatcher.executor_mut();
     let spawn = |task| executor.spawn(Frame(task)).and_then(|id| executor.wake_handle(id));
     let wakes: Vec<WakeHandle> = (0..tasks).map(spawn).collect::<Result<_, _>>().unwrap();
-    let sent: Vec<AtomicU64> = (0..tasks).map(|_| AtomicU64::new(0)).collect();
+    let sent: Vec<Plain<u64>> = (0..tasks).map(|_| Plain::default()).collect();
     let mut owner = Owner { rounds, sent: &sent, resumes: vec![0; tasks], groups: Vec::new() };
     thread::scope(|scope| {
         let groups = wakes.chunks(tasks / PRODUCERS).zip(sent.chunks(tasks / PRODUCERS));
-        let start = |(wakes, sent): (&[WakeHandle], &[AtomicU64]), turns: mpsc::Receiver<()>| {
+        let start = |(wakes, sent): (&[WakeHandle], &[Plain<u64>]), turns: mpsc::Receiver<()>| {
             for (round, ()) in (1..=rounds).zip(turns) {
                 for (wake, sent) in wakes.iter().zip(sent) {
-                    sent.store(round, Relaxed);
+                    // SAFETY: the owner reads it only between the wake and the next turn.
+                    unsafe { sent.set(round) };
                     assert_eq!(notifier.wake(*wake).post, Post::Posted);
                 }
             }
