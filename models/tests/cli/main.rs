@@ -1,0 +1,13 @@
+//! Drives the `corogate` binary as a user or a script would.
+
+mod check;
+mod ci;
+mod explore;
+mod faults;
+#[cfg(target_os = "linux")]
+mod processes;
+mod sequences;
+mod shards;
+mod shell;
+mod traces;
+mod usage;
