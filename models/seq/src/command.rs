@@ -26,7 +26,7 @@ pub enum Status {
     Failed,
     /// A file could not be read, parsed or written.
     BadInput,
-    /// The time ran out before the runs that were asked for.
+    /// It was stopped, or the time ran out before the runs that were asked for.
     CutShort,
 }
 
@@ -48,12 +48,14 @@ pub struct Session<'a> {
     pub core: MakeCore<'a>,
     /// The command that replays a finding, up to the file's name.
     pub replay: &'a str,
+    /// Ends a campaign early once it returns true, as after Ctrl-C.
+    pub stop: &'a (dyn Fn() -> bool + Sync),
 }
 
 impl<'a> Session<'a> {
     /// A session on the core as it ships.
     pub fn new(out: &'a mut dyn Write, err: &'a mut dyn Write) -> Self {
-        Self { out, err, core: &CoreSide::shipped, replay: "corogate run" }
+        Self { out, err, core: &CoreSide::shipped, replay: "corogate run", stop: &|| false }
     }
 
     /// Plays each file, and prints the results that are not written in it. The status is the worst.
@@ -102,12 +104,16 @@ impl<'a> Session<'a> {
         let seed = campaign.seed;
         writeln!(self.out, "fuzzing with seed {seed}")?;
         // A progress line that cannot be written is no reason to lose the run.
-        let report =
-            campaign.run(self.core, &mut |progress| _ = writeln!(self.err, "{}", totals(progress)));
+        let report = campaign.run_until(self.stop, self.core, &mut |progress| {
+            _ = writeln!(self.err, "{}", totals(progress))
+        });
         writeln!(self.out, "{}", totals(report.progress))?;
         if let Some(finding) = report.finding {
             writeln!(self.out, "run {} diverged at call {}", finding.run, finding.calls_before)?;
             return self.save(&finding.script, folder, &format!("fuzz-{seed}"));
+        }
+        if (self.stop)() {
+            return writeln!(self.out, "incomplete: interrupted").map(|()| Status::CutShort);
         }
         writeln!(self.out, "{}", report.coverage)?;
         if let Some(runs) = campaign.runs.filter(|runs| report.progress.runs < *runs) {

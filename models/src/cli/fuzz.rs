@@ -3,13 +3,14 @@
 use std::io;
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use corogate_seq::command::Session;
 use corogate_seq::fuzz::Campaign;
 
 use super::exit::Outcome;
 use super::folder::Folder;
+use super::pool::{Limits, Watch};
 use super::{console, values};
 
 const MAX_RUNS: u64 = 1_000_000_000_000;
@@ -62,7 +63,11 @@ pub(super) fn run(args: &Args) -> Outcome {
         max_time: args.max_time,
         threads: args.threads.and_then(NonZero::new),
     };
-    Ok(Session::new(&mut console::Out, &mut io::stderr()).fuzz(&campaign, args.out.path())?.into())
+    let watch = Watch::start(&Limits::default(), Instant::now())?;
+    let (mut out, mut err) = (console::Out, io::stderr());
+    let stop = &|| watch.interrupted().is_some();
+    let mut session = Session { stop, ..Session::new(&mut out, &mut err) };
+    Ok(session.fuzz(&campaign, args.out.path())?.into())
 }
 
 pub(super) fn shrink(args: &ShrinkArgs) -> Outcome {

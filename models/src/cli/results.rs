@@ -97,7 +97,7 @@ impl Counterexample {
 }
 
 impl Entry {
-    /// Completes "not started: …" in the reason of a check that a stop kept from running.
+    /// Begins the reason of a check that a stop kept from running.
     pub const NOT_STARTED: &str = "not started";
 
     pub fn new(index: usize, seed: Option<u64>, report: &Report) -> Self {

@@ -48,9 +48,17 @@ fn a_violation_is_printed_with_a_command_that_replays_it() {
 }
 
 #[test]
+fn fail_fast_stops_at_the_first_violation() {
+    let ran =
+        Shell::new().run("check --fault request-before-post --fail-fast --threads 1 --json", 1);
+    assert_eq!(ran.column("verdict"), ["violated", "incomplete"]);
+    assert_eq!(ran.json()["stopped_by"], "--fail-fast");
+}
+
+#[test]
 fn a_missed_fault_is_no_quiet_pass() {
     let line = "check --fault weak-idle-handshake --engine stateright";
-    Shell::new().run(line, 0).says("NOT CAUGHT").says("only loom");
+    Shell::new().run(line, 0).says("NOT CAUGHT").says("Only loom");
     let ran = Shell::new().run(&format!("{line} --json"), 0);
     assert_eq!(ran.complains("NOT CAUGHT").json()["fault_caught"], false);
 }
@@ -59,6 +67,10 @@ fn a_missed_fault_is_no_quiet_pass() {
 fn a_fault_picks_its_engines_unless_told() {
     let shell = Shell::new();
     assert_eq!(shell.run("check --fault weak-idle-handshake --json", 1).column("engine"), ["loom"]);
+    assert_eq!(
+        shell.run("check --fault unbounded-settle --json", 1).column("engine"),
+        ["stateright"]
+    );
     let ran = shell.run("check post-vs-sleep --fault arm-overwrites-request --json", 1);
     assert_eq!(ran.column("scenario"), ["post-vs-sleep"]);
     assert!(ran.json()["notes"][0].as_str().unwrap().starts_with("actors skips"));

@@ -1,6 +1,7 @@
 //! Limits, signals and crashes. `/proc` shows the workers.
 
 use std::fs;
+use std::io::Read;
 use std::process::{Child, Command};
 use std::thread;
 use std::time::Duration;
@@ -60,6 +61,16 @@ fn a_signal_ends_the_run_with_a_report_and_no_worker() {
 }
 
 #[test]
+fn a_signal_ends_the_fuzzer_with_its_totals() {
+    let shell = Shell::new();
+    let mut fuzzer = shell.command("fuzz --max-time 1000 --threads 1").spawn().unwrap();
+    // Its first line comes after the handlers are in place.
+    fuzzer.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    signal("INT", fuzzer.id());
+    Ran::of(fuzzer.wait_with_output().unwrap(), 3).says("calls compared").says("incomplete");
+}
+
+#[test]
 fn a_worker_that_does_not_answer_is_killed() {
     let shell = Shell::new();
     let parent = shell.command(ENDLESS).spawn().unwrap();
@@ -95,7 +106,7 @@ fn a_crashed_engine_is_incomplete() {
 fn the_checks_after_a_crash_still_run() {
     let shell = Shell::new();
     let line =
-        "check whole-life late-join --engine stateright,actors --producers 6 --threads 1 --json";
+        "check whole-life late-join --engine stateright,actors --producers 5 --threads 1 --json";
     let parent = shell.command(line).spawn().unwrap();
     signal("KILL", worker_of(&parent));
     let ran = Ran::of(parent.wait_with_output().unwrap(), 3);

@@ -94,6 +94,15 @@ impl Campaign {
 
     /// Fuzzes until a limit or a divergence, and calls `on_progress` about once a second.
     pub fn run(&self, make: MakeCore<'_>, on_progress: &mut dyn FnMut(Progress)) -> Report {
+        self.run_until(&|| false, make, on_progress)
+    }
+
+    pub(crate) fn run_until(
+        &self,
+        stop: &(dyn Fn() -> bool + Sync),
+        make: MakeCore<'_>,
+        on_progress: &mut dyn FnMut(Progress),
+    ) -> Report {
         let unlimited = if self.max_time.is_some() { u64::MAX } else { Self::DEFAULT_RUNS };
         let coverage = Coverage::new(&Generator::ALL);
         let shared = &Shared {
@@ -109,7 +118,7 @@ impl Campaign {
             let (alive, ended) = mpsc::channel::<()>();
             for alive in vec![alive; threads] {
                 scope.spawn(move || {
-                    self.work(shared, make);
+                    self.work(shared, stop, make);
                     drop(alive);
                 });
             }
@@ -128,9 +137,9 @@ impl Campaign {
     }
 
     /// Batches are taken in order and always finished, so the earliest failing run is never missed.
-    fn work(&self, shared: &Shared, make: MakeCore<'_>) {
+    fn work(&self, shared: &Shared, stop: &dyn Fn() -> bool, make: MakeCore<'_>) {
         let mut coverage = Coverage::new(&Generator::ALL);
-        while self.max_time.is_none_or(|limit| shared.start.elapsed() < limit) {
+        while !stop() && self.max_time.is_none_or(|limit| shared.start.elapsed() < limit) {
             let first = shared.next_run.fetch_add(BATCH, Relaxed);
             let (mut runs, mut calls, mut finding) = (0, 0, None);
             for run in (first..first + BATCH).take_while(|run| *run < shared.end.load(Relaxed)) {

@@ -16,7 +16,7 @@ use super::output::{Output, text};
 use super::pool::{self, Limits};
 use super::results::{self, Entry, Results, Shard};
 use super::{console, names, values};
-use crate::suite::Report;
+use crate::suite::{Report, Verdict};
 use job::{Depth, Done, Job, Settings};
 
 const EXAMPLES: &str = "\
@@ -65,6 +65,9 @@ pub(super) struct Args {
     shard: Option<Shard>,
     #[command(flatten)]
     limits: Limits,
+    /// Stop at the first violation
+    #[arg(long)]
+    fail_fast: bool,
     #[command(flatten)]
     out: Folder,
     /// Save the actor models' witness of each outcome here, as a .seq file
@@ -100,7 +103,8 @@ pub(super) fn run(args: &Args) -> Outcome {
     };
     args.output.say(&text::heading(&results, jobs.len()));
     let mut traces = Vec::new();
-    results.stopped_by = pool::run(&jobs, &args.limits, started, |nth, done| {
+    let limits = args.limits.failing_fast(args.fail_fast);
+    let stopped_by = pool::run(&jobs, &limits, started, |nth, done| {
         let mut entry = Entry::new(indices[nth], jobs[nth].seed, &done.report);
         entry.trace = save(&args.out, &jobs[nth], &done.report);
         args.output.say(&text::row(&entry, results.checks.last()));
@@ -108,6 +112,8 @@ pub(super) fn run(args: &Args) -> Outcome {
         traces.extend(done.report.trace.map(|trace| (entry.index, trace)));
         results.checks.push(entry);
     })?;
+    // A stop that came too late to cut anything short is no part of the result.
+    results.stopped_by = stopped_by.filter(|_| results.count(Verdict::Incomplete) > 0);
     results.seconds = results::rounded(started.elapsed().as_secs_f64());
     args.output.finish(&results, &traces)
 }

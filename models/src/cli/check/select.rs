@@ -10,6 +10,7 @@ use crate::cli::catalog::{self, Source, Subject};
 use crate::cli::exit::Error;
 use crate::cli::values::ENGINES;
 use crate::faults::Fault;
+use crate::harness::property::{OWNER_MAKES_PROGRESS, POSTED_IS_DELIVERED};
 use crate::scenarios::Scenario;
 use crate::suite::{Method, Report};
 
@@ -28,7 +29,7 @@ pub(in crate::cli) fn select(
 ) -> Result<Selection, Error> {
     let fault = settings.plan().fault;
     let is_wanted = |subject: &Subject, engine: Engine| {
-        let by_default = engine == Engine::Loom || !fault.is_some_and(|it| it.needs_weak_memory);
+        let by_default = fault.and_then(only_engine).is_none_or(|only| only == engine);
         let shows_fault = |fault| scenario_for(fault, engine) == Some(&subject.name);
         (if engines.is_empty() { by_default } else { engines.contains(&engine) })
             && subject.runs_on(engine)
@@ -66,6 +67,16 @@ pub(in crate::cli) fn select(
         return Err(Error(format!("nothing to check: {}", selection.notes.join("; "))));
     }
     Ok(selection)
+}
+
+/// The one engine that can show `fault`, if the others cannot.
+pub(in crate::cli) fn only_engine(fault: &Fault) -> Option<Engine> {
+    match fault.breaks {
+        _ if fault.needs_weak_memory => Some(Engine::Loom),
+        // Liveness takes a search for fair cycles.
+        POSTED_IS_DELIVERED | OWNER_MAKES_PROGRESS => Some(Engine::Stateright),
+        _ => None,
+    }
 }
 
 /// The scenario in which `engine` has the best chance to show `fault`, if it can plant it.

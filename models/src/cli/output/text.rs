@@ -2,6 +2,7 @@
 
 use corogate_trace::{Engine, Trace};
 
+use crate::cli::check::select::only_engine;
 use crate::cli::console::{self, counted, grouped, hanging, printable, shell_word};
 use crate::cli::exit::Exit;
 use crate::cli::results::{Entry, Results};
@@ -43,7 +44,7 @@ pub(in crate::cli) fn row(entry: &Entry, previous: Option<&Entry>) -> String {
         usize::from(*seconds < 99.9)
     );
     let method = entry.method.replace("sequential consistency", "SC").replace("slot sym", "sym");
-let line = hanging(&head, &method);
+    let line = hanging(&head, &method);
     let line = line.replacen(&verdict.to_string(), &painted(*verdict), 1);
     // The ending tells each violation in full.
     let reason = entry.property.as_ref().map(|name| format!("breaks {name}")).or(finding(entry));
@@ -128,8 +129,8 @@ pub(super) fn conclusion(results: &Results) -> String {
             format!("The planted fault {fault} was caught: it breaks {broken}.")
         }
         (_, Some(fault)) => {
-            let is_weak = Fault::find(fault).is_some_and(|fault| fault.needs_weak_memory);
-            let hint = if is_weak { " It takes weak memory, which only loom models." } else { "" };
+            let only = Fault::find(fault).and_then(only_engine);
+            let hint = only.map(|only| format!(" Only {only} can show it.")).unwrap_or_default();
             format!("NOT CAUGHT: these checks missed the planted fault {fault}.{hint}")
         }
         (Exit::Found, None) if broken.is_empty() => {

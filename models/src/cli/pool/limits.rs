@@ -24,15 +24,22 @@ pub(in crate::cli) struct Limits {
     /// Stop when all processes together hold more memory than this
     #[arg(long, value_name = "MIB", value_parser = values::mebibytes)]
     max_memory: Option<u64>,
+    /// `check` alone has the option.
+    #[arg(skip)]
+    fail_fast: bool,
 }
 
 impl Limits {
+    pub fn failing_fast(self, fail_fast: bool) -> Self {
+        Self { fail_fast, ..self }
+    }
+
     pub fn threads(&self) -> usize {
         self.threads.unwrap_or_else(values::all_cores)
     }
 }
 
-pub(super) struct Watch {
+pub(in crate::cli) struct Watch {
     limits: Limits,
     started: Instant,
     /// The number of the last signal, or 0.
@@ -49,8 +56,8 @@ impl Watch {
         Ok(Self { limits: *limits, started, signal })
     }
 
-    /// Completes "cut short by …", given the bytes that are in use.
-    pub fn exceeded(&self, memory: u64) -> Option<String> {
+    /// Completes "cut short by …", given the bytes in use and the violations so far.
+    pub fn exceeded(&self, memory: u64, violations: usize) -> Option<String> {
         let signal = self.signal.load(Relaxed);
         let signal = SIGNALS.into_iter().find(|(number, _)| *number as usize == signal);
         let time = self.limits.max_time.filter(|limit| self.started.elapsed() >= *limit);
@@ -58,6 +65,12 @@ impl Watch {
         (signal.map(|(_, name)| name.to_owned()))
             .or(time.map(|limit| format!("--max-time {}", limit.as_secs_f64())))
             .or(memory.map(|limit| format!("--max-memory {limit}")))
+            .or((self.limits.fail_fast && violations > 0).then(|| "--fail-fast".to_owned()))
+    }
+
+    /// Looks at the signals and the clock only.
+    pub fn interrupted(&self) -> Option<String> {
+        self.exceeded(0, 0)
     }
 }
 

@@ -14,8 +14,7 @@ use std::time::Instant;
 
 use super::check::job::{Done, Job};
 use super::exit::Error;
-pub(super) use limits::Limits;
-use limits::Watch;
+pub(super) use limits::{Limits, Watch};
 use progress::{Progress, Snapshot};
 use supervisor::Supervisor;
 

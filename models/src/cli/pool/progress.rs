@@ -13,6 +13,7 @@ const ERASE_LINE: &str = "\r\x1b[K";
 
 pub(super) struct Snapshot {
     pub ended: usize,
+    pub violations: usize,
     /// States and executions, over all jobs so far.
     pub work: u64,
     pub memory: u64,
@@ -43,8 +44,12 @@ impl Progress {
         }
         let rate = now.work.saturating_sub(self.last.1) as f64 / since.as_secs_f64();
         self.last = (Instant::now(), now.work);
+        let violations = match now.violations {
+            0 => String::new(),
+            count => format!(" ({count} violated)"),
+        };
         let line = format!(
-            "[{}s] {}/{} checks, {} states, {}/s, {} MiB: {}",
+            "[{}s] {}/{} checks{violations}, {} states, {}/s, {} MiB: {}",
             elapsed.as_secs(),
             now.ended,
             self.jobs,

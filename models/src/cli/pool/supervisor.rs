@@ -11,6 +11,7 @@ use super::progress::Snapshot;
 use super::worker::Order;
 use crate::cli::check::job::{Done, Job};
 use crate::cli::results::Entry;
+use crate::suite::Verdict;
 
 /// The longest time between two looks at the limits.
 const TICK: Duration = Duration::from_millis(50);
@@ -26,13 +27,24 @@ pub(super) struct Supervisor<'a> {
     next: usize,
     ended: usize,
     ended_work: u64,
+    violations: usize,
     stop: Option<(String, Instant)>,
 }
 
 impl<'a> Supervisor<'a> {
     pub fn new(jobs: &'a [Job], threads: usize, updates: Sender<Update>) -> Self {
         let running = BTreeMap::new();
-        Self { jobs, threads, updates, running, next: 0, ended: 0, ended_work: 0, stop: None }
+        Self {
+            jobs,
+            threads,
+            updates,
+            running,
+            next: 0,
+            ended: 0,
+            ended_work: 0,
+            violations: 0,
+            stop: None,
+        }
     }
 
     /// Ends each job exactly once. Returns what cut the run short.
@@ -58,7 +70,7 @@ impl<'a> Supervisor<'a> {
             }
             Some(_) => {}
             None => {
-                let Some(why) = watch.exceeded(self.memory()) else { return };
+                let Some(why) = watch.exceeded(self.memory(), self.violations) else { return };
                 self.running.values_mut().for_each(|child| child.tell(&why));
                 for index in std::mem::replace(&mut self.next, self.jobs.len())..self.jobs.len() {
                     let reason = format!("{}: cut short by {why}", Entry::NOT_STARTED);
@@ -109,6 +121,7 @@ impl<'a> Supervisor<'a> {
 
     fn end(&mut self, index: usize, done: Done) {
         self.ended += 1;
+        self.violations += usize::from(done.report.verdict == Verdict::Violated);
         self.ended_work += done.report.states;
         let _ = self.updates.send(Update::Ended(index, Box::new(done)));
     }
@@ -121,6 +134,7 @@ impl<'a> Supervisor<'a> {
         let oldest = self.running.keys().next().map(|index| &self.jobs[*index].blank);
         Snapshot {
             ended: self.ended,
+            violations: self.violations,
             work: self.ended_work + self.running.values().map(|child| child.work).sum::<u64>(),
             memory: self.memory(),
             current: oldest.map(|it| format!("{} on {}", it.scenario, it.engine)),

@@ -45,7 +45,7 @@ pub(in crate::cli) fn run() -> Outcome {
     thread::spawn(move || {
         loop {
             thread::sleep(BEAT);
-            watch.exceeded(0).into_iter().for_each(|why| beater.stop(why));
+            watch.interrupted().into_iter().for_each(|why| beater.stop(why));
             send(&Message::Beat { work: beater.work(), memory: own_memory() });
         }
     });
