@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::Args;
 use crate::cli::check::job::{Depth, Job, Settings};
-use crate::cli::check::select::select;
+use crate::cli::check::select::{only_engine, select};
 use crate::cli::exit::{Error, Exit, Outcome};
 use crate::cli::values::ENGINES;
 use crate::cli::{console, folder, pool};
@@ -26,14 +26,14 @@ enum Cell<'a> {
     Caught(&'a Trace),
     Missed,
     Incomplete,
-    CannotPlant,
+    NotApplicable,
 }
 
 pub(super) fn run(args: &Args) -> Outcome {
     args.out.as_deref().map_or(Ok(()), folder::prepare)?;
     let jobs: Vec<_> = ALL.iter().flat_map(jobs_of).collect();
     let mut rows: Vec<_> = ALL.iter().map(|fault| Row { fault, reports: Vec::new() }).collect();
-    pool::run(&jobs, &args.limits, Instant::now(), |_, done| {
+    let stopped_by = pool::run(&jobs, &args.limits, Instant::now(), |_, done| {
         let row = rows.iter_mut().find(|row| done.report.fault.as_deref() == Some(row.fault.name));
         row.expect("each job plants a fault").reports.push(done.report);
     })?;
@@ -43,18 +43,24 @@ pub(super) fn run(args: &Args) -> Outcome {
     } else {
         console::print(&table(&rows));
     }
-    let exit = verdict(&rows);
     // A search that was stopped may not have had the time to shorten its trace.
-    if let Some(folder) = args.out.as_ref().filter(|_| exit != Exit::CutShort) {
-        save(&rows, folder)?;
+    if let Some(limit) = stopped_by {
+        console::warn(&format!(
+            "cut short by {limit}, so there is no verdict and no trace is saved"
+        ));
+        return Ok(Exit::CutShort);
     }
-    Ok(exit)
+    args.out.as_deref().map_or(Ok(()), |folder| save(&rows, folder))?;
+    Ok(verdict(&rows))
 }
 
 fn jobs_of(fault: &Fault) -> Vec<Job> {
+    // The other engines do not check liveness at all, so that they miss it would show nothing.
+    let is_liveness = only_engine(fault) == Some(Engine::Stateright);
+    let engines = if is_liveness { &[Engine::Stateright] } else { &ENGINES[..] };
     let fault = Some(fault.name.to_owned());
     let settings = Settings { profile: Depth::Quick, producers: None, seed: 1, fault };
-    let selections = ENGINES.iter().flat_map(|it| select(&[], slice::from_ref(it), &settings));
+    let selections = engines.iter().flat_map(|it| select(&[], slice::from_ref(it), &settings));
     selections.flat_map(|selection| selection.jobs).collect()
 }
 
@@ -63,19 +69,25 @@ fn save(rows: &[Row], folder: &Path) -> Result<(), Error> {
     traces.try_for_each(|(name, trace)| Ok(trace.write(folder.join(format!("{name}.json")))?))
 }
 
+/// One engine that catches a fault is enough, whatever became of the others.
 fn verdict(rows: &[Row]) -> Exit {
-    let is_unfinished = |row: &Row| row.reports.iter().any(|it| it.verdict == Verdict::Incomplete);
-    let uncaught = rows.iter().filter(|row| row.shortest().is_none() && !is_unfinished(row));
-    let uncaught: Vec<_> = uncaught.map(|row| row.fault.name).collect();
-    if !uncaught.is_empty() {
-        console::error(&format!("not caught by its property: {}", uncaught.join(", ")));
-        Exit::Found
-    } else if rows.iter().any(is_unfinished) {
-        console::warn("some checks are incomplete, so no trace is saved");
-        Exit::CutShort
-    } else {
-        Exit::NothingFound
+    let is_open = |row: &&Row| row.reports.iter().any(|it| it.verdict == Verdict::Incomplete);
+    let uncaught = rows.iter().filter(|row| row.shortest().is_none());
+    let (open, missed): (Vec<_>, Vec<_>) = uncaught.partition(is_open);
+    for report in rows.iter().flat_map(|row| &row.reports) {
+        if let Report {
+            verdict: Verdict::Incomplete, fault: Some(fault), reason: Some(why), ..
+        } = report
+        {
+            console::warn(&format!("{fault} is incomplete on {}: {why}", report.engine));
+        }
     }
+    if !missed.is_empty() {
+        let names: Vec<_> = missed.iter().map(|row| row.fault.name).collect();
+        console::error(&format!("not caught by its property: {}", names.join(", ")));
+        return Exit::Found;
+    }
+    if open.is_empty() { Exit::NothingFound } else { Exit::CutShort }
 }
 
 impl Row {
@@ -84,7 +96,7 @@ impl Row {
         let traces = reports.iter().filter_map(|report| report.trace.as_ref());
         match traces.min_by_key(|trace| trace.steps.len()) {
             Some(trace) => Cell::Caught(trace),
-            None if reports.is_empty() => Cell::CannotPlant,
+            None if reports.is_empty() => Cell::NotApplicable,
             None if reports.iter().any(|it| it.verdict == Verdict::Incomplete) => Cell::Incomplete,
             None => Cell::Missed,
         }
@@ -106,7 +118,7 @@ impl Row {
                 }
                 Cell::Missed => json!({"result": "missed"}),
                 Cell::Incomplete => json!({"result": "incomplete"}),
-                Cell::CannotPlant => json!({"result": "cannot-plant"}),
+                Cell::NotApplicable => json!({"result": "not-applicable"}),
             };
             (engine.to_string(), cell)
         };
@@ -124,7 +136,7 @@ impl Row {
             Cell::Caught(trace) => format!("({})", trace.steps.len()),
             Cell::Missed => "missed".to_owned(),
             Cell::Incomplete => "?".to_owned(),
-            Cell::CannotPlant => "-".to_owned(),
+            Cell::NotApplicable => "-".to_owned(),
         });
         line(self.fault.name, self.fault.planted_in(), &cells)
     }
@@ -138,7 +150,7 @@ fn table(rows: &[Row]) -> String {
     format!(
         "{head}{rule}{rows}\n\
          A number is the steps of the shortest trace, in brackets if it breaks another\n\
-         property. `-`: that engine cannot plant the fault. `?`: incomplete.\n"
+         property. `-`: cannot plant it, or has no liveness check. `?`: incomplete.\n"
     )
 }
 
