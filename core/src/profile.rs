@@ -26,13 +26,14 @@ pub trait Profile: 'static {
 /// Tables whose capacities are part of their type, so that they fit in a `static`.
 ///
 /// `AWAITS` counts the frames that wait for a child frame, over all tasks. Each capacity is at
-/// most [`MAX_SLOTS`].
+/// most [`MAX_SLOTS`]. With 64-bit atomics, the default's generations last 35 years at a million
+/// waits a second.
 #[derive(Debug)]
 pub struct Fixed<
-    const EXECUTORS: usize,
-    const TASKS: usize,
-    const WAITS: usize,
-    const AWAITS: usize,
+    const EXECUTORS: usize = 1,
+    const TASKS: usize = 64,
+    const WAITS: usize = 64,
+    const AWAITS: usize = 64,
     A = Native,
 >(PhantomData<A>);
 

@@ -98,10 +98,13 @@ fn each_profile_has_its_documented_budget() {
         (1 << 21, 1 << 30)
     );
     if cfg!(target_has_atomic = "64") {
-        let (gates, waits) = budget::<Fixed<18, 1, 18, 0>>(Registry::new(), Inbox::new());
+        let (gates, waits) = budget::<Fixed>(Registry::new(), Inbox::new());
         assert_eq!((gates, waits), (1 << 44, 1 << 44));
         let ten_years_of_microseconds = 3653 * 24 * 3600 * 1_000_000;
         assert!(18 * (waits - 1) >= ten_years_of_microseconds);
+        let (registry, inbox) = (Registry::<Fixed>::new(), Inbox::new());
+        let mut executor = Executor::new((&registry, &inbox), ());
+        assert_eq!(std::iter::from_fn(|| executor.wait_open().ok()).count(), 64);
     }
 }
 
