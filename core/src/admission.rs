@@ -82,11 +82,11 @@ impl<A: Atomics> Admission<A> {
                 (Self::pins_in(word) >= limit).then_some(Cause::TooManyPins)
             }
         };
+        let change = |word| obstacle(word).is_none().then(|| word + 1);
         // This and `shut` modify one word, so the owner sees the pin or this sees Shut.
-        let entered = self.0.update("admission.enter", Relaxed, Relaxed, |word| {
-            obstacle(word).is_none().then(|| word + 1)
-        });
-        entered.err().and_then(obstacle).map_or(Ok(()), Err)
+        self.0.update_and_judge("admission.enter", (Relaxed, Relaxed), change, |entered| {
+            entered.err().and_then(obstacle).map_or(Ok(()), Err)
+        })
     }
 
     pub(crate) fn leave(&self, generation: u64) -> Result<(), Cause> {

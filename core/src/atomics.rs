@@ -66,6 +66,20 @@ pub trait Atomic: Send + Sync {
     ) -> Result<u64, u64> {
         update_loop(self, site, write, read, change)
     }
+
+    /// As [`update`](Self::update), but the caller learns only what `judge` makes of the result.
+    /// A checker can then treat all callers that were told the same as one.
+    #[inline(always)]
+    #[track_caller]
+    fn update_and_judge<Verdict: core::hash::Hash>(
+        &self,
+        site: Site,
+        (write, read): (Ordering, Ordering),
+        change: impl Fn(u64) -> Option<u64>,
+        judge: impl Fn(Result<u64, u64>) -> Verdict,
+    ) -> Verdict {
+        judge(self.update(site, write, read, change))
+    }
 }
 
 /// The core's only retry loop; see [`Atomic::update`].

@@ -171,18 +171,22 @@ impl<'a, A: Atomics> Gate<'a, A> {
     #[inline(always)]
     fn publish(&self, admitted: bool) -> Request {
         let wakes = |word| word & (IDLE_ARMED | REQUESTED) == IDLE_ARMED;
+        let change =
+            |word| (self.is_open(word) && (admitted || !wakes(word))).then_some(word | REQUESTED);
         // A request that coalesces writes too. Its Release pairs with `acknowledge`, so the drain
         // after that sees this producer's post. Acquire pairs with `arm_idle`.
-        let seen = self.slot.word.update("gate.request", AcqRel, Relaxed, |word| {
-            (self.is_open(word) && (admitted || !wakes(word))).then_some(word | REQUESTED)
-        });
-        match seen {
-            Err(word) if !self.is_current(word) => Request::Stale,
-            Err(word) if !self.is_open(word) => Request::Closed,
-            Ok(word) if word & REQUESTED != 0 => Request::Coalesced,
-            Ok(word) if !wakes(word) => Request::Published,
-            Ok(_) | Err(_) => Request::IdleWake,
-        }
+        self.slot.word.update_and_judge(
+            "gate.request",
+            (AcqRel, Relaxed),
+            change,
+            |seen| match seen {
+                Err(word) if !self.is_current(word) => Request::Stale,
+                Err(word) if !self.is_open(word) => Request::Closed,
+                Ok(word) if word & REQUESTED != 0 => Request::Coalesced,
+                Ok(word) if !wakes(word) => Request::Published,
+                Ok(_) | Err(_) => Request::IdleWake,
+            },
+        )
     }
 
     pub(crate) fn pin(&self) -> Result<(), Cause> {

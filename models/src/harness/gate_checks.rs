@@ -10,7 +10,7 @@ use super::property::{
 };
 use super::{Gate, outcome};
 use crate::model::{
-    Access, Builder, Checked, Ghost, Op, WordId, earlier_ops, ensure, event, fail, reach,
+    Access, Builder, Checked, FORGOTTEN, Ghost, Op, WordId, earlier_ops, ensure, event, fail, reach,
 };
 
 #[derive(Clone, Copy)]
@@ -181,6 +181,9 @@ impl Slot {
         let loses_request = rising & bits.closed != 0 && access.before & bits.requested != 0;
         let message = "the gate is sealed over a request that was never acknowledged";
         ensure(!loses_request, CLOSE_IS_EXACT, message)?;
+        let is_late =
+            rising & bits.requested != 0 && access.before & (bits.shut | bits.closed) != 0;
+        ensure(!is_late, CLOSE_IS_EXACT, "a gate that is shut or sealed takes a request")?;
         if rising & bits.released == 0 {
             return Ok(());
         }
@@ -209,9 +212,13 @@ impl Slot {
 
     /// Judges a request that won by its own last step on the gate, which may be some steps back.
     fn judge_winner(self) {
-        let on_gate = |(op, _): &&(Op, u64)| op.word == Some(self.gate);
+        let on_gate = |(op, _): &&(Op, u64)| op.word == Some(self.gate) || op.site == FORGOTTEN;
         let last = earlier_ops(|ops| ops.iter().rfind(on_gate).cloned());
         let Some((op, found)) = last else { fail(CLOSE_IS_EXACT, "a request wins without a step") };
+        if op.site == FORGOTTEN {
+            // `watch` has judged the step, and a missing mark shows as a lost wake.
+            return;
+        }
         let left = op.written(found).unwrap_or(found);
         if left & (self.bits.shut | self.bits.closed) != 0 {
             fail(CLOSE_IS_EXACT, "a gate that is shut or sealed takes a request");

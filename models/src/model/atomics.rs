@@ -1,5 +1,7 @@
 //! The core's atomics trait, implemented by asking the engine.
 
+use std::hash::Hash;
+
 use corogate_core::atomics::{Atomic, Atomics, Field, Ordering, Site, WordName, update_loop};
 
 use super::{Context, Effect, Op, WordId, WordInfo};
@@ -102,5 +104,19 @@ impl Atomic for Word {
         let result = update_loop(self, site, write, read, change);
         context.end_update(outer);
         result
+    }
+
+    fn update_and_judge<Verdict: Hash>(
+        &self,
+        site: Site,
+        (write, read): (Ordering, Ordering),
+        change: impl Fn(u64) -> Option<u64>,
+        judge: impl Fn(Result<u64, u64>) -> Verdict,
+    ) -> Verdict {
+        let context = Context::current();
+        let start = context.position();
+        let verdict = judge(self.update(site, write, read, change));
+        context.remember_only(start, &verdict);
+        verdict
     }
 }

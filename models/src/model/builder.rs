@@ -90,7 +90,7 @@ impl Builder {
 
     /// Adds a check of every state.
     pub fn invariant(&self, check: impl Fn(&mut Ghost<'_>) -> Checked + Send + Sync + 'static) {
-        self.model.borrow_mut().invariants.push(Box::new(check));
+        self.model.borrow_mut().at_every_state(check);
     }
 
     /// See [`Model::at_end`].

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::fmt::Display;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::panic::Location;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -59,6 +60,12 @@ pub(crate) trait Port {
     /// The thread is back at `mark`, and remembers nothing that happened since.
     fn rewind(&self, _mark: usize) {}
 
+    /// Of all that happened since `mark`, the thread remembers only `verdict`. Returns whether the
+    /// engine makes use of that.
+    fn remember_only(&self, _mark: usize, _verdict: u64) -> bool {
+        false
+    }
+
     fn create(&self, _word: WordInfo, _initial: u64) -> WordId {
         panic!("shared words must be created in the setup, not in a thread")
     }
@@ -66,6 +73,9 @@ pub(crate) trait Port {
 
 /// The most operations in one step of a script. A thread that needs more is taken never to end.
 const MAX_OPS_IN_A_STEP: usize = 1000;
+
+/// The site of an earlier operation that the thread no longer knows.
+pub(crate) const FORGOTTEN: &str = "forgotten";
 
 /// One thread's side of the conversation.
 pub(crate) struct Context {
@@ -78,6 +88,8 @@ pub(crate) struct Context {
     limit: Cell<Option<(usize, &'static str)>>,
     /// The word of the `update` loop that the thread is in, and whether the loop has started.
     updating: Cell<Option<(WordId, bool)>>,
+    /// From the next operation on, the checks too must forget `ops` from this index.
+    forgotten: Cell<Option<usize>>,
 }
 
 thread_local! {
@@ -86,8 +98,8 @@ thread_local! {
 
 impl Context {
     pub fn new(settings: Arc<Settings>, port: Rc<dyn Port>, recording: bool) -> Rc<Self> {
-        let (ops, limit, updating) = Default::default();
-        Rc::new(Self { settings, port, recording, ops, limit, updating })
+        let (ops, limit, updating, forgotten) = Default::default();
+        Rc::new(Self { settings, port, recording, ops, limit, updating, forgotten })
     }
 
     /// Makes this the context of the code that `run` runs.
@@ -105,6 +117,7 @@ impl Context {
     /// Runs one step of a program, inside [`enter`](Self::enter). None if it did not return.
     pub fn step(&self, program: &mut dyn Program) -> Option<Flow> {
         self.ops.borrow_mut().clear();
+        self.forgotten.set(None);
         catch(|| program.step())
             .map_err(|panic| panic.map(|violation| self.port.event(Event::Halt(violation.into()))))
             .ok()
@@ -140,6 +153,19 @@ impl Context {
         self.updating.set(outer);
     }
 
+    /// Where the next operation will be, for the engine and in `ops`.
+    pub(super) fn position(&self) -> (usize, usize) {
+        (self.port.mark(), self.ops.borrow().len())
+    }
+
+    /// See [`Port::remember_only`].
+    pub(super) fn remember_only(&self, (mark, start): (usize, usize), verdict: &impl Hash) {
+        let verdict = BuildHasherDefault::<DefaultHasher>::default().hash_one(verdict);
+        if self.port.remember_only(mark, verdict) {
+            self.forgotten.set(Some(start));
+        }
+    }
+
     /// An operation as the code asked for it, before any fault.
     pub(super) fn issue(&self, mut op: Op) -> u64 {
         if let Some((word, started)) = self.updating.get() {
@@ -160,6 +186,10 @@ impl Context {
         // A destructor of a thread that has failed or was abandoned. It must just get done.
         if std::thread::panicking() {
             return if let Effect::Exchange { current, .. } = op.effect { current } else { 0 };
+        }
+        if let Some(start) = self.forgotten.take() {
+            let blank = Op::new(Effect::Choose(1), None, FORGOTTEN, Ordering::Relaxed);
+            self.ops.borrow_mut()[start..].fill((blank, 0));
         }
         self.check_length(&op);
         let result = self.port.perform(op.clone());
@@ -189,7 +219,8 @@ pub(crate) fn perform(op: Op) -> u64 {
     Context::current().perform(op)
 }
 
-/// Looks at the operations of the thread's current step, and their results.
+/// Looks at the operations of the thread's current step, and their results. A reduced search
+/// shows those of an `update_and_judge` as [`FORGOTTEN`] once another has followed.
 pub(crate) fn earlier_ops<T>(look: impl FnOnce(&[(Op, u64)]) -> T) -> T {
     look(&Context::current().ops.borrow())
 }
@@ -277,12 +308,13 @@ pub(crate) fn block_on(what: &'static str, block: Block) {
 /// thread, so the search treats each attempt as the first.
 pub(crate) fn repeat_until<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
     let context = Context::current();
-    let (mark, start) = (context.port.mark(), context.ops.borrow().len());
+    let (mark, start) = context.position();
     loop {
         if let Some(value) = attempt() {
             return value;
         }
         context.ops.borrow_mut().truncate(start);
+        context.forgotten.set(None);
         context.port.rewind(mark);
     }
 }

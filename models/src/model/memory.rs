@@ -165,7 +165,7 @@ impl<'a> Ghost<'a> {
         self.memory.get(word)
     }
 
-    /// Every word's latest value. Only for an end check: it leaves no footprint.
+    /// Every word's latest value. It leaves no footprint.
     #[cfg(test)]
     pub fn values(&self) -> &[u64] {
         self.memory.values()

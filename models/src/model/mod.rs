@@ -22,8 +22,9 @@ use std::sync::Arc;
 pub(crate) use atomics::{Modelled, Word};
 pub(crate) use builder::Builder;
 pub(crate) use context::{
-    Context, Event, Interceptor, Port, Settings, block_on, call, choose, earlier_ops, emit, event,
-    fail, fence, note, only_reads, perform, reach, repeat_until, spin_until, within_steps,
+    Context, Event, FORGOTTEN, Interceptor, Port, Settings, block_on, call, choose, earlier_ops,
+    emit, event, fail, fence, note, only_reads, perform, reach, repeat_until, spin_until,
+    within_steps,
 };
 pub(crate) use execution::{Entry, Execution, MAX_SILENT_STEPS, Move, endless_silence};
 pub(crate) use footprint::{Footprint, Tally};
@@ -250,6 +251,14 @@ impl Model {
         let outcomes = self.settings.outcomes.iter().enumerate();
         let missing = outcomes.filter(|(index, _)| !seen.includes(Sightings::outcome(*index)));
         missing.map(|(_, name)| name.clone()).collect()
+    }
+
+    /// Adds a check of every state.
+    pub fn at_every_state(
+        &mut self,
+        check: impl Fn(&mut Ghost<'_>) -> Checked + Send + Sync + 'static,
+    ) {
+        self.invariants.push(Box::new(check));
     }
 
     /// Adds a check of every state in which no thread can take a step.

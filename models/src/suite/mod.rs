@@ -67,8 +67,8 @@ impl Check {
         match self.method {
             Method::Exhaust { granularity, symmetry } => {
                 // The search at atomic steps stays plain, as a check on the one that is reduced.
-                let leaps = granularity == Granularity::Fused;
-                let options = Options { granularity, symmetry, leaps, workers, audit: false };
+                let reduce = granularity == Granularity::Fused;
+                let options = Options { granularity, symmetry, reduce, workers, audit: false };
                 engines::stateright::search(model, options, control)
             }
             Method::Loom { preemptions } => {

@@ -11,10 +11,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Granularity;
-use super::probe::{self, Arrival, Stride};
+use super::probe::{self, Arrival, Folding, Stride};
 use crate::model::{Effect, Event, Halt, Memory, Model, Op, Program, Retry};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct NodeId(pub u32);
 
 /// Every finished thread is this node.
@@ -51,13 +51,22 @@ pub(super) struct Edge {
 /// Every later probe still checks the operations that it replays.
 const AUDITED_PROBES: usize = 256;
 
+/// The nodes that several histories lead to.
+#[derive(Default)]
+struct Junctions {
+    boundaries: FxHashMap<Arc<dyn Program>, NodeId>,
+    /// By the node at which an update began, and its verdict.
+    told: FxHashMap<(NodeId, u64), NodeId>,
+}
+
 /// Reads take no lock.
 pub(crate) struct Graph {
     pub model: Arc<Model>,
     pub granularity: Granularity,
     nodes: boxcar::Vec<Node>,
+    folding: Folding,
     /// Its lock is held by whoever adds nodes or edges.
-    boundaries: Mutex<FxHashMap<Arc<dyn Program>, NodeId>>,
+    junctions: Mutex<Junctions>,
     audits_left: AtomicUsize,
 }
 
@@ -67,11 +76,21 @@ impl Graph {
             model: model.clone(),
             granularity,
             nodes: boxcar::Vec::new(),
-            boundaries: Mutex::default(),
+            folding: if granularity == Granularity::Raw {
+                Folding::Nothing
+            } else {
+                Folding::Retries
+            },
+            junctions: Mutex::default(),
             audits_left: AUDITED_PROBES.into(),
         };
         graph.add(Kind::Done, None);
         graph
+    }
+
+    /// Merges the histories that an `update_and_judge` gave the same verdict.
+    pub fn forgetful(self) -> Self {
+        Self { folding: Folding::Verdicts, ..self }
     }
 
     /// Runs every probe twice.
@@ -95,7 +114,7 @@ impl Graph {
 
     pub(super) fn root(&self, program: &dyn Program) -> NodeId {
         self.boundary(
-            &mut self.boundaries.lock().expect("no panic under this lock"),
+            &mut self.junctions.lock().expect("no panic under this lock"),
             program.duplicate(),
         )
     }
@@ -130,8 +149,7 @@ impl Graph {
         };
         let history: Vec<_> =
             path.iter().filter_map(|&(id, result)| Some((self.op(id)?.clone(), result))).collect();
-        let folds = self.granularity != Granularity::Raw;
-        let run = || probe::run(&self.model, program.as_ref(), &history, memory, folds);
+        let run = || probe::run(&self.model, program.as_ref(), &history, memory, self.folding);
 
         let strides = run()?;
         if self.audits_left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok() {
@@ -143,7 +161,7 @@ impl Graph {
 
     /// Adds what a probe found beyond the end of `path`.
     fn commit(&self, mut path: Vec<(NodeId, u64)>, strides: Vec<Stride>) -> Result<(), Halt> {
-        let mut boundaries = self.boundaries.lock().expect("no panic under this lock");
+        let mut junctions = self.junctions.lock().expect("no panic under this lock");
         for Stride { events, arrival, then } in strides {
             let (from, result) = path[path.len() - 1];
             // Another worker may have got here first.
@@ -153,12 +171,19 @@ impl Graph {
             }
             let to = match arrival {
                 Arrival::Op(op) => self.add(Kind::Op(op), Some((from, result))),
+                Arrival::Told(mark, verdict, op) => {
+                    let add = || self.add(Kind::Op(op.clone()), Some((from, result)));
+                    let to = *junctions.told.entry((path[mark + 1].0, verdict)).or_insert_with(add);
+                    (self.op(to) == Some(&op))
+                        .then_some(to)
+                        .ok_or_else(|| probe::not_deterministic(Some(&op)))?
+                }
                 Arrival::Again(mark, op) => {
                     let head = path.get(mark + 1).map(|(head, _)| *head);
                     head.filter(|head| self.op(*head) == Some(&op))
                         .ok_or_else(|| probe::not_deterministic(Some(&op)))?
                 }
-                Arrival::Boundary(program) => self.boundary(&mut boundaries, program),
+                Arrival::Boundary(program) => self.boundary(&mut junctions, program),
                 Arrival::Done => DONE,
             };
             let mut slot = &self.node(from).edges;
@@ -173,16 +198,15 @@ impl Graph {
         Ok(())
     }
 
-    fn boundary(
-        &self,
-        known: &mut FxHashMap<Arc<dyn Program>, NodeId>,
-        program: Box<dyn Program>,
-    ) -> NodeId {
+    fn boundary(&self, known: &mut Junctions, program: Box<dyn Program>) -> NodeId {
         let program: Arc<dyn Program> = program.into();
         if self.granularity == Granularity::Raw {
             return self.add(Kind::Boundary(program), None);
         }
-        *known.entry(program.clone()).or_insert_with(|| self.add(Kind::Boundary(program), None))
+        *known
+            .boundaries
+            .entry(program.clone())
+            .or_insert_with(|| self.add(Kind::Boundary(program), None))
     }
 
     fn add(&self, kind: Kind, parent: Option<(NodeId, u64)>) -> NodeId {

@@ -39,8 +39,9 @@ pub(crate) enum Granularity {
 pub(crate) struct Options {
     pub granularity: Granularity,
     pub symmetry: Symmetry,
-    /// Switch threads only at steps that can race; see [`leaps`].
-    pub leaps: bool,
+    /// Switch threads only at steps that can race (see [`leaps`]), and keep only the verdict of an
+    /// `update_and_judge`. Neither needs a promise.
+    pub reduce: bool,
     /// How many threads search.
     pub workers: usize,
     /// Run all code twice, not just the first of it, to see that it is deterministic.
@@ -50,8 +51,9 @@ pub(crate) struct Options {
 /// Checks safety in every reachable state, and then the model's obligations on every fair cycle.
 pub(crate) fn search(model: &Arc<Model>, options: Options, control: &Arc<Control>) -> Searched {
     let graph = Graph::new(model, options.granularity);
+    let graph = if options.reduce { graph.forgetful() } else { graph };
     let space = Space::new(if options.audit { graph.audited() } else { graph }, options.symmetry);
-    let (space, mut racy) = (Arc::new(space), options.leaps.then(Racy::default));
+    let (space, mut racy) = (Arc::new(space), options.reduce.then(Racy::default));
     let mut searched = loop {
         match attempt(&space, racy.clone(), options.workers, control) {
             Ok(searched) => break searched,

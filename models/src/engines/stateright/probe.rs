@@ -18,10 +18,21 @@ const MAX_LOOKAHEAD: usize = 128;
 
 pub(super) enum Arrival {
     Op(Op),
+    /// At an operation, with nothing but this verdict left of what began at the one with this index.
+    Told(usize, u64, Op),
     /// Back at the step's operation with this index, which must be this one.
     Again(usize, Op),
     Boundary(Box<dyn Program>),
     Done,
+}
+
+/// What a thread forgets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Folding {
+    Nothing,
+    Retries,
+    /// Also the words behind a verdict.
+    Verdicts,
 }
 
 /// One new edge.
@@ -38,8 +49,9 @@ struct Probe {
     made: usize,
     memory: Memory,
     writes: Vec<(WordId, u64)>,
-    folds: bool,
+    folding: Folding,
     rewound_to: Option<usize>,
+    told: Option<(usize, u64)>,
     events: Vec<Event>,
     strides: Vec<Stride>,
     /// The code was told to stop, and whatever it still does is ignored.
@@ -59,6 +71,7 @@ impl Probe {
 
     /// The result of `op`, or None to stop the code.
     fn answer(&mut self, op: Op) -> Option<u64> {
+        let told = self.told.take();
         if let Some((expected, result)) = self.history.get(self.made) {
             self.made += 1;
             self.missed = (*expected != op).then(|| expected.clone());
@@ -70,14 +83,19 @@ impl Probe {
         }
         self.made += 1;
         let result = self.predict(&op).filter(|_| self.strides.len() < MAX_LOOKAHEAD);
-        self.arrive(Arrival::Op(op), result.unwrap_or(0));
+        let arrival = match told {
+            Some((mark, verdict)) => Arrival::Told(mark, verdict, op),
+            None => Arrival::Op(op),
+        };
+        self.arrive(arrival, result.unwrap_or(0));
         result
     }
 
     fn predict(&mut self, op: &Op) -> Option<u64> {
         let Some(word) = op.word else {
             // Raw histories keep every attempt of a spin, so looking past a block would not end.
-            return (self.folds || !matches!(op.effect, Effect::Block(_))).then_some(0);
+            let folds = self.folding != Folding::Nothing;
+            return (folds || !matches!(op.effect, Effect::Block(_))).then_some(0);
         };
         let own = self.writes.iter().rev().find(|(written, _)| *written == word);
         let old = match op.effect {
@@ -112,7 +130,14 @@ impl Port for RefCell<Probe> {
 
     fn rewind(&self, mark: usize) {
         let mut probe = self.borrow_mut();
-        probe.rewound_to = probe.folds.then_some(mark);
+        probe.rewound_to = (probe.folding != Folding::Nothing).then_some(mark);
+    }
+
+    fn remember_only(&self, mark: usize, verdict: u64) -> bool {
+        let mut probe = self.borrow_mut();
+        let forgets = probe.folding == Folding::Verdicts && mark < probe.made;
+        probe.told = forgets.then_some((mark, verdict));
+        forgets
     }
 }
 
@@ -122,15 +147,16 @@ pub(super) fn run(
     program: &dyn Program,
     history: &[(Op, u64)],
     memory: &Memory,
-    folds: bool,
+    folding: Folding,
 ) -> Result<Vec<Stride>, Halt> {
     let port = Rc::new(RefCell::new(Probe {
         history: history.to_vec(),
         made: 0,
         memory: memory.clone(),
         writes: Vec::new(),
-        folds,
+        folding,
         rewound_to: None,
+        told: None,
         events: Vec::new(),
         strides: Vec::new(),
         stopped: false,
@@ -161,6 +187,7 @@ pub(super) fn compare(first: &[Stride], second: &[Stride]) -> Result<(), Halt> {
             (Arrival::Op(a), Arrival::Op(b)) | (Arrival::Again(_, a), Arrival::Again(_, b)) => {
                 a == b
             }
+            (Arrival::Told(_, told, a), Arrival::Told(_, again, b)) => told == again && a == b,
             (Arrival::Boundary(a), Arrival::Boundary(b)) => a.equals(b.as_ref()),
             (a, b) => matches!((a, b), (Arrival::Done, Arrival::Done)),
         };

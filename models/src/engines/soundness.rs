@@ -1,1 +1,0 @@
-//! The explorer against plain enumeration.
