@@ -14,7 +14,7 @@ pub(super) fn scenario() -> Scenario {
         "duplicate-confirm",
         "The owner confirms too early, in time and again, while an observer acts on \"unbound\".",
         &[DESTROY_ONCE, REFUSAL_IS_PURE, UNBIND_LAST, PIN_HOLDS_CLOSE],
-        Sizes { loom: [1, 2, 2], ..Sizes::LIGHT },
+        Sizes::LIGHT,
         build,
     )
 }

@@ -12,9 +12,6 @@ use crate::model::{Script, WordId, event};
 /// A search for cycles follows every thread and every operation.
 const SIZES: Sizes = Sizes { unfused: [2, 3, 4], fused: [0; 3], loom: [1, 2, 2] };
 
-/// How often a producer requests under the engines that follow each execution to its end.
-const FINITE_REQUESTS: u8 = 3;
-
 pub(super) fn scenario() -> Scenario {
     Scenario::new(
         "endless-requests",
@@ -46,7 +43,8 @@ pub(super) fn set(word: WordId, value: u64) {
     });
 }
 
-/// Requests until it hears closed, each time under a new pin if it `pins`.
+/// Requests until it hears closed, each time under a new pin if it `pins`. Under the engines that
+/// follow each execution to its end, it stops after one request, or two with pins.
 pub(super) fn requester(stage: &Stage<'_>, world: &Arc<World>, gate: Gate, pins: bool) -> Script<u8> {
     let (world, counts) = (world.clone(), !stage.endless);
     Script::new().until(move |made| {
@@ -56,6 +54,6 @@ pub(super) fn requester(stage: &Stage<'_>, world: &Arc<World>, gate: Gate, pins:
             world.unpin(gate);
         }
         *made += u8::from(counts);
-        heard == Request::Closed || *made == FINITE_REQUESTS
+        heard == Request::Closed || *made > u8::from(pins)
     })
 }

@@ -53,7 +53,7 @@ pub(crate) struct Sizes {
 
 impl Sizes {
     /// For producers that are all alike, and take few steps.
-    pub const LIGHT: Self = Self { unfused: [3, 4, 6], fused: [5, 8, 12], loom: [2, 2, 3] };
+    pub const LIGHT: Self = Self { unfused: [3, 4, 6], fused: [6, 10, 14], loom: [1, 2, 2] };
     /// For producers that each have a wait, or an owner with much to do.
     pub const HEAVY: Self = Self { unfused: [2, 3, 4], fused: [3, 4, 5], loom: [1, 2, 2] };
     /// For the heaviest.

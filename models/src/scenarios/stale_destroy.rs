@@ -5,7 +5,7 @@ use corogate_core::{Action, ActionKind, Resumed};
 use super::{Scenario, Sizes};
 use crate::harness::outcome::{CLOSE_WON, REQUEST_WON};
 use crate::harness::{Act, Owner, Shape, Stage, World, property::*};
-use crate::model::{Script, fail, reach};
+use crate::model::{Script, choose, fail, reach};
 
 const REUSED: &str = "an old action named the frame and kind of the pending one";
 
@@ -24,9 +24,12 @@ type State = (Owner, Option<Action>, Option<Action>);
 
 fn build(stage: &Stage<'_>) {
     let world = World::new(stage, Shape { awaits: 1, ..Shape::SMALLEST });
-    let (mut owner, gate) = Owner::bound(&world);
-    owner.spawn([Act::Yield, Act::Await(vec![]), Act::Await(vec![])]);
-    let script = Script::new().until(misuse_and_step).then(|state: &mut State| {
+    let (owner, gate) = Owner::bound(&world);
+    let spawn = |(owner, ..): &mut State| {
+        let long_life = vec![Act::Yield, Act::Await(vec![]), Act::Await(vec![])];
+        owner.spawn(if choose("to yield and await", 2) == 1 { long_life } else { Vec::new() });
+    };
+    let script = Script::new().then(spawn).until(misuse_and_step).then(|state: &mut State| {
         repeat_old_answers(state);
         state.0.leave();
     });

@@ -95,25 +95,35 @@ impl Plan {
         asked: Option<usize>,
         case: impl Fn(usize, u32) -> Case,
     ) -> Result<Vec<Check>, String> {
-        let (usual, bound) = (self.profile.of(sizes.loom), self.profile.of([2, 3, 4]));
-        let producers = asked.unwrap_or(usual);
-        let threads = case(producers, 64).model().threads.len();
-        if threads > MAX_THREADS {
+        let producers = asked.unwrap_or(self.profile.of(sizes.loom));
+        let threads = |producers| case(producers, 64).model().threads.len();
+        if threads(producers) > MAX_THREADS {
+            let threads = threads(producers);
             return Err(format!(
                 "loom runs at most {MAX_THREADS} threads, and this takes {threads}"
             ));
         }
-        // Each further producer multiplies the executions, so it costs one preemption.
-        let bound =
-            usize::max(1, bound - usize::min(bound, producers.saturating_sub(usual.max(2))));
-        let widths: &[u32] =
-            if self.profile == Profile::Quick || self.fault.is_some() { &[64] } else { &[64, 32] };
-        let method = Method::Loom { preemptions: Some(bound) };
-        Ok(widths.iter().map(|&bits| Check::new(case(producers, bits), method)).collect())
+        let check = |producers, bits| {
+            // Each further thread multiplies the executions, so it costs preemptions.
+            let bounds = match threads(producers) {
+                ..=2 => [2, 3, 5],
+                3 => [2, 2, 3],
+                _ => [1, 1, 2],
+            };
+            Check::new(
+                case(producers, bits),
+                Method::Loom { preemptions: Some(self.profile.of(bounds)) },
+            )
+        };
+        let mut checks = vec![check(producers, 64)];
+        if self.profile != Profile::Quick && self.fault.is_none() {
+            checks.push(check(asked.unwrap_or(producers.min(1)), 32));
+        }
+        Ok(checks)
     }
 
     fn sampled(&self, producers: usize, case: impl Fn(usize, u32) -> Case) -> Vec<Check> {
-        let (seeds, runs) = self.profile.of([(1, 400), (2, 2000), (16, 10_000)]);
+        let (seeds, runs) = self.profile.of([(1, 1000), (2, 4000), (16, 20_000)]);
         let runs = if self.fault.is_some() { usize::max(runs, 4000) } else { runs };
         let check = |index: u64| {
             let word_bits = if index.is_multiple_of(2) { 64 } else { 32 };

@@ -123,8 +123,12 @@ impl Explanation {
             deeds.extend(told.map(|&index| self.deed(index)));
         }
         let skipped = if deeds.len() > MAX_NAMED + 1 { deeds.len() - MAX_NAMED } else { 0 };
-        deeds.splice(..skipped, (skipped > 0).then(|| "does other work".to_owned()));
-        format!("{} {}", self.trace.threads[thread].name, listed(&deeds))
+        let opening = if skipped > 0 { "does other work, then " } else { "" };
+        let mut deeds = deeds.split_off(skipped);
+        if deeds.iter().all(|deed| deed.starts_with("runs ")) {
+            deeds.iter_mut().skip(1).for_each(|deed| deed.replace_range(.."runs ".len(), ""));
+        }
+        format!("{} {opening}{}", self.trace.threads[thread].name, listed(&deeds))
     }
 
     /// How much of a step's call lies in a range.

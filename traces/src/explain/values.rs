@@ -38,8 +38,11 @@ impl Explanation {
         let shared: Vec<&str> = other.map(|v| v.text.split(' ').collect()).unwrap_or_default();
         let fields =
             fields.split(' ').filter(|field| !(field.contains('=') && shared.contains(field)));
+        // Where neither side of a change has a flag, the numbers alone tell it.
+        let is_idle = flags == "none" && shared.first() == Some(&"none");
+        let flags = if is_idle { "" } else { &flags };
         let parts: Vec<&str> =
-            [&*flags].into_iter().chain(fields).filter(|p| !p.is_empty()).collect();
+            [flags].into_iter().chain(fields).filter(|p| !p.is_empty()).collect();
         if parts.is_empty() { "none".to_owned() } else { parts.join(" ") }
     }
 

@@ -218,7 +218,12 @@ impl Graph {
             let starts = retry == Some(Retry::Start);
             loop_start = if starts { Some(parent) } else { earlier.loop_start };
             // A load inside the loop could go stale before the commit, and fusing would hide that.
-            let only_writes = matches!(op.effect, Effect::Store(_)) || op.retry == Retry::Commit;
+            // So would a commit that a fault has made unconditional.
+            let only_writes = match op.effect {
+                Effect::Exchange { .. } => op.retry == Retry::Commit,
+                Effect::Store(_) => op.retry == Retry::Nested,
+                _ => false,
+            };
             is_fusable = only_writes && (starts || earlier.is_fusable);
         }
         let place = match &kind {

@@ -27,7 +27,6 @@ use crate::model::{Model, Move};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Granularity {
     /// One atomic operation, and a thread never forgets a result. The yardstick for the others.
-    #[cfg_attr(not(test), expect(dead_code, reason = "only the soundness tests need it"))]
     Raw,
     /// One atomic operation. A retry, and a script's step, forget how they were reached.
     Folded,
