@@ -5,6 +5,8 @@ mod counterexample;
 #[allow(dead_code, unused_imports, reason = "parts serve only tests and the library API")]
 mod engines;
 mod faults;
+#[doc(hidden)]
+pub mod fuzzing;
 mod harness;
 #[allow(dead_code, unused_imports, reason = "parts serve only tests and the library API")]
 mod model;

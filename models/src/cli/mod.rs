@@ -13,6 +13,7 @@ mod list;
 mod names;
 mod output;
 mod pool;
+mod races;
 mod report;
 mod results;
 mod run;

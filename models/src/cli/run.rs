@@ -1,12 +1,9 @@
 //! `corogate run`
 
-use std::io;
 use std::path::PathBuf;
 
-use corogate_seq::command::Session;
-
-use super::console;
 use super::exit::Outcome;
+use super::{fuzz, names};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -20,8 +17,12 @@ pub(super) struct Args {
     /// One call to a line, with or without its expected result
     #[arg(value_name = "FILE", required = true)]
     pub files: Vec<PathBuf>,
+    /// Plant one of `corogate faults`, to replay a finding of `corogate fuzz --fault`
+    #[arg(long, value_name = "NAME")]
+    fault: Option<String>,
 }
 
 pub(super) fn run(args: &Args) -> Outcome {
-    Ok(Session::new(&mut console::Out, &mut io::stderr()).run(&args.files)?.into())
+    let fault = args.fault.as_deref().map(names::fault).transpose()?;
+    fuzz::with_session(fault, &|| false, |session| session.run(&args.files))
 }

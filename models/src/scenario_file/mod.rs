@@ -15,12 +15,22 @@ use std::sync::Arc;
 
 use corogate_seq::lang::{InputError, WordBits, decode};
 
+use crate::harness::scripted::EVERY_THREAD_ENDS;
 use crate::scenarios::{Scenario, Sizes};
+pub(crate) use parse::is_call;
 use syntax::Program;
 
 /// Every trace carries its file, so the limit is far below that of a plain sequence.
 const MAX_FILE_BYTES: usize = 256 << 10;
 const MAX_DESCRIPTION: usize = 200;
+
+const EXPECTED_RESULT: &str = "expected-result";
+const FORBIDDEN_OUTCOME: &str = "forbidden-outcome";
+
+/// Whether a property is about what a file asks for, and not about the protocol.
+pub(crate) fn is_own_property(property: &str) -> bool {
+    [EXPECTED_RESULT, FORBIDDEN_OUTCOME, EVERY_THREAD_ENDS].contains(&property)
+}
 
 /// Whether a pattern of `corogate check` means a file, given the names of the built-in scenarios.
 pub(crate) fn is_path(pattern: &str, built_in: &[&str]) -> bool {
@@ -72,7 +82,7 @@ fn load(name: &str, bytes: &[u8]) -> Result<(Arc<Scenario>, Arc<Program>), Input
     }
     let text = decode(bytes)?;
     let program = Arc::new(parse::program(&text)?);
-    let copies = program.threads.iter().find_map(|thread| thread.copies);
+    let copies = program.copies();
     let built = program.clone();
     let scenario = Scenario {
         name: printable(name),

@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use corogate_seq::lang::{Call, InputError, PlainOp, ProducerCall, Reply};
 
+use super::FORBIDDEN_OUTCOME;
 use super::parse::MAX_CLAUSES;
 use super::syntax::{Clause, Command, OWNER, Program};
 use crate::model::{Builder, Violation, WordId, event};
-
-const FORBIDDEN_OUTCOME: &str = "forbidden-outcome";
 
 impl Clause {
     /// A post that is written without a value stands for one with any value.

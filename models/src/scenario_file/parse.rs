@@ -4,8 +4,8 @@ use corogate_seq::lang::{
     Call, Expected, How, InputError, Kind, Line, Script, Settings, Words, first_thread, lines,
 };
 
-use super::names;
 use super::syntax::{Clause, Command, OWNER, Place, Program, Rule, Statement, Thread};
+use super::{linearizable, names};
 use crate::suite::Case;
 
 /// With a plan's steps counted too.
@@ -54,6 +54,10 @@ pub(super) fn program(text: &str) -> Result<Program, InputError> {
         }));
     }
     names::check(&program)?;
+    if program.is_linearizable {
+        let count = program.producers(program.copies().unwrap_or(0));
+        linearizable::check_size(count + usize::from(program.has_owner()))?;
+    }
     program.settings = names::fitted_settings(&program)?;
     Ok(program)
 }
@@ -216,6 +220,10 @@ impl Parser {
         let expected = expected.ok_or_else(|| place.error("an outcome needs `-> RESULT`"))?;
         Ok(Clause { place, thread, command, expected })
     }
+}
+
+pub(crate) fn is_call(words: Words<'_>) -> bool {
+    statement(words).is_ok()
 }
 
 fn thread_name(word: &str) -> Option<String> {

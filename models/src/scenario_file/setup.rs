@@ -90,8 +90,7 @@ pub(super) fn play(
 }
 
 fn shape(program: &Program, copies: usize) -> Shape {
-    let producers = program.threads.iter().filter(|thread| thread.name != OWNER);
-    let callers = producers.map(|thread| thread.copies.map_or(1, |_| copies)).sum();
+    let callers = program.producers(copies);
     let frees = program.statements().any(|statement| statement.command == Command::FreeTables);
     let (sizes, opened) = (program.settings, program.count(Call::Plain(PlainOp::WaitOpen)));
     Shape {

@@ -29,6 +29,21 @@ impl Program {
         self.setup.iter().chain(threads).chain(&self.finally)
     }
 
+    /// The N of the one `times N`.
+    pub fn copies(&self) -> Option<usize> {
+        self.threads.iter().find_map(|thread| thread.copies)
+    }
+
+    /// How many threads run beside the owner, with that N set to `copies`.
+    pub fn producers(&self, copies: usize) -> usize {
+        let producers = self.threads.iter().filter(|thread| thread.name != OWNER);
+        producers.map(|thread| thread.copies.map_or(1, |_| copies)).sum()
+    }
+
+    pub fn has_owner(&self) -> bool {
+        !self.finally.is_empty() || self.threads.iter().any(|thread| thread.name == OWNER)
+    }
+
     /// How many lines make this call.
     pub fn count(&self, call: Call) -> usize {
         self.statements().filter(|statement| statement.command == Command::Call(call)).count()

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use corogate_core::Phase;
 use corogate_seq::lang::{Call, InputError, PlainOp, Reply, Word};
 
+use super::EXPECTED_RESULT;
 use super::linearizable::Linearizer;
 use super::outcomes::Outcomes;
 use super::setup::{self, Start};
@@ -13,8 +14,6 @@ use super::syntax::{Command, OWNER, Program, Statement, Thread};
 use crate::harness::scripted::{Driver, Handles, Producer, Run, Stalls};
 use crate::harness::{Stage, World};
 use crate::model::{Event, Halt, Script, call, emit, fail};
-
-const EXPECTED_RESULT: &str = "expected-result";
 
 /// Sees each call of one thread.
 pub(super) trait Audience {
@@ -136,8 +135,8 @@ fn add_threads(program: &Arc<Program>, stage: &Stage<'_>) -> Result<(), InputErr
     let (own, producers): (Vec<_>, Vec<_>) =
         program.threads.iter().partition(|it| it.name == OWNER);
     let copies = |thread: &Thread| thread.copies.map_or(1, |_| stage.producers);
-    let has_owner = !own.is_empty() || !program.finally.is_empty();
-    let count = usize::from(has_owner) + producers.iter().map(|it| copies(it)).sum::<usize>();
+    let has_owner = program.has_owner();
+    let count = usize::from(has_owner) + program.producers(stage.producers);
     let linearizer = program.is_linearizable.then(|| Linearizer::new(stage.builder, spec, count));
     let shared = Arc::new(Shared {
         linearizer: linearizer.transpose()?,

@@ -16,7 +16,7 @@ use corogate_seq::lang::{HandleRef, Name};
 
 pub(crate) use driver::{Driver, Run};
 pub(crate) use producer::Producer;
-pub(crate) use stall::Stalls;
+pub(crate) use stall::{EVERY_THREAD_ENDS, Stalls};
 
 use super::books::FRAME_BASE;
 use super::{Gate, Wait};

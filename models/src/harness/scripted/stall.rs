@@ -9,7 +9,7 @@ use crate::harness::{Gate, Layout};
 use crate::model::{Builder, Checked, Ghost, WordId, ensure, event};
 
 /// Breaks where the script itself leaves the owner waiting for ever.
-const EVERY_THREAD_ENDS: &str = "every-thread-ends";
+pub(crate) const EVERY_THREAD_ENDS: &str = "every-thread-ends";
 
 /// What the owner sleeps on.
 #[derive(Clone, Copy)]

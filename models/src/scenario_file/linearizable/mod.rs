@@ -40,13 +40,15 @@ fn digest(value: &impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
+pub(super) fn check_size(threads: usize) -> Result<(), InputError> {
+    let message = format!("`linearizable` takes at most {MAX_THREADS} threads, not {threads}");
+    (threads <= MAX_THREADS).then_some(()).ok_or(InputError::new(message))
+}
+
 impl Linearizer {
     /// For after the setup, which left the spec as `spec`.
     pub fn new(builder: &Builder, spec: SpecSide, threads: usize) -> Result<Self, InputError> {
-        if threads > MAX_THREADS {
-            let message = format!("`linearizable` takes at most {MAX_THREADS} threads");
-            return Err(InputError::new(message));
-        }
+        check_size(threads)?;
         let words = builder.words();
         let linearizer = Self {
             tables: Arc::default(),
