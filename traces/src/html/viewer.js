@@ -77,7 +77,7 @@ function prose(text) {
 
 function showHeader() {
   const facts = `${data.scenario} · ${data.facts.join(" · ")}`;
-  byId("scenario").textContent = data.description ? `${facts} — ${data.description}` : facts;
+  byId("scenario").textContent = data.description ? `${data.description}\n${facts}` : facts;
   fill("story", data.story.map((sentence) => element("li", "", ...prose(sentence))));
   byId("scenario-panel").hidden = data.scenarioText === null;
   byId("scenario-text").textContent = data.scenarioText;
