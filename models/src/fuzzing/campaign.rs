@@ -44,7 +44,9 @@ pub(crate) fn search(
             let (taken, race) = Race::of_input(&campaign.input(run).1, fault);
             runs.fetch_add(1, Relaxed);
             steps.fetch_add(taken as u64, Relaxed);
-            if let Some(race) = race {
+            // A fault may break several properties. Its finding is to show the one it is known for.
+            let is_wanted = |race: &Race| fault.is_none_or(|it| race.property() == Some(it.breaks));
+            if let Some(race) = race.filter(is_wanted) {
                 end.fetch_min(run, Relaxed);
                 return Some((run + 1, race));
             }

@@ -115,8 +115,10 @@ fn without(text: &Text, index: usize) -> Vec<Text> {
         text
     };
     let mut ways = match line[0].as_str() {
-        // Without it the scenario might fail for a reason of its own.
-        "may-stay-asleep" => return Vec::new(),
+        // Without it other schedules might fail for a reason of the scenario's own.
+        "may-stay-asleep" if text.iter().any(|it| it[0] == "run" || it[0] == "block") => {
+            return Vec::new();
+        }
         "thread" | "finally" => {
             let body = text[index + 1..].iter().take_while(|line| !is_heading(line)).count();
             vec![replaced(1 + body, None)]

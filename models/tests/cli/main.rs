@@ -6,6 +6,9 @@ mod explore;
 mod faults;
 #[cfg(target_os = "linux")]
 mod processes;
+mod races;
+mod scenario_errors;
+mod scenario_files;
 mod sequences;
 mod shards;
 mod shell;

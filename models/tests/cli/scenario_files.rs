@@ -2,51 +2,85 @@
 
 use std::fs;
 
-use crate::{Desk, example, judge};
+use serde_json::Value;
+
+use crate::shell::{Ran, Shell};
 
 /// A bound executor whose one task is parked on `w1`.
 const PARKED: &str = "register; bind e1; wait-open; spawn to park w1; run-ready";
 
+pub fn example(name: &str) -> String {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../traces/scenarios");
+    fs::read_to_string(format!("{folder}/{name}.seq")).unwrap().replace('\r', "")
+}
+
+/// A folder with one file, `it.seq`.
+pub fn with_file(content: impl AsRef<[u8]>) -> Shell {
+    let shell = Shell::new();
+    shell.write("it.seq", content);
+    shell
+}
+
+/// The first result of an exhaustive check of `it.seq`.
+#[track_caller]
+fn search(shell: &Shell, options: &str) -> Value {
+    let mut command = shell.command(&format!("check it.seq --engine stateright --json {options}"));
+    let output = command.output().unwrap();
+    let has_failed = !output.status.success();
+    let first = Ran::of(output, has_failed.into()).checks().remove(0);
+    assert_eq!(has_failed, first["verdict"] != "holds");
+    first
+}
+
+/// The property that a file breaks, or else its verdict. A semicolon stands for a line end.
+#[track_caller]
+fn judge(text: &str, options: &str) -> String {
+    let check = search(&with_file(text.replace(';', "\n")), options);
+    check["property"].as_str().or(check["verdict"].as_str()).unwrap().to_owned()
+}
+
 #[test]
 fn four_examples_hold_and_the_fifth_does_once_it_is_mended() {
     for name in ["notifies-vs-cancel", "sleep-handshake", "pin-vs-close", "stale-handle"] {
-        assert_eq!(Desk::with(example(name)).search("")["verdict"], "holds", "{name}");
+        assert_eq!(search(&with_file(example(name)), "")["verdict"], "holds", "{name}");
     }
     let wrong = example("request-before-post");
-    assert_eq!(Desk::with(&wrong).search("")["property"], "every-thread-ends");
+    assert_eq!(search(&with_file(&wrong), "")["property"], "every-thread-ends");
     let mended = wrong.replace("  request e1\n  post w1", "  post w1\n  request e1");
-    assert_eq!(Desk::with(mended).search("")["verdict"], "holds");
+    assert_eq!(search(&with_file(mended), "")["verdict"], "holds");
 }
 
 #[test]
 fn the_manual_shows_the_example_as_it_ships() {
     let manual = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/scenario-files.md");
-    assert!(fs::read_to_string(manual).unwrap().contains(&example("notifies-vs-cancel")));
+    assert!(
+        fs::read_to_string(manual)
+            .unwrap()
+            .replace('\r', "")
+            .contains(&example("notifies-vs-cancel"))
+    );
 }
 
 #[test]
 fn every_engine_runs_a_file_at_its_own_size() {
-    let desk = Desk::with("register\nthread p times 2\nrequest e1\nthread owner\nseal e1");
-    let results: serde_json::Value =
-        serde_json::from_str(&desk.expect(0, "check it.seq --json").out).unwrap();
-    let checks = results["checks"].as_array().unwrap();
-    let verdicts: Vec<_> = checks.iter().map(|check| &check["verdict"]).collect();
-    assert_eq!(verdicts, ["holds", "holds", "bounded", "sampled"]);
-    assert!(checks.iter().all(|check| check["producers"] == 2));
-    assert_eq!(desk.search("--producers 4")["producers"], 4);
+    let shell = with_file("register\nthread p times 2\nrequest e1\nthread owner\nseal e1");
+    let ran = shell.run("check it.seq --json", 0);
+    assert_eq!(ran.column("verdict"), ["holds", "bounded", "sampled"]);
+    assert_eq!(ran.column("producers"), ["2"]);
+    assert_eq!(search(&shell, "--producers 4")["producers"], 4);
 }
 
 #[test]
 fn a_trace_has_the_fewest_producers_names_its_lines_and_needs_no_file() {
-    let desk = Desk::with("register\nthread p times 5\nrequest e1 -> published");
-    let check = desk.search("");
+    let shell = with_file("register\nthread p times 5\nrequest e1 -> published");
+    let check = search(&shell, "");
     assert_eq!(check["property"], "expected-result");
     let path = check["trace"].as_str().unwrap();
-    let trace = corogate_trace::Trace::read(&desk.path(path)).unwrap();
+    let trace = corogate_trace::Trace::read(&shell.path(path)).unwrap();
     assert_eq!(trace.parameters.producers, Some(2));
     assert_eq!(trace.calls[0].label, "request e1 (line 3)");
-    fs::remove_file(desk.path("it.seq")).unwrap();
-    desk.expect(1, &format!("trace replay {path}"));
+    fs::remove_file(shell.path("it.seq")).unwrap();
+    shell.run(&format!("trace replay {path}"), 1);
 }
 
 #[test]
@@ -158,7 +192,7 @@ fn linearizability_fails_where_no_property_does() {
 fn a_file_means_the_same_however_it_is_saved() {
     let text = example("notifies-vs-cancel");
     let utf16 = "\u{FEFF}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_le_bytes);
-    let states = |bytes: &[u8]| Desk::with(bytes).search("")["states"].as_u64().unwrap();
+    let states = |bytes: &[u8]| search(&with_file(bytes), "")["states"].as_u64().unwrap();
     let expected = states(text.as_bytes());
     for saved in [
         format!("\u{FEFF}{}", text.replace('\n', "\r\n")).into_bytes(),

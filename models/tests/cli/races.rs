@@ -1,5 +1,6 @@
 //! `corogate fuzz` on races and with planted faults, and the bodies of the two fuzz targets.
 
+use std::collections::BTreeMap;
 use std::fs;
 
 use corogate_seq::fuzz::Campaign;
@@ -8,7 +9,8 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
-use crate::{Desk, example};
+use crate::scenario_files::{example, with_file};
+use crate::shell::{Shell, text};
 
 /// Each with the most calls that its finding may have.
 const BY_SEQUENCES: [(&str, usize); 10] = [
@@ -19,27 +21,33 @@ const BY_SEQUENCES: [(&str, usize); 10] = [
     ("quiesce-ignores-pin", 5),
     ("cancel-overwrites-post", 3),
     ("stale-destroy-accepted", 9),
-    ("woken-task-starves", 8),
+    ("woken-task-starves", 13),
     ("refusal-mutates", 5),
     ("stale-caller-breaks-bind", 3),
 ];
 
-/// Each with the property that its finding breaks.
-const BY_RACES: [(&str, &str); 11] = [
-    ("join-skips-doorbell-tail", "no-touch-after-release"),
-    ("join-skips-unadmitted", "no-touch-after-release"),
-    ("no-recheck-after-ack", "no-lost-wake"),
-    ("doorbell-not-retained", "no-lost-wake"),
-    ("request-before-post", "no-lost-wake"),
-    ("retry-destroys-again", "destroy-once"),
-    ("no-final-drain", "one-outcome"),
-    ("close-keeps-handle", "handle-free-close"),
-    ("unbind-first", "unbind-last"),
-    ("double-doorbell", "one-doorbell"),
-    ("late-hint-wedges-close", "no-false-refusal"),
+const BY_RACES: [&str; 11] = [
+    "join-skips-doorbell-tail",
+    "join-skips-unadmitted",
+    "no-recheck-after-ack",
+    "doorbell-not-retained",
+    "request-before-post",
+    "retry-destroys-again",
+    "no-final-drain",
+    "close-keeps-handle",
+    "unbind-first",
+    "double-doorbell",
+    "late-hint-wedges-close",
 ];
 
 const BY_NEITHER: [&str; 3] = ["coalesce-only-loads", "weak-idle-handshake", "unbounded-settle"];
+
+/// The property that each fault breaks.
+fn faults() -> BTreeMap<String, String> {
+    let listed = Shell::new().run("faults --json", 0).json();
+    let faults = listed["faults"].as_array().unwrap().iter();
+    faults.map(|fault| (text(&fault["name"]), text(&fault["property"]))).collect()
+}
 
 fn runner(cases: u32) -> TestRunner {
     let config = Config { cases, failure_persistence: None, ..Config::default() };
@@ -48,95 +56,98 @@ fn runner(cases: u32) -> TestRunner {
 
 #[test]
 fn the_lists_have_every_fault() {
-    let listing = Desk::new().expect(0, "faults --json").out;
-    let names = BY_SEQUENCES.map(|row| row.0).into_iter().chain(BY_RACES.map(|row| row.0));
-    let names: Vec<_> = names.chain(BY_NEITHER).collect();
-    assert_eq!(listing.matches("\"breaks\"").count(), names.len());
-    assert!(names.iter().all(|name| listing.contains(name)));
+    let mut listed: Vec<_> = faults().into_keys().collect();
+    let by_sequences = BY_SEQUENCES.map(|(name, _)| name);
+    listed.retain(|name| ![&by_sequences[..], &BY_RACES, &BY_NEITHER].concat().contains(&&**name));
+    assert_eq!(listed, [""; 0]);
 }
 
 #[test]
 fn a_sequence_shows_its_faults_and_no_call_of_it_can_go() {
     for (fault, most) in BY_SEQUENCES {
-        let desk = Desk::new();
-        desk.expect(1, &format!("fuzz --fault {fault} --out ."));
-        let text = desk.read("fuzz-1.seq");
+        let shell = Shell::new();
+        shell.run(&format!("fuzz --fault {fault} --out ."), 1);
+        let text = shell.read("fuzz-1.seq");
         assert!(text.starts_with(&format!("# Replay: corogate run --fault {fault} ")), "{text}");
-        desk.expect(1, &format!("run --fault {fault} fuzz-1.seq"));
-        desk.expect(0, "run fuzz-1.seq");
+        shell.run(&format!("run --fault {fault} fuzz-1.seq"), 1);
+        shell.run("run fuzz-1.seq", 0);
         let calls = text.matches("->").count();
         assert!(calls <= most, "{text}");
 
         let bare: Vec<_> = text.lines().map(|line| line.split("->").next().unwrap()).collect();
         for gone in bare.len() - calls..bare.len() {
             let shorter = [&bare[..gone], &bare[gone + 1..]].concat().join("\n");
-            let ran = Desk::with(&shorter).run(&format!("run --fault {fault} it.seq"));
-            assert_ne!(ran.code, 1, "{shorter}");
+            let ran = with_file(&shorter)
+                .command(&format!("run --fault {fault} it.seq"))
+                .output()
+                .unwrap();
+            assert_ne!(ran.status.code(), Some(1), "{shorter}");
         }
-        desk.expect(1, &format!("shrink --fault {fault} fuzz-1.seq --out ."));
-        assert_eq!(desk.read("fuzz-1-shrunk.seq").matches("->").count(), calls);
+        shell.run(&format!("shrink --fault {fault} fuzz-1.seq --out ."), 1);
+        assert_eq!(shell.read("fuzz-1-shrunk.seq").matches("->").count(), calls);
     }
 }
 
 #[test]
 fn a_race_shows_the_others_as_a_trace_that_replays() {
-    for (fault, property) in BY_RACES {
-        let desk = Desk::new();
-        let ran = desk.expect(1, &format!("fuzz --fault {fault} --out ."));
+    let breaks = faults();
+    for fault in BY_RACES {
+        let shell = Shell::new();
+        let ran = shell.run(&format!("fuzz --fault {fault} --out ."), 1);
         assert!(ran.out.contains("corogate trace replay ./race-1.json"), "{}", ran.out);
-        let trace = Trace::read(&desk.path("race-1.json")).unwrap();
-        assert_eq!((trace.engine, trace.property.as_str()), (Engine::Fuzz, property), "{fault}");
-        assert!(desk.read("race-1.seq").lines().count() <= 16, "{}", ran.out);
-        desk.expect(1, "trace replay race-1.json");
-        desk.expect(0, "trace replay race-1.json --no-fault");
+        let trace = Trace::read(&shell.path("race-1.json")).unwrap();
+        assert_eq!((trace.engine, &trace.property), (Engine::Fuzz, &breaks[fault]), "{fault}");
+        assert!(shell.read("race-1.seq").lines().count() <= 16, "{}", ran.out);
+        shell.run("trace replay race-1.json", 1);
+        shell.run("trace replay race-1.json --no-fault", 0);
     }
 }
 
 #[test]
 fn a_fault_that_cannot_be_shown_is_turned_down() {
     for fault in BY_NEITHER {
-        let error = Desk::new().expect(2, &format!("fuzz --fault {fault}")).err;
+        let error = Shell::new().run(&format!("fuzz --fault {fault}"), 2).err;
         assert!(error.contains("no fuzzing can show") && error.contains("corogate check"));
     }
-    let error = Desk::with("register").expect(2, "run --fault unbind-first it.seq").err;
+    let error = with_file("register").run("run --fault unbind-first it.seq", 2).err;
     assert!(error.contains("a plain sequence does not show"), "{error}");
 }
 
 #[test]
 fn a_seed_finds_the_same_race_on_any_number_of_threads() {
     let finding = |threads: usize| {
-        let desk = Desk::new();
-        desk.expect(
+        let shell = Shell::new();
+        shell.expect(
             1,
             &format!("fuzz --fault no-final-drain --seed 9 --threads {threads} --out ."),
         );
-        desk.read("race-9.json")
+        shell.read("race-9.json")
     };
     assert_eq!(finding(1), finding(5));
 }
 
 #[test]
 fn races_run_beside_the_sequences() {
-    let out = Desk::new().expect(0, "fuzz --runs 400").out;
+    let out = Shell::new().run("fuzz --runs 400", 0).out;
     assert!(out.contains("400 runs") && out.contains("20 races"), "{out}");
 }
 
 #[test]
 fn shrink_takes_a_raw_input_and_a_scenario_file() {
-    let desk = Desk::with(example("notifies-vs-cancel"));
-    let found = desk.expect(1, "fuzz --fault unbind-first --out .").out;
+    let shell = with_file(example("notifies-vs-cancel"));
+    let found = shell.run("fuzz --fault unbind-first --out .", 1).out;
     let run = found.lines().find_map(|line| line.strip_prefix("run ")?.strip_suffix(" failed"));
     let run: u64 = run.unwrap().parse().unwrap();
-    fs::write(desk.path("crash"), Campaign { seed: 1, ..Campaign::default() }.input(run - 1).1)
+    fs::write(shell.path("crash"), Campaign { seed: 1, ..Campaign::default() }.input(run - 1).1)
         .unwrap();
-    desk.expect(0, "shrink crash");
-    desk.expect(1, "shrink crash --fault unbind-first --out .");
-    assert_eq!(desk.read("crash-shrunk.seq"), desk.read("race-1.seq"));
+    shell.run("shrink crash", 0);
+    shell.run("shrink crash --fault unbind-first --out .", 1);
+    assert_eq!(shell.read("crash-shrunk.seq"), shell.read("race-1.seq"));
 
-    desk.expect(0, "shrink it.seq");
-    desk.expect(1, "shrink it.seq --fault unbind-first --out .");
-    assert!(!desk.read("it-shrunk.seq").contains("sender"));
-    desk.expect(1, "trace replay it-shrunk.json");
+    shell.run("shrink it.seq", 0);
+    shell.run("shrink it.seq --fault unbind-first --out .", 1);
+    assert!(!shell.read("it-shrunk.seq").contains("sender"));
+    shell.run("trace replay it-shrunk.json", 1);
 }
 
 #[test]

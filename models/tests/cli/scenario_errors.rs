@@ -1,11 +1,12 @@
 //! Files that cannot be checked.
 
-use crate::{Desk, example};
+use crate::scenario_files::{example, with_file};
+use crate::shell::Shell;
 
 /// The message, with its line wrapping undone.
 #[track_caller]
-fn error_of(desk: &Desk, arguments: &str) -> String {
-    desk.expect(2, arguments).err.split_whitespace().collect::<Vec<_>>().join(" ")
+fn error_of(shell: &Shell, arguments: &str) -> String {
+    shell.run(arguments, 2).err.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 #[test]
@@ -44,7 +45,7 @@ fn an_error_names_its_place_and_its_cause() {
         (&many("poll;", 200), "202:1", "at most 200 calls"),
         (&many("wait-open;", 64), "66:1", "at most 63"),
     ] {
-        let error = error_of(&Desk::with(text.replace(';', "\n")), "check it.seq");
+        let error = error_of(&with_file(text.replace(';', "\n")), "check it.seq");
         assert!(error.starts_with(&format!("error: it.seq:{place}: ")), "{text}\n{error}");
         assert!(error.contains(cause), "{text}\n{error}");
     }
@@ -59,14 +60,14 @@ fn a_whole_file_can_be_at_fault() {
         ("register\nrequest e1".into(), "`corogate run` plays it"),
         ("linearizable\nregister\nthread p times 7\npin e1".into(), "at most 6 threads"),
     ] {
-        let error = error_of(&Desk::with(content), "check it.seq");
+        let error = error_of(&with_file(content), "check it.seq");
         assert!(error.starts_with("error: it.seq: ") && error.contains(cause), "{error}");
     }
-    assert!(error_of(&Desk::new(), "check it.seq").contains("it.seq: cannot read the file"));
+    assert!(error_of(&Shell::new(), "check it.seq").contains("it.seq: cannot read the file"));
 }
 
 #[test]
 fn run_points_a_file_with_threads_to_check() {
-    let error = error_of(&Desk::with(example("notifies-vs-cancel")), "run it.seq");
+    let error = error_of(&with_file(example("notifies-vs-cancel")), "run it.seq");
     assert!(error.contains("it.seq:6:1: this file has threads; `corogate check`"), "{error}");
 }
