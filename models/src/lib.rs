@@ -8,6 +8,8 @@ mod faults;
 #[doc(hidden)]
 pub mod fuzzing;
 mod harness;
+#[doc(hidden)]
+pub mod measure;
 #[allow(dead_code, unused_imports, reason = "parts serve only tests and the library API")]
 mod model;
 mod scenario_file;

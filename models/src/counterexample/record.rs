@@ -94,7 +94,9 @@ impl Scribe<'_> {
                 let step = self.operation(thread, &op, result, (before, after));
                 self.push(thread, step);
             }
-            Entry::Note(text, _) => self.push(thread, Step { text: Some(text), ..Step::default() }),
+            Entry::Note(text, faulted) => {
+                self.push(thread, Step { text: Some(text), faulted, ..Step::default() });
+            }
             Entry::Enter(label) => self.threads[thread].open.push(label),
             Entry::Leave(result) => {
                 if self.threads[thread].open.len() == 1 {

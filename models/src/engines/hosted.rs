@@ -7,10 +7,13 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use super::{Finding, Searched};
-use crate::model::{Execution, Halt, Memory, Model, Move, Op};
+use crate::model::{Effect, Execution, Halt, Memory, Model, Move, Op};
 
 /// The most steps in one execution. Only a model that can run for ever gets there.
 pub(super) const MAX_STEPS: usize = 5000;
+
+/// How often each thread's wait may end while nothing changes.
+const MAX_IDLE_WAKES: usize = 8;
 
 /// What the host makes of an operation.
 pub(super) enum Turn {
@@ -31,6 +34,8 @@ struct Shared {
     parked: Vec<bool>,
     /// The execution is of no use; its threads just leave.
     dropped: bool,
+    /// How many waits have ended since a word last changed.
+    idle_wakes: usize,
 }
 
 thread_local! {
@@ -72,6 +77,7 @@ pub(super) fn begin(model: &Arc<Model>, memory: Memory) {
         execution,
         parked: vec![false; model.threads.len()],
         dropped: false,
+        idle_wakes: 0,
     }));
 }
 
@@ -91,7 +97,11 @@ impl Shared {
             }
         };
         if !self.is_over() && self.execution.is_enabled(thread) {
-            self.execution.step(Move { thread, pick });
+            let result = self.execution.step(Move { thread, pick });
+            let wakes = usize::from(matches!(op.effect, Effect::Block(_)));
+            self.idle_wakes = if op.changed(result) { 0 } else { self.idle_wakes + wakes };
+            // loom can show a waiting thread an old value for ever, which hardware does not.
+            self.dropped |= self.idle_wakes > MAX_IDLE_WAKES * self.parked.len();
         }
     }
 

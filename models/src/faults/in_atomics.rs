@@ -6,7 +6,7 @@ use corogate_core::atomics::Ordering::{self, Acquire, Relaxed, Release};
 
 use crate::harness::Layout;
 use crate::model::{
-    Builder, Effect, Op, Retry, Word, WordId, earlier_ops, note, perform, repeat_until,
+    Builder, Effect, Op, Retry, Word, WordId, earlier_ops, note_planted, perform, repeat_until,
 };
 
 /// Does `effect` in the place of `op`.
@@ -47,7 +47,7 @@ fn always_win(builder: &Builder, site: &'static str, effect: fn(u64, u64) -> Eff
 fn skip_drains_after(builder: &Builder, site: &'static str) {
     builder.intercept(move |op| {
         if op.site == "posted.check" && is_after(site) {
-            note("skips a drain");
+            note_planted("skips a drain");
             return 0;
         }
         perform(op)

@@ -6,7 +6,7 @@ use corogate_core::backend::{Progress, SystemError};
 use corogate_core::{Action, Error, Notified, Phase, Post, Resumed, Step, WaitHandle};
 
 use crate::harness::{Conduct, Core, Gate, Layout, Wait, World};
-use crate::model::{Effect, Op, WordId, note, perform};
+use crate::model::{Effect, Op, WordId, note_planted, perform};
 
 #[track_caller]
 fn plant(site: &'static str, word: WordId, effect: Effect) -> u64 {
@@ -17,7 +17,7 @@ pub(super) struct SkipsUnadmitted;
 
 impl Conduct for SkipsUnadmitted {
     fn join_callers(&self, _: &World) {
-        note("does not join its callers");
+        note_planted("does not join its callers");
     }
 }
 
@@ -72,7 +72,7 @@ impl Conduct for RetriesDestroy {
     fn destroy(&self, core: &Core, destroy: &mut dyn FnMut()) {
         destroy();
         if core.task_count() == 1 && core.should_yield() {
-            note("sees a request and retries");
+            note_planted("sees a request and retries");
             destroy();
         }
     }
@@ -115,7 +115,7 @@ impl Conduct for YieldsToFront {
         loop {
             match (core.next_action()?, core.extra) {
                 (Some(check), Some((first, _))) if check.task != first => {
-                    note("passes over a ready task");
+                    note_planted("passes over a ready task");
                     let resume = core.checked(check, false)?;
                     let _ = core.resumed(resume, Resumed::Yield)?;
                 }

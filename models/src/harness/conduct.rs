@@ -5,7 +5,8 @@ use std::ops::{Deref, DerefMut};
 
 use corogate_core::backend::{Progress, SystemError};
 use corogate_core::{
-    Action, Dispatcher, Error, Executor, Frame, Notified, Post, Registry, Resumed, Step, TaskId, WaitHandle,
+    Action, Dispatcher, Error, Executor, Frame, Notified, Post, Registry, Resumed, Step, TaskId,
+    WaitHandle,
 };
 
 use super::world::{Home, Tables};

@@ -43,7 +43,8 @@ pub(crate) enum Event {
     /// These three are for traces, and only sent while one is recorded.
     Enter(String),
     Leave(String),
-    Note(String, &'static Location<'static>),
+    /// With whether a planted fault is its cause.
+    Note(String, bool),
 }
 
 /// An engine's end of the conversation.
@@ -270,10 +271,16 @@ pub(crate) fn call<T>(
 }
 
 /// Adds a phrase such as "frees the doorbell" to a trace.
-#[track_caller]
 pub(crate) fn note(phrase: impl Display) {
     if Context::current().recording {
-        emit(Event::Note(phrase.to_string(), Location::caller()));
+        emit(Event::Note(phrase.to_string(), false));
+    }
+}
+
+/// As [`note`], for what a planted fault does.
+pub(crate) fn note_planted(phrase: &str) {
+    if Context::current().recording {
+        emit(Event::Note(phrase.to_owned(), true));
     }
 }
 

@@ -2,7 +2,6 @@
 //! through. Whoever holds the execution decides which thread takes each step.
 
 use std::cell::{Cell, RefCell};
-use std::panic::Location;
 use std::ptr::NonNull;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -36,7 +35,7 @@ pub(crate) enum Entry {
     },
     Enter(String),
     Leave(String),
-    Note(String, &'static Location<'static>),
+    Note(String, bool),
 }
 
 /// A thread yields its next operation, and is resumed with the result, or with `None` to end it.
@@ -197,7 +196,7 @@ impl Execution {
             let entry = match event {
                 Event::Enter(label) => Entry::Enter(label),
                 Event::Leave(result) => Entry::Leave(result),
-                Event::Note(text, location) => Entry::Note(text, location),
+                Event::Note(text, is_planted) => Entry::Note(text, is_planted),
                 _ => continue,
             };
             self.record.push((thread, entry));

@@ -23,8 +23,8 @@ pub(crate) use atomics::{Modelled, Word};
 pub(crate) use builder::Builder;
 pub(crate) use context::{
     Context, Event, FORGOTTEN, Interceptor, Port, Settings, block_on, call, choose, earlier_ops,
-    emit, event, fail, fence, note, only_reads, perform, reach, repeat_until, spin_until,
-    within_steps,
+    emit, event, fail, fence, note, note_planted, only_reads, perform, reach, repeat_until,
+    spin_until, within_steps,
 };
 pub(crate) use execution::{Entry, Execution, MAX_SILENT_STEPS, Move, endless_silence};
 pub(crate) use footprint::{Footprint, Tally};
@@ -95,6 +95,10 @@ impl WordInfo {
 
     /// Such as `IdleArmed+Requested gen=1`. Empty for a plain number.
     pub fn decode(&self, value: u64) -> String {
+        // Slots count from 1, so a word that names one is empty at 0.
+        if value == 0 && matches!(self.fields[..], [Field { name: "slot", .. }]) {
+            return "empty".into();
+        }
         let (flags, numbers): (Vec<&Field>, Vec<&Field>) =
             self.fields.iter().partition(|field| field.bits == 1);
         let set: Vec<_> = flags.iter().filter(|f| f.of(value) != 0).map(|f| f.name).collect();
