@@ -3,28 +3,20 @@
 #include "gate.pml"
 
 active proctype owner() {
-  LOCALS;
-  gate = gate | SHUT;
-  acknowledge();
-  seal_and_confirm()
+  byte seen;
+  TERMINAL_CLOSE
 }
 
 active [N] proctype producer() {
-  LOCALS;
+  byte seen;
   bit is_pinned;
   if
-  :: true ->
-    ok = IS_OPEN(gate);
-    if
-    :: ok ->
-      ENTER(is_pinned = ok; pinned = pinned + ok; assert(!(ok && gate & (QUIESCED | FREE))); ok = 0)
-    :: else
-    fi
-  :: true
+  :: goto request
+  :: atomic { BRANCH(IS_OPEN(gate), skip, goto request) }
   fi;
-  request();
-  if
-  :: is_pinned -> LEAVE(pinned--; is_pinned = 0)
-  :: else
-  fi
+  ENTER(pin, assert(!(gate & (QUIESCED | FREE))); pinned++; is_pinned = 1; GO(request), GO(request));
+  REQUEST(BRANCH(is_pinned, GO(unpin), GO(end)));
+  LEAVE(unpin, pinned--; is_pinned = 0; GO(end));
+end:
+  false
 }

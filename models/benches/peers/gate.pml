@@ -1,8 +1,11 @@
 /* The gate, its admission and the terminal close, step for step as in core/src.
  *
  * Define N as the number of producers, and FUSED to make each update loop one step. Generations
- * never change in these scenarios, so they are left out. Checks share a step with the operation
- * that they follow, and locals are zeroed after use: both keep SPIN's states few. */
+ * never change in these scenarios, so they are left out.
+ *
+ * Each `atomic` block is one operation of the core, with the checks and the local branches that
+ * follow it, and locals are zeroed after use. Written with plain `if` and `do`, the same model has
+ * several times the states. */
 
 #define REQUESTED 1
 #define ARMED 2
@@ -22,88 +25,68 @@ bit doorbell, registry_free, registry_below, registry_usage = 1, bound = 1;
 byte pinned;
 bit woken, doorbell_freed;
 
-/* Atomic::update. `wants`, `next` and `judge` read the value found from `seen`. */
+/* Atomic::update at `label`. It goes on with `done` after its write, or else with `declined`. */
 #ifdef FUSED
-#define UPDATE(word, wants, next, judge) \
-  d_step { seen = word; if :: wants -> word = next :: else fi; judge; seen = 0 }
+#define UPDATE(label, word, wants, next, done, declined) \
+  label: atomic { seen = word; if :: wants -> word = next; done :: else -> declined fi }
 #else
-#define UPDATE(word, wants, next, judge) \
-  d_step { seen = word; if :: wants -> retry = 1 :: else -> judge; seen = 0 fi }; \
+#define UPDATE(label, word, wants, next, done, declined) \
+  label: atomic { seen = word; if :: wants :: else -> declined fi }; \
   do \
-  :: d_step { retry -> \
+  :: atomic { \
        if \
-       :: word == seen -> word = next; judge; seen = 0; retry = 0 \
-       :: else -> seen = word; if :: wants :: else -> judge; seen = 0; retry = 0 fi \
+       :: word == seen -> word = next; done \
+       :: else -> seen = word; if :: wants :: else -> declined fi \
        fi } \
-  :: else -> break \
-  od; \
-  skip
+  od
 #endif
 
-#define LOCALS byte seen; bit retry, ok
+#define GO(label) seen = 0; goto label
+#define BRANCH(condition, yes, no) if :: condition -> yes :: else -> no fi
 
-/* Each leaves its answer in `ok`. */
-#define ENTER(judge) \
-  UPDATE(admission, seen < ADMISSION_SHUT, seen + 1, ok = seen < ADMISSION_SHUT; judge)
-#define LEAVE(judge) UPDATE(admission, PINS(seen) > 0, seen - 1, ok = 0; judge)
-#define PUBLISH(admitted, judge) \
-  UPDATE(gate, IS_OPEN(seen) && (admitted || !WAKES(seen)), seen | REQUESTED, \
-         ok = IS_OPEN(seen) && WAKES(seen); judge)
+#define ENTER(label, done, declined) \
+  UPDATE(label, admission, seen < ADMISSION_SHUT, seen + 1, done, declined)
+#define LEAVE(label, done) UPDATE(label, admission, PINS(seen) > 0, seen - 1, done, assert(false))
+#define ACKNOWLEDGE(label, then) UPDATE(label, gate, seen & REQUESTED, seen & ~REQUESTED, then, then)
 
-inline request() {
-  PUBLISH(false, skip);
-  if
-  :: ok ->
-    ENTER(skip);
-    if
-    :: ok ->
-      /* one-doorbell */
-      PUBLISH(true, assert(!(ok && woken)); woken = woken || ok);
-      if
-      /* no-touch-after-release */
-      :: d_step { ok -> assert(!doorbell_freed); doorbell = 1; ok = 0 }
-      :: else
-      fi;
-      LEAVE(skip)
-    :: else
-    fi
-  :: else
-  fi
-}
+#define REQUEST(then) \
+  UPDATE(request, gate, IS_OPEN(seen) && !WAKES(seen), seen | REQUESTED, then, \
+         BRANCH(IS_OPEN(seen), GO(admit), then)); \
+  ENTER(admit, GO(publish), then); \
+  /* one-doorbell */ \
+  UPDATE(publish, gate, IS_OPEN(seen), seen | REQUESTED, \
+         BRANCH(WAKES(seen), assert(!woken); woken = 1; GO(ring), GO(leave)), GO(leave)); \
+  /* no-touch-after-release */ \
+  ring: atomic { assert(!doorbell_freed); doorbell = 1 }; \
+  LEAVE(leave, then)
 
-inline acknowledge() {
-  UPDATE(gate, seen & REQUESTED, seen & ~REQUESTED, skip)
-}
-
-/* From the seal on. The caller has shut the gate and polled. */
-inline seal_and_confirm() {
-  /* close-is-exact */
-  d_step { assert(gate == SHUT); gate = CLOSED };
-  admission = admission | ADMISSION_SHUT;
-  do
-  :: seen = admission;
-    if
 #ifdef QUIESCE_IGNORES_PIN
-    :: d_step { seen >= ADMISSION_SHUT -> seen = 0 }; break
+#define IS_JOINED(word) (word >= ADMISSION_SHUT)
 #else
-    :: d_step { seen == ADMISSION_SHUT -> seen = 0 }; break
+#define IS_JOINED(word) (word == ADMISSION_SHUT)
 #endif
-    :: else -> d_step { admission != seen -> seen = 0 }
-    fi
-  od;
-  skip;
-  /* pin-holds-close */
-  d_step { assert(pinned == 0 && PINS(admission) == 0); gate = CLOSED | QUIESCED };
-  gate = CLOSED | FREE;
+
 #ifdef FUSED
-  d_step { registry_below = registry_free; registry_free = 1 };
+#define PUSH_FREE_SLOT atomic { registry_below = registry_free; registry_free = 1 }
 #else
-  ok = registry_free;
-  d_step { registry_below = ok; ok = 0 };
-  registry_free = 1;
+#define PUSH_FREE_SLOT \
+  seen = registry_free; atomic { registry_below = seen; seen = 0 }; registry_free = 1
 #endif
-  registry_usage--;
-  /* unbind-last */
-  d_step { assert(gate & FREE); bound = 0 };
+
+/* No wait is left, so the drains of this close make no operation. */
+#define TERMINAL_CLOSE \
+  shut: gate = gate | SHUT; \
+  ACKNOWLEDGE(last_acknowledge, GO(seal)); \
+  /* close-is-exact */ \
+  seal: atomic { assert(gate == SHUT); gate = CLOSED }; \
+  admission = admission | ADMISSION_SHUT; \
+  join: atomic { seen = admission; BRANCH(IS_JOINED(seen), GO(quiesce), skip) }; \
+  atomic { admission != seen -> GO(join) }; \
+  /* pin-holds-close */ \
+  quiesce: atomic { assert(pinned == 0 && PINS(admission) == 0); gate = CLOSED | QUIESCED }; \
+  gate = CLOSED | FREE; \
+  PUSH_FREE_SLOT; \
+  registry_usage--; \
+  /* unbind-last */ \
+  atomic { assert(gate & FREE); bound = 0 }; \
   doorbell_freed = 1
-}

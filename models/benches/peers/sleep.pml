@@ -11,111 +11,76 @@
 /* Slots count from 1. */
 byte posted, wait[N + 1], link[N + 1], value[N + 1];
 
-inline drain() {
-  if
-  :: tasks > 0 ->
-    ok = posted != 0;
-    if
-    :: ok ->
-      d_step { slot = posted; posted = 0; ok = 0 };
-      do
-      :: slot != 0 ->
-        /* one-outcome */
-        d_step { assert(value[slot] == slot); ready = ready | 1 << (slot - 1) };
-        seen = link[slot];
-        if
-        :: d_step { seen != 0 -> link[slot] = 0; slot = seen; seen = 0 }
-        :: else -> slot = 0
-        fi
-      :: else -> break
-      od;
-      skip
-    :: else
-    fi
-  :: else
-  fi
-}
+#define DRAIN(label, then) \
+  label: atomic { BRANCH(posted != 0, skip, then) }; \
+  atomic { slot = posted; posted = 0 }; \
+  do \
+  /* one-outcome */ \
+  :: atomic { assert(value[slot] == slot); ready = ready | 1 << (slot - 1) }; \
+     atomic { seen = link[slot]; BRANCH(seen != 0, skip, slot = 0; then) }; \
+     atomic { link[slot] = 0; slot = seen; seen = 0 } \
+  od
 
-inline drain_again() {
 #ifdef NO_RECHECK_AFTER_ACK
-  skip
+#define DRAIN_AGAIN(label, then) label: atomic { skip; then }
 #else
-  drain()
+#define DRAIN_AGAIN(label, then) DRAIN(label, then)
 #endif
-}
 
-inline poll_once() {
-  drain();
-  acknowledge();
-  drain_again()
-}
-
-inline leave_idle() {
-  UPDATE(gate, seen & ARMED, seen & ~ARMED, woken = 0)
-}
-
-inline sleep() {
-  poll_once();
-  if
-  :: ready == 0 ->
-    d_step { ok = gate == 0; gate = gate | ok * ARMED };
-    if
-    :: ok ->
-      drain_again();
-      if
-      :: ready == 0 -> ok = gate == ARMED
-      :: else -> ok = 0
-      fi;
-      if
-      :: ok ->
-        d_step { doorbell -> ok = 0 };
-        doorbell = 0;
-        leave_idle();
-        poll_once()
-      :: else -> leave_idle()
-      fi
-    :: else
-    fi
-  :: else
+/* What follows a poll. */
+#define RUN 0
+#define SLEEP 1
+#define DECIDE 2
+#define NEXT_CALL BRANCH(ready != 0, purpose = RUN, purpose = SLEEP); GO(poll)
+#define AFTER_POLL \
+  if \
+  :: purpose == RUN -> GO(resume) \
+  :: purpose == SLEEP && ready == 0 -> GO(arm) \
+  :: else -> NEXT_CALL \
   fi
-}
+#define AFTER_IDLE woken = 0; BRANCH(purpose == DECIDE, GO(poll), NEXT_CALL)
 
 active [N] proctype producer() {
-  LOCALS;
+  byte seen;
 #define SLOT (_pid + 1)
-  UPDATE(wait[SLOT], seen == 0, CLAIMED, assert(seen == 0));
+  UPDATE(claim, wait[SLOT], seen == 0, CLAIMED, GO(write), assert(false));
+write:
   value[SLOT] = SLOT;
 #ifdef FUSED
-  d_step { link[SLOT] = posted; posted = SLOT };
+  atomic { link[SLOT] = posted; posted = SLOT };
 #else
-  d_step { seen = posted; retry = 1 };
+  seen = posted;
   do
-  :: d_step { retry -> link[SLOT] = seen };
-    d_step { if :: posted == seen -> posted = SLOT; seen = 0; retry = 0 :: else -> seen = posted fi }
-  :: else -> break
+  :: link[SLOT] = seen;
+     atomic { BRANCH(posted == seen, posted = SLOT; GO(request), seen = posted) }
   od;
-  skip;
 #endif
-  request()
+  REQUEST(GO(end));
+end:
+  false
 }
 
 active proctype owner() {
-  LOCALS;
-  byte slot, ready, tasks = N;
-  do
-  :: ready != 0 ->
-    poll_once();
-    d_step {
-      do :: ready & 1 << slot -> break :: else -> slot++ od;
-      ready = ready & ~(1 << slot);
-      wait[slot + 1] = CLAIMED | WAIT_CLOSED;
-      slot = 0;
-      tasks--
-    }
-  :: ready == 0 && tasks > 0 -> sleep()
-  :: else -> break
-  od;
-  gate = gate | SHUT;
-  acknowledge();
-  seal_and_confirm()
+  byte seen, slot, ready, tasks = N, purpose = SLEEP;
+  DRAIN(poll, GO(acknowledge));
+  ACKNOWLEDGE(acknowledge, GO(recheck));
+  DRAIN_AGAIN(recheck, AFTER_POLL);
+resume:
+  atomic {
+    do :: ready & 1 << slot -> break :: else -> slot++ od;
+    wait[slot + 1] = CLAIMED | WAIT_CLOSED;
+    ready = ready & ~(1 << slot);
+    slot = 0;
+    tasks--;
+    BRANCH(tasks == 0, GO(shut), NEXT_CALL)
+  };
+arm:
+  atomic { BRANCH(gate == 0, gate = ARMED, NEXT_CALL) };
+  DRAIN_AGAIN(last_look, BRANCH(ready == 0, GO(commit), GO(leave_idle)));
+commit:
+  atomic { BRANCH(gate == ARMED, purpose = DECIDE, GO(leave_idle)) };
+  doorbell;
+  doorbell = 0;
+  UPDATE(leave_idle, gate, seen & ARMED, seen & ~ARMED, AFTER_IDLE, assert(false));
+  TERMINAL_CLOSE
 }
