@@ -1,6 +1,6 @@
 //! `corogate explore`
 
-use super::exit::Outcome;
+use super::exit::{Error, Outcome};
 use super::{console, names, values};
 
 const EXAMPLES: &str = "\
@@ -27,8 +27,10 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> Outcome {
     let known: Vec<_> = corogate_actors::scenarios().iter().map(|scenario| scenario.name).collect();
-    let [scenario] = names::matching(&args.scenario, &known)[..] else {
-        return Err(names::unknown("single actor model", &args.scenario, &known, "list"));
+    let scenario = match &names::matching(&args.scenario, &known)[..] {
+        [] => return Err(names::unknown("actor model", &args.scenario, &known, "list")),
+        [scenario] => *scenario,
+        several => return Err(Error(format!("choose one of {}", several.join(", ")))),
     };
     let fault = args.fault.as_deref().map(names::fault).transpose()?.map(|fault| fault.name);
     let explorer = corogate_actors::explore(scenario, args.producers, fault, args.port as u16)?;

@@ -104,6 +104,7 @@ impl Method {
                 format!("{steps}{slots}, sequential consistency")
             }
             Self::Loom { preemptions: None } => "weak memory".to_owned(),
+            Self::Loom { preemptions: Some(1) } => "1 preemption, weak memory".to_owned(),
             Self::Loom { preemptions: Some(bound) } => format!("{bound} preemptions, weak memory"),
             Self::Sample { seed, .. } => format!("seed {seed}, sequential consistency"),
         }

@@ -114,11 +114,23 @@ fn the_checks_after_a_crash_still_run() {
 }
 
 #[test]
-fn time_and_memory_are_limited() {
-    for limit in ["--max-time 0.5", "--max-memory 30"] {
-        let shell = Shell::new();
-        assert_incomplete(&shell, &shell.run(&format!("{ENDLESS} {limit}"), 3), limit);
-    }
+fn time_is_limited() {
+    let shell = Shell::new();
+    assert_incomplete(
+        &shell,
+        &shell.run(&format!("{ENDLESS} --max-time 0.5"), 3),
+        "--max-time 0.5",
+    );
+}
+
+#[test]
+fn memory_is_summed_over_the_workers() {
+    // Each of these workers stays far below the limit for minutes.
+    let line =
+        "check --engine shuttle --profile deep --threads 24 --max-memory 80 --max-time 60 --json";
+    let ran = Shell::new().run(line, 3);
+    assert_eq!(ran.json()["stopped_by"], "--max-memory 80");
+    assert_eq!(ran.column("reason")[0], "cut short by --max-memory 80");
 }
 
 #[test]

@@ -53,6 +53,7 @@ fn a_typo_gets_the_nearest_names() {
     shell.run("check capacity post-vs-slep", 2).complains("nearest: post-vs-sleep");
     shell.run("check --fault seal-not-exakt", 2).complains("nearest: seal-not-exact");
     shell.run("explore late-jion", 2).complains("nearest: late-join");
+    shell.run("explore post", 2).complains("choose one of post-vs-sleep, post-vs-close");
     assert!(!shell.run("check \x1b[31m", 2).err.contains('\x1b'));
 }
 

@@ -36,7 +36,7 @@ pub(in crate::cli) fn select(
             && (!patterns.is_empty() || fault.is_none_or(shows_fault))
     };
     let subjects = catalog::select(patterns)?;
-    let mut selection = Selection::default();
+    let (mut selection, mut skips) = (Selection::default(), Vec::new());
     for subject in &subjects {
         for engine in ENGINES.into_iter().filter(|engine| is_wanted(subject, *engine)) {
             match jobs_of(subject, engine, settings) {
@@ -44,12 +44,11 @@ pub(in crate::cli) fn select(
                 Err(cause) if engines.contains(&engine) => {
                     return Err(Error(format!("{engine} cannot run {}: {cause}", subject.name)));
                 }
-                Err(cause) => {
-                    selection.notes.push(format!("{engine} skips {}: {cause}", subject.name));
-                }
+                Err(cause) => skips.push((engine, subject.name.as_str(), cause)),
             }
         }
     }
+    selection.notes.extend(ENGINES.into_iter().filter_map(|engine| skip_note(engine, &skips)));
     // An engine or a scenario that was asked for by name never drops out unseen.
     let runs = |engine: &Engine| selection.jobs.iter().any(|job| job.blank.engine == *engine);
     if let Some(engine) = engines.iter().find(|engine| !runs(engine)) {
@@ -67,6 +66,15 @@ pub(in crate::cli) fn select(
         return Err(Error(format!("nothing to check: {}", selection.notes.join("; "))));
     }
     Ok(selection)
+}
+
+/// One note for all that `engine` skips, given each skipped scenario with its engine and cause.
+fn skip_note(engine: Engine, skips: &[(Engine, &str, String)]) -> Option<String> {
+    let own: Vec<_> = skips.iter().filter(|skip| skip.0 == engine).collect();
+    let ((_, first, cause), others) = own.split_first()?;
+    let others: Vec<_> = others.iter().map(|skip| skip.1).collect();
+    let also = if others.is_empty() { "" } else { ". It also skips " };
+    Some(format!("{engine} skips {first}: {cause}{also}{}", others.join(", ")))
 }
 
 /// The one engine that can show `fault`, if the others cannot.

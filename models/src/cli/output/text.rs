@@ -142,6 +142,7 @@ pub(super) fn conclusion(results: &Results) -> String {
     };
     let unstarted = results.checks.iter().filter(|entry| !entry.was_started()).count();
     match &results.stopped_by {
+        Some(limit) if unstarted == 0 => format!("Cut short by {limit}.\n{verdict}"),
         Some(limit) => {
             format!(
                 "Cut short by {limit}, with {} not started.\n{verdict}",
