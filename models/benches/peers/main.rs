@@ -1,4 +1,4 @@
-//! The explorer beside SPIN, loom and shuttle: `cargo bench -p corogate [-- PART…]`.
+//! The explorer beside SPIN, loom and shuttle: `just bench-checker [PART]…`.
 //!
 //! Needs `spin` and a C compiler. It fails only if SPIN disagrees on a verdict.
 
