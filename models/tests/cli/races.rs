@@ -117,10 +117,7 @@ fn a_fault_that_cannot_be_shown_is_turned_down() {
 fn a_seed_finds_the_same_race_on_any_number_of_threads() {
     let finding = |threads: usize| {
         let shell = Shell::new();
-        shell.expect(
-            1,
-            &format!("fuzz --fault no-final-drain --seed 9 --threads {threads} --out ."),
-        );
+        shell.run(&format!("fuzz --fault no-final-drain --seed 9 --threads {threads} --out ."), 1);
         shell.read("race-9.json")
     };
     assert_eq!(finding(1), finding(5));
