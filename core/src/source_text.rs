@@ -7,6 +7,7 @@ macro_rules! files {
 /// Each file's path below `src`, and its text.
 pub const SOURCES: &[(&str, &str)] = files![
     "admission.rs",
+    "backend/descriptor.rs",
     "backend/event.rs",
     "backend/futex.rs",
     "backend/interrupt.rs",

@@ -62,6 +62,18 @@ impl Builder {
         (0..).map(WordId).zip(self.model.borrow().words.iter().cloned()).collect()
     }
 
+    /// Numbers the words that share a name, from 1.
+    pub fn number_namesakes(&self) {
+        let words = &mut self.model.borrow_mut().words;
+        let kinds: Vec<String> = words.iter().map(|word| word.kind.clone()).collect();
+        for (index, word) in words.iter_mut().enumerate() {
+            let among = |kinds: &[String]| kinds.iter().filter(|kind| **kind == word.kind).count();
+            if word.slot == 0 && among(&kinds) > 1 {
+                word.slot = among(&kinds[..=index]) as u32;
+            }
+        }
+    }
+
     /// Names an outcome that some execution must reach.
     pub fn must_reach(&self, outcome: impl Into<String>) {
         let (model, outcome) = (&mut *self.model.borrow_mut(), outcome.into());

@@ -1,5 +1,6 @@
 //! How a modelled thread talks to the engine that runs it.
 
+use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::fmt::Display;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
@@ -91,6 +92,8 @@ pub(crate) struct Context {
     updating: Cell<Option<(WordId, bool)>>,
     /// From the next operation on, the checks too must forget `ops` from this index.
     forgotten: Cell<Option<usize>>,
+    /// What a layer above keeps for this thread.
+    attached: RefCell<Option<Rc<dyn Any>>>,
 }
 
 thread_local! {
@@ -99,8 +102,8 @@ thread_local! {
 
 impl Context {
     pub fn new(settings: Arc<Settings>, port: Rc<dyn Port>, recording: bool) -> Rc<Self> {
-        let (ops, limit, updating, forgotten) = Default::default();
-        Rc::new(Self { settings, port, recording, ops, limit, updating, forgotten })
+        let (ops, limit, updating, forgotten, attached) = Default::default();
+        Rc::new(Self { settings, port, recording, ops, limit, updating, forgotten, attached })
     }
 
     /// Makes this the context of the code that `run` runs.
@@ -220,6 +223,28 @@ pub(crate) fn perform(op: Op) -> u64 {
     Context::current().perform(op)
 }
 
+/// Performs an operation as the code asks for it, through any fault.
+pub(crate) fn issue(op: Op) -> u64 {
+    Context::current().issue(op)
+}
+
+/// The thread is back where it was `count` operations ago, and remembers nothing of them.
+pub(crate) fn forget(count: usize) {
+    let context = Context::current();
+    let kept = context.ops.borrow().len().saturating_sub(count);
+    context.ops.borrow_mut().truncate(kept);
+    context.port.rewind(context.port.mark().saturating_sub(count));
+}
+
+/// Keeps `value` with the thread. A search may start each step of a script without it.
+pub(crate) fn attach(value: Rc<dyn Any>) {
+    Context::current().attached.replace(Some(value));
+}
+
+pub(crate) fn attached<T: Any>() -> Option<Rc<T>> {
+    Context::current().attached.borrow().clone()?.downcast().ok()
+}
+
 /// Looks at the operations of the thread's current step, and their results. A reduced search
 /// shows those of an `update_and_judge` as [`FORGOTTEN`] once another has followed.
 pub(crate) fn earlier_ops<T>(look: impl FnOnce(&[(Op, u64)]) -> T) -> T {
@@ -245,7 +270,7 @@ pub(crate) fn reach(outcome: &str) {
     }
 }
 
-fn halt(why: Halt) -> ! {
+pub(crate) fn halt(why: Halt) -> ! {
     emit(Event::Halt(why));
     Abandoned::unwind()
 }

@@ -22,7 +22,7 @@ use std::sync::Arc;
 pub(crate) use atomics::{Modelled, Word};
 pub(crate) use builder::Builder;
 pub(crate) use context::{
-    Context, Event, FORGOTTEN, Interceptor, Port, Settings, block_on, call, choose, earlier_ops,
+    Context, Event, FORGOTTEN, Interceptor, Port, Settings, attach, attached, forget, halt, issue, block_on, call, choose, earlier_ops,
     emit, event, fail, fence, note, note_planted, only_reads, perform, reach, repeat_until,
     spin_until, within_steps,
 };

@@ -36,6 +36,12 @@ scenarios! {
     panic_with_peers,
     endless_requests,
     yield_vs_post,
+    backend_futex,
+    backend_descriptor,
+    backend_epoll,
+    backend_event,
+    backend_wfi,
+    backend_hosted,
 }
 
 pub(crate) fn find(name: &str) -> Option<Arc<Scenario>> {

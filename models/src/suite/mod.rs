@@ -78,7 +78,7 @@ impl Check {
         }
     }
 
-    fn judge(&self, model: &Model, searched: Searched, control: &Control) -> Report {
+    pub fn judge(&self, model: &Model, searched: Searched, control: &Control) -> Report {
         let unreached = model.unreached(searched.seen);
         let report = Report { states: searched.size, ..Report::incomplete(self, "") };
         let incomplete = |reason| Report { reason: Some(reason), ..report.clone() };

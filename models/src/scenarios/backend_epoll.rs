@@ -1,0 +1,53 @@
+//! The core's descriptor backend in its hardest setting: a pipe that fills up, in a host's
+//! edge-triggered loop.
+
+use corogate_core::backend::Descriptor;
+
+use super::Scenario;
+use crate::backend::Port;
+use crate::platform::{self, DescriptorCalls, Errno, Event, EventCalls, Pause};
+
+pub(super) fn scenario() -> Scenario {
+    let port = Port::hosted(|| {
+        let (pipe, edge) = (platform::Descriptor::pipe(1), Event::sticky());
+        (Descriptor::hosted(Watched { pipe, edge }), move || edge.wait())
+    });
+    port.scenario(
+        "backend-epoll",
+        "The dispatcher returns twice to an edge-triggered loop that watches its pipe, and closes.",
+    )
+}
+
+/// Only a write that finds room makes an edge.
+struct Watched {
+    pipe: platform::Descriptor,
+    edge: Event,
+}
+
+impl DescriptorCalls for Watched {
+    #[track_caller]
+    fn write(&self) -> Result<(), Errno> {
+        self.pipe.write()?;
+        self.edge.signal();
+        Ok(())
+    }
+
+    #[track_caller]
+    fn read(&self) -> Result<(), Errno> {
+        self.pipe.read()
+    }
+
+    #[track_caller]
+    fn poll(&self) -> Result<(), Errno> {
+        self.pipe.poll()
+    }
+
+    #[track_caller]
+    fn close(&self) {
+        self.pipe.close();
+    }
+}
+
+impl Pause for Watched {
+    fn pause(&self) {}
+}
