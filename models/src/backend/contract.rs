@@ -48,12 +48,15 @@ impl Contract {
 impl Backend for Contract {
     fn ring(&self) {
         self.mark(|marks| (marks + RINGING, None));
-        Local::current().without_blocking(RING_NEVER_BLOCKS, "`ring` waits", || self.backend.ring());
+        Local::current()
+            .without_blocking(RING_NEVER_BLOCKS, "`ring` waits", || self.backend.ring());
         self.mark(|marks| (marks - RINGING, (marks & WAITING == 0).then_some(RING_BEFORE_WAIT)));
     }
 
     fn wait(&self) -> Result<Progress, SystemError> {
-        self.mark(|marks| (marks | WAITING, (marks & OUTLASTED != 0).then_some(RING_OUTLASTS_SLEEP)));
+        self.mark(|marks| {
+            (marks | WAITING, (marks & OUTLASTED != 0).then_some(RING_OUTLASTS_SLEEP))
+        });
         let progress = self.backend.wait().unwrap_or_else(|SystemError(code)| {
             let message = format_args!("`wait` gives up with code {code}, and could have gone on");
             fail(WAIT_NEVER_GIVES_UP, message)
@@ -62,7 +65,8 @@ impl Backend for Contract {
             (Progress::Now, _) => {}
             (Progress::Later, Some(host)) => host(),
             (Progress::Later, None) => halt(Halt::Unsearchable(
-                "`wait` answers `Later`, so the check needs a host: use `Check::hosted_backend`".into(),
+                "`wait` answers `Later`, so the check needs a host: use `Check::hosted_backend`"
+                    .into(),
             )),
         }
         self.mark(|marks| (marks & !WAITING | OUTLASTED, None));

@@ -10,14 +10,11 @@ pub(crate) use scenario::Port;
 use crate::platform::Interrupts;
 use crate::{Check, Engine};
 
-/// Two are enough for a ring to overlap with the next.
-const PRODUCERS: usize = 2;
-
 /// Checks of a [`Backend`].
 impl Check {
     /// A check of the backend that `make` builds from modelled atomics and
-    /// [`platform`](crate::platform) calls. It runs on [`Engine::stateright`], and then on loom with
-    /// two preemptions.
+    /// [`platform`](crate::platform) calls. It runs on [`Engine::stateright`], and then on
+    /// [`Engine::loom`] with two preemptions.
     ///
     /// The core's own dispatcher runs a task that parks twice and returns, while two producers
     /// notify it. Beside all properties of the protocol, these are checked:
@@ -78,7 +75,8 @@ impl Check {
     }
 
     fn of_port(name: &str, port: Port) -> Self {
-        let about = "A task parks twice and returns, while producers notify it through the backend.";
-        Self::of(port.scenario(name, about), PRODUCERS, &[Engine::stateright(), Engine::loom(2)])
+        let about =
+            "A task parks twice and returns, while producers notify it through the backend.";
+        Self::of(port.scenario(name, about), &[Engine::stateright(), Engine::loom(2)])
     }
 }

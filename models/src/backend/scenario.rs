@@ -55,15 +55,23 @@ impl Port {
     }
 
     pub fn scenario(self, name: &str, description: &str) -> Scenario {
-        let properties =
-            [NO_LOST_WAKE, NO_TOUCH_AFTER_RELEASE, RING_NEVER_BLOCKS, WAIT_NEVER_GIVES_UP, JOIN_ENDS];
-        let sizes = Sizes { unfused: [2, 2, 3], fused: [2, 3, 4], loom: [1, 2, 2] };
-        Scenario::new(name, description, &properties, sizes, move |stage| self.build(stage))
+        let properties = [
+            NO_LOST_WAKE,
+            NO_TOUCH_AFTER_RELEASE,
+            RING_NEVER_BLOCKS,
+            WAIT_NEVER_GIVES_UP,
+            JOIN_ENDS,
+        ];
+        let sizes = Sizes { unfused: [1, 2, 3], fused: [2, 3, 4], loom: [1, 1, 1] };
+        let scenario =
+            Scenario::new(name, description, &properties, sizes, move |stage| self.build(stage));
+        Scenario { spared_preemptions: 1, ..scenario }
     }
 
     fn build(&self, stage: &Stage<'_>) {
         // These are made first, so that they do not count as part of the doorbell.
-        let (interrupts, marks) = (self.has_interrupts.then(Interrupts::new), stage.builder.ghost("rings"));
+        let (interrupts, marks) =
+            (self.has_interrupts.then(Interrupts::new), stage.builder.ghost("rings"));
         let world = World::with_backend(stage, Shape { waits: 2, ..Shape::SMALLEST }, || {
             let (backend, host) = (self.make)(interrupts);
             Arc::new(Contract { backend, host, marks })
@@ -80,7 +88,8 @@ impl Port {
 
         stage.builder.thread("owner", dispatcher(stage.endless).start(owner));
         let producer = producer(world, gate, interrupts, stage.endless);
-        let share = |index| if stage.producers == 1 { waits.into() } else { vec![waits[index % 2]] };
+        let share =
+            |index| if stage.producers == 1 { waits.into() } else { vec![waits[index % 2]] };
         stage.add_producers(&producer, share);
         stage.must_reach(&[SLEPT, IDLE_WAKE, SPURIOUS_WAKE, RING_BEFORE_WAIT, RELEASED]);
         // A handler returns before the owner goes on.

@@ -19,8 +19,8 @@ use crate::suite::{self, Case, Method};
 #[derive(Clone)]
 enum Subject {
     Own(Arc<dyn Fn(&mut Setup) + Send + Sync>),
-    /// One that is built as the built-in ones are, and its number of producers.
-    Scenario(Arc<Scenario>, usize),
+    /// The scenario of a backend.
+    Backend(Arc<Scenario>),
 }
 
 /// Concurrent code with its properties, ready to be searched.
@@ -55,9 +55,9 @@ impl Check {
         Self { name: name.to_owned(), subject, engines, limits: Limits::DEFAULT }
     }
 
-    pub(crate) fn of(scenario: Scenario, producers: usize, engines: &[Engine]) -> Self {
+    pub(crate) fn of(scenario: Scenario, engines: &[Engine]) -> Self {
         let name = scenario.name.clone();
-        let subject = Subject::Scenario(Arc::new(scenario), producers);
+        let subject = Subject::Backend(Arc::new(scenario));
         Self { name, subject, engines: engines.to_vec(), limits: Limits::DEFAULT }
     }
 
@@ -87,12 +87,19 @@ impl Check {
         let mut report = Report::new(&self.name);
         for &Engine(method) in &self.engines {
             let notes = Arc::new(Notes::default());
-            let (scenario, producers) = self.scenario(&notes);
+            let scenario = self.scenario(&notes);
+            // Two let one ring overlap with the next. That is too many executions for loom.
+            let producers = if matches!(method, Method::Loom { .. }) { 1 } else { 2 };
+            let producers = scenario.sizes.map_or(0, |_| producers);
             let check = suite::Check::new(Case::new(&scenario, producers), method);
             let (own_check, own_notes) = (check.clone(), notes.clone());
-            let searched = self.limits.watch(move |control| search(&own_check, &own_notes, control));
+            let searched =
+                self.limits.watch(move |control| search(&own_check, &own_notes, control));
             let assumed = notes.assumed.lock().expect("nothing panics under this lock").clone();
-            report.add(searched.unwrap_or_else(|why| suite::Report::incomplete(&check, &why)), assumed);
+            report.add(
+                searched.unwrap_or_else(|why| suite::Report::incomplete(&check, &why)),
+                assumed,
+            );
             if report.exit_code() != 0 {
                 break;
             }
@@ -131,7 +138,7 @@ impl Check {
             if trace.scenario != self.name {
                 return Err(format!("it is a trace of {:.80?}", trace.scenario));
             }
-            counterexample::case_of(trace, &self.scenario(&Arc::default()).0, false)
+            counterexample::case_of(trace, &self.scenario(&Arc::default()), false)
         });
         match case.map(|case| counterexample::replay(trace, &case)) {
             Ok(Replayed::StillFails(found)) => {
@@ -143,14 +150,14 @@ impl Check {
         }
     }
 
-    fn scenario(&self, notes: &Arc<Notes>) -> (Arc<Scenario>, usize) {
+    fn scenario(&self, notes: &Arc<Notes>) -> Arc<Scenario> {
         let (setup, notes) = match &self.subject {
             Subject::Own(setup) => (setup.clone(), notes.clone()),
-            Subject::Scenario(scenario, producers) => return (scenario.clone(), *producers),
+            Subject::Backend(scenario) => return scenario.clone(),
         };
         let build = move |stage: &Stage<'_>| Setup::build(stage, &notes, &*setup);
         let scenario = Scenario::new(&self.name, "", &[], Sizes::LIGHT, build);
-        (Arc::new(Scenario { sizes: None, ..scenario }), 0)
+        Arc::new(Scenario { sizes: None, ..scenario })
     }
 }
 
@@ -163,6 +170,9 @@ impl std::fmt::Debug for Check {
 
 /// As a built-in check is run, but with nothing taken on trust.
 fn search(check: &suite::Check, notes: &Notes, control: &Arc<Control>) -> suite::Report {
+    if matches!(check.method, Method::Sample { runs: 0, .. }) {
+        return suite::Report::incomplete(check, "no schedule was asked for");
+    }
     let model = check.case.model();
     let sampled = audit::sample(&model, notes, control);
     let searched = match (check.method, sampled) {

@@ -186,7 +186,11 @@ impl Local {
 
     pub fn was_surprised(&self) -> bool {
         let by_platform = |step: &&Taken| step.0.site != Surprise::Failure.site();
-        self.log.borrow().iter().filter(by_platform).any(|step| Surprise::in_step(step) == Some(true))
+        self.log
+            .borrow()
+            .iter()
+            .filter(by_platform)
+            .any(|step| Surprise::in_step(step) == Some(true))
     }
 
     /// Whether a weak compare-exchange fails although it need not. A retry never does, or no bare

@@ -83,12 +83,7 @@ pub(crate) fn watch_list(steps: &[Taken]) -> Option<Vec<(WordId, u64)>> {
 
 impl Local {
     /// For a failed attempt that began at these places in the log and the diary.
-    fn fold_attempt(
-        &self,
-        start: usize,
-        noted: usize,
-        place: &'static Location<'static>,
-    ) {
+    fn fold_attempt(&self, start: usize, noted: usize, place: &'static Location<'static>) {
         let attempt = self.log.borrow()[start..].to_vec();
         if attempt.is_empty() {
             refuse(format!("the loop at {} waits for nothing that is modelled", line(place)));

@@ -73,10 +73,7 @@ pub(super) fn rehearse(
         let has_returned = catch(|| (body.code)()).is_ok();
         let Role::Rehearsal(cues) = &local.role else { unreachable!("it began as one") };
         let mut cues = cues.borrow_mut();
-        match cues.ending {
-            Some(ending) => ending,
-            None if has_returned && cues.left.next().is_none() => Ending::Returned,
-            None => Ending::Strayed(cues.given),
-        }
+        let is_whole = has_returned && cues.left.next().is_none();
+        cues.ending.unwrap_or(if is_whole { Ending::Returned } else { Ending::Strayed(cues.given) })
     })
 }

@@ -60,14 +60,17 @@ impl Report {
         let mut remarks = Vec::new();
         if let Some(reason) = search.reason.as_ref().filter(|_| search.trace.is_none()) {
             let advice = match reason.contains("memory limit") || reason.contains("time limit") {
-                true => ". The states may never end. If they do, use fewer threads or a higher limit",
+                true => {
+                    ". The states may never end. If they do, use fewer threads or a higher limit"
+                }
                 false => "",
             };
             remarks.push(format!("{reason}{advice}"));
         }
         if search.verdict == Verdict::Bounded && search.engine == Engine::Stateright {
             let places: Vec<&str> = self.assumed.iter().map(String::as_str).collect();
-            let at = if places.is_empty() { String::new() } else { format!(" ({})", places.join(", ")) };
+            let at =
+                if places.is_empty() { String::new() } else { format!(" ({})", places.join(", ")) };
             remarks.push(format!(
                 "To make a loop end{at}, the search assumed that its further rounds bring nothing \
                  new. For `holds`, promise that with `corogate::spin_until` or `corogate::retry`"
@@ -82,13 +85,15 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}: {}", self.name.escape_debug(), self.verdict())?;
+        write!(out, "{}: {}", printable(&self.name), self.verdict())?;
         for search in &self.searches {
             let suite::Report { engine, verdict, states, method, .. } = search;
             let unit = if *engine == Engine::Stateright { "state" } else { "execution" };
             let plural = if *states == 1 { "" } else { "s" };
             write!(out, "\n  {engine}: {verdict} after {states} {unit}{plural} ({method})")?;
-            self.remarks(search).iter().try_for_each(|remark| write!(out, "\n    {remark}"))?;
+            self.remarks(search)
+                .iter()
+                .try_for_each(|remark| write!(out, "\n    {}", printable(remark)))?;
         }
         match self.trace().map(|trace| (trace, trace.to_text(&TextOptions::default()))) {
             None => Ok(()),
@@ -98,6 +103,11 @@ impl fmt::Display for Report {
             }
         }
     }
+}
+
+/// A user's text, with nothing that a terminal would act on.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, "\u{fffd}")
 }
 
 impl Termination for Report {

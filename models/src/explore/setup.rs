@@ -91,7 +91,8 @@ impl Setup {
         declare(&mut setup);
         let (builder, endless) = (stage.builder, stage.endless);
         builder.number_namesakes();
-        let names: Vec<String> = setup.threads.iter().flat_map(|(names, _)| names.clone()).collect();
+        let names: Vec<String> =
+            setup.threads.iter().flat_map(|(names, _)| names.clone()).collect();
         if !(1..=MAX_THREADS).contains(&names.len()) {
             refuse(format!("a check needs from 1 to {MAX_THREADS} threads"));
         }
@@ -164,7 +165,8 @@ fn look((property, condition): &Condition, words: usize, ghost: &mut Ghost<'_>) 
         Ok(true) => return Ok(()),
         Ok(false) => {
             let log = local.log.borrow();
-            let read: Vec<_> = log.iter().map(|(op, value)| format!("{} = {value}", op.site)).collect();
+            let read: Vec<_> =
+                log.iter().map(|(op, value)| format!("{} = {value}", op.site)).collect();
             let with = if read.is_empty() { "" } else { " with " };
             format!("the condition is false{with}{}", read.join(", "))
         }

@@ -22,9 +22,9 @@ use std::sync::Arc;
 pub(crate) use atomics::{Modelled, Word};
 pub(crate) use builder::Builder;
 pub(crate) use context::{
-    Context, Event, FORGOTTEN, Interceptor, Port, Settings, attach, attached, forget, halt, issue, block_on, call, choose, earlier_ops,
-    emit, event, fail, fence, note, note_planted, only_reads, perform, reach, repeat_until,
-    spin_until, within_steps,
+    Context, Event, FORGOTTEN, Interceptor, Port, Settings, attach, attached, block_on, call,
+    choose, earlier_ops, emit, event, fail, fence, forget, halt, issue, note, note_planted,
+    only_reads, perform, reach, repeat_until, spin_until, within_steps,
 };
 pub(crate) use execution::{Entry, Execution, MAX_SILENT_STEPS, Move, endless_silence};
 pub(crate) use footprint::{Footprint, Tally};

@@ -12,8 +12,8 @@
 //! | [`Event`] | [`EventCalls`] | return for no reason |
 //! | [`Interrupts`] | [`InterruptCalls`] | return for no reason |
 //!
-//! The search tries those surprises at every call, but gives a thread only one: one in its life, or
-//! in a backend check one in each call of the backend. Calls on one object are ordered, as by a
+//! The search tries those surprises at every call, but gives a thread only one. The exhaustive
+//! check of a backend allows one in each call of the backend instead. Calls on one object are ordered, as by a
 //! kernel's lock, and [`Pause::pause`] does nothing.
 //!
 //! ```

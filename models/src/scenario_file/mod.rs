@@ -91,6 +91,7 @@ fn load(name: &str, bytes: &[u8]) -> Result<(Arc<Scenario>, Arc<Program>), Input
         sizes: copies.map(|count| Sizes { unfused: [count; 3], fused: [0; 3], loom: [count; 3] }),
         generation_bits: program.settings.generation_bits,
         word_bits: program.word_bits.map(|bits| if bits == WordBits::W32 { 32 } else { 64 }),
+        spared_preemptions: 0,
         text: Some(text.into_owned()),
         build: Box::new(move |stage| threads::build(&built, stage)),
     };

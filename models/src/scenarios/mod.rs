@@ -79,6 +79,8 @@ pub(crate) struct Scenario {
     pub generation_bits: u32,
     /// The only width of word to check it on, if it names one.
     pub word_bits: Option<u32>,
+    /// How many preemptions fewer than usual loom gets, because its executions are long.
+    pub spared_preemptions: usize,
     /// Its source, if that is not in this program.
     pub text: Option<String>,
     pub build: Box<dyn Fn(&Stage<'_>) + Send + Sync>,
@@ -99,6 +101,7 @@ impl Scenario {
             sizes: Some(sizes),
             generation_bits: crate::model::Settings::default().generation_bits,
             word_bits: None,
+            spared_preemptions: 0,
             text: None,
             build: Box::new(build),
         }

@@ -12,7 +12,8 @@ use corogate_trace::Engine;
 
 pub(crate) use case::Case;
 pub(crate) use plan::{Plan, Profile};
-pub(crate) use report::{Report, Verdict};
+pub(crate) use report::Report;
+pub use report::Verdict;
 
 use crate::counterexample;
 use crate::engines::stateright::{Granularity, Options, Symmetry};

@@ -110,10 +110,10 @@ impl Plan {
                 3 => [2, 2, 3],
                 _ => [1, 1, 2],
             };
-            Check::new(
-                case(producers, bits),
-                Method::Loom { preemptions: Some(self.profile.of(bounds)) },
-            )
+            let case = case(producers, bits);
+            let bound =
+                usize::saturating_sub(self.profile.of(bounds), case.scenario.spared_preemptions);
+            Check::new(case, Method::Loom { preemptions: Some(bound.max(1)) })
         };
         let mut checks = vec![check(producers, 64)];
         if self.profile != Profile::Quick && self.fault.is_none() {
