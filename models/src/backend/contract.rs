@@ -12,16 +12,14 @@ pub(super) const JOIN_ENDS: &str = "join-ends";
 
 /// Outcomes that show that the search has put the backend to the test.
 pub(super) const RING_BEFORE_WAIT: &str = "a ring ended while no wait was under way";
-pub(super) const RING_OUTLASTS_SLEEP: &str = "a ring was still under way at the next wait";
+pub(super) const RING_OUTLASTS_SLEEP: &str = "a ring was still under way at the next ring";
 pub(super) const RING_DURING_JOIN: &str = "a ring was still under way at the join";
 pub(super) const RELEASED: &str = "the doorbell was released";
 pub(super) const JOINED_LATER: &str = "the join answered later";
 
-/// The bits of the ghost word: a wait is under way, a ring has outlasted one, and the count of
-/// rings under way.
+/// The bits of the ghost word: a wait is under way, and the count of rings under way.
 const WAITING: u64 = 1;
-const OUTLASTED: u64 = 2;
-const RINGING: u64 = 4;
+const RINGING: u64 = 2;
 
 pub(super) type Host = Box<dyn Fn() + Send + Sync>;
 
@@ -38,7 +36,7 @@ impl Contract {
         let word = self.marks;
         event(move |ghost| {
             let (marks, outcome) = change(ghost.get(word));
-            ghost.set(word, if marks < RINGING { marks & WAITING } else { marks });
+            ghost.set(word, marks);
             outcome.into_iter().for_each(|outcome| ghost.reach(outcome));
             Ok(())
         });
@@ -47,16 +45,14 @@ impl Contract {
 
 impl Backend for Contract {
     fn ring(&self) {
-        self.mark(|marks| (marks + RINGING, None));
+        self.mark(|marks| (marks + RINGING, (marks >= RINGING).then_some(RING_OUTLASTS_SLEEP)));
         Local::current()
             .without_blocking(RING_NEVER_BLOCKS, "`ring` waits", || self.backend.ring());
         self.mark(|marks| (marks - RINGING, (marks & WAITING == 0).then_some(RING_BEFORE_WAIT)));
     }
 
     fn wait(&self) -> Result<Progress, SystemError> {
-        self.mark(|marks| {
-            (marks | WAITING, (marks & OUTLASTED != 0).then_some(RING_OUTLASTS_SLEEP))
-        });
+        self.mark(|marks| (marks | WAITING, None));
         let progress = self.backend.wait().unwrap_or_else(|SystemError(code)| {
             let message = format_args!("`wait` gives up with code {code}, and could have gone on");
             fail(WAIT_NEVER_GIVES_UP, message)
@@ -69,7 +65,7 @@ impl Backend for Contract {
                     .into(),
             )),
         }
-        self.mark(|marks| (marks & !WAITING | OUTLASTED, None));
+        self.mark(|marks| (marks & !WAITING, None));
         Ok(progress)
     }
 

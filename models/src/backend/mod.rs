@@ -16,8 +16,9 @@ impl Check {
     /// [`platform`](crate::platform) calls. It runs on [`Engine::stateright`], and then on
     /// [`Engine::loom`] with two preemptions.
     ///
-    /// The core's own dispatcher runs a task that parks twice and returns, while two producers
-    /// notify it. Beside all properties of the protocol, these are checked:
+    /// The core's own dispatcher sleeps, wakes and closes, while one producer makes a bare request
+    /// and another notifies its task; under loom one thread does both in turn. Beside all
+    /// properties of the protocol, these are checked:
     ///
     /// | property | the backend must |
     /// |---|---|
@@ -76,7 +77,7 @@ impl Check {
 
     fn of_port(name: &str, port: Port) -> Self {
         let about =
-            "A task parks twice and returns, while producers notify it through the backend.";
+            "The dispatcher sleeps and closes, while a request and a notify ring the backend.";
         Self::of(port.scenario(name, about), &[Engine::stateright(), Engine::loom(2)])
     }
 }

@@ -1,4 +1,6 @@
-//! The one scenario that every backend is put through: two sleeps, and then the terminal close.
+//! The one scenario that every backend is put through: a task parks, the owner sleeps, a
+//! request wakes it for nothing, it sleeps again, a notify ends the task, and the terminal close
+//! follows. The request and the notify race with each other and with all of that.
 
 use std::sync::Arc;
 
@@ -72,15 +74,15 @@ impl Port {
         // These are made first, so that they do not count as part of the doorbell.
         let (interrupts, marks) =
             (self.has_interrupts.then(Interrupts::new), stage.builder.ghost("rings"));
-        let world = World::with_backend(stage, Shape { waits: 2, ..Shape::SMALLEST }, || {
+        let world = World::with_backend(stage, Shape { waits: 1, ..Shape::SMALLEST }, || {
             let (backend, host) = (self.make)(interrupts);
             Arc::new(Contract { backend, host, marks })
         });
         stage.builder.number_namesakes();
         let mut owner = Owner::new(&world);
         let gate = owner.start();
-        let waits = [owner.wait_open(), owner.wait_open()];
-        owner.spawn(waits.map(|wait| [Act::Park(wait), Act::Finish(wait)]).concat());
+        let wait = owner.wait_open();
+        owner.spawn([Act::Park(wait), Act::Finish(wait)]);
         while owner.core().phase() != Phase::Asleep {
             let _ = owner.dispatch();
         }
@@ -88,8 +90,11 @@ impl Port {
 
         stage.builder.thread("owner", dispatcher(stage.endless).start(owner));
         let producer = producer(world, gate, interrupts, stage.endless);
-        let share =
-            |index| if stage.producers == 1 { waits.into() } else { vec![waits[index % 2]] };
+        let share = |index| match (index, stage.producers) {
+            (0, 1) => vec![None, Some(wait)],
+            (0, _) => vec![Some(wait)],
+            _ => vec![None],
+        };
         stage.add_producers(&producer, share);
         stage.must_reach(&[SLEPT, IDLE_WAKE, SPURIOUS_WAKE, RING_BEFORE_WAIT, RELEASED]);
         // A handler returns before the owner goes on.
@@ -120,21 +125,25 @@ fn dispatcher(endless: bool) -> Script<Owner> {
     Script::new().until(step).then(Owner::leave)
 }
 
-/// Notifies the waits in its state, in order.
+/// For each entry of its state, notifies that wait or else only requests. Surprises order nothing,
+/// so only the exhaustive search spends time on a producer's.
 fn producer(
     world: Arc<World>,
     gate: Gate,
     interrupts: Option<Interrupts>,
     endless: bool,
-) -> Script<Vec<Wait>> {
-    Script::new().until(move |waits: &mut Vec<Wait>| {
+) -> Script<Vec<Option<Wait>>> {
+    Script::new().until(move |jobs: &mut Vec<Option<Wait>>| {
         Local::begin_step(endless, true);
-        let wait = waits.remove(0);
-        let notify = || _ = world.notify(wait, World::value(wait.life as usize), gate);
+        let job = jobs.remove(0);
+        let send = || match job {
+            Some(wait) => _ = world.notify(wait, World::value(1), gate),
+            None => _ = world.request(gate),
+        };
         match interrupts {
-            Some(interrupts) => interrupts.raise(notify),
-            None => notify(),
+            Some(interrupts) => interrupts.raise(send),
+            None => send(),
         }
-        waits.is_empty()
+        jobs.is_empty()
     })
 }

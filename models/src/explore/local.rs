@@ -87,6 +87,8 @@ pub(crate) struct Local {
     pub(super) diary: Option<RefCell<(Vec<Taken>, Vec<Range<usize>>)>>,
     /// What is broken if the thread blocks now.
     ban: RefCell<Option<Violation>>,
+    /// Where in `log` the platform surprised the thread.
+    pub(super) surprised_at: Cell<Option<usize>>,
     made_up: Cell<u64>,
 }
 
@@ -181,16 +183,15 @@ impl Local {
     /// Whether the platform surprises the thread now. It does so once at most.
     #[track_caller]
     pub fn is_surprised_by(&self, surprise: Surprise) -> bool {
-        !self.was_surprised() && self.offer(surprise)
+        let happens = !self.was_surprised() && self.offer(surprise);
+        if happens {
+            self.surprised_at.set(Some(self.log.borrow().len() - 1));
+        }
+        happens
     }
 
     pub fn was_surprised(&self) -> bool {
-        let by_platform = |step: &&Taken| step.0.site != Surprise::Failure.site();
-        self.log
-            .borrow()
-            .iter()
-            .filter(by_platform)
-            .any(|step| Surprise::in_step(step) == Some(true))
+        self.surprised_at.get().is_some()
     }
 
     /// Whether a weak compare-exchange fails although it need not. A retry never does, or no bare
@@ -209,7 +210,7 @@ impl Local {
     #[track_caller]
     fn offer(&self, surprise: Surprise) -> bool {
         let choice = Op::new(Effect::Choose(2), None, surprise.site(), Ordering::Relaxed);
-        self.may_surprise && self.issue(choice, 0) == 1
+        self.may_surprise && !std::thread::panicking() && self.issue(choice, 0) == 1
     }
 
     /// The search skips some behaviour of the loop at `place`, and so cannot say "holds".

@@ -145,6 +145,7 @@ impl Local {
             model::forget(count);
         }
         self.log.borrow_mut().truncate(start);
+        self.surprised_at.update(|at| at.filter(|at| *at < start));
     }
 
     /// What the thread does if the steps from `start` on come round again and again.

@@ -114,8 +114,8 @@ fn explore(
 }
 
 struct Words {
-    /// Each with the mask of the bits that it has.
-    words: Vec<(AtomicU64, u64)>,
+    /// Each with how far its value is shifted up, so that a narrow word wraps as it should.
+    words: Vec<(AtomicU64, u32)>,
     /// Each thread's handle, and how many choices it has made.
     threads: RefCell<Vec<Option<(thread::Thread, usize)>>>,
     choices: Arc<Mutex<Choices>>,
@@ -124,7 +124,8 @@ struct Words {
 impl Words {
     fn new(model: &Model, choices: Arc<Mutex<Choices>>) -> Self {
         let initial = model.initial.values().iter().zip(&model.words);
-        let words = initial.map(|(value, info)| (AtomicU64::new(*value), info.mask)).collect();
+        let shifted = initial.map(|(value, info)| (value, info.mask.leading_zeros()));
+        let words = shifted.map(|(value, shift)| (AtomicU64::new(value << shift), shift)).collect();
         Self { words, threads: RefCell::new(vec![None; model.threads.len()]), choices }
     }
 
@@ -147,7 +148,7 @@ impl Words {
 
 impl Host for Words {
     fn take_turn(&self, thread: usize, op: &Op) -> Turn {
-        let Some((word, mask)) = op.word.map(|word| &self.words[word.index()]) else {
+        let Some((word, shift)) = op.word.map(|word| &self.words[word.index()]) else {
             match op.effect {
                 Effect::Choose(count) => return Turn::Go(Some(self.choose(thread, count))),
                 Effect::Fence => fence(op.order),
@@ -158,22 +159,22 @@ impl Host for Words {
         };
         let found = match op.effect {
             Effect::Store(value) => {
-                word.store(value & mask, op.order);
+                word.store(value << shift, op.order);
                 return Turn::Go(None);
             }
-            Effect::Swap(value) => word.swap(value & mask, op.order),
-            Effect::Or(bits) => word.fetch_or(bits & mask, op.order),
-            Effect::And(bits) => word.fetch_and(bits, op.order),
-            Effect::Add(amount) => word.fetch_add(amount, op.order),
-            Effect::Sub(amount) => word.fetch_sub(amount, op.order),
+            Effect::Swap(value) => word.swap(value << shift, op.order),
+            Effect::Or(bits) => word.fetch_or(bits << shift, op.order),
+            Effect::And(bits) => word.fetch_and(bits << shift, op.order),
+            Effect::Add(amount) => word.fetch_add(amount << shift, op.order),
+            Effect::Sub(amount) => word.fetch_sub(amount << shift, op.order),
             Effect::Exchange { current, new, failure } => {
                 let (Ok(old) | Err(old)) =
-                    word.compare_exchange(current, new & mask, op.order, failure);
+                    word.compare_exchange(current << shift, new << shift, op.order, failure);
                 old
             }
-            _ => return Turn::Go(Some(word.load(op.order) & mask)),
+            _ => return Turn::Go(Some(word.load(op.order) >> shift)),
         };
-        Turn::Found(found & mask)
+        Turn::Found(found >> shift)
     }
 
     fn park(&self) {

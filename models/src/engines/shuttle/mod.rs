@@ -1,6 +1,7 @@
 //! Samples schedules, half at random and half by PCT. Every atomic is sequentially consistent.
 
-use std::sync::{Arc, Mutex};
+use std::panic;
+use std::sync::{Arc, Mutex, Once};
 use std::time::Duration;
 
 use shuttle::rand::Rng;
@@ -42,6 +43,7 @@ fn finish(control: &Control) -> Searched {
 }
 
 fn run(model: &Arc<Model>, scheduler: impl Scheduler + 'static, control: &Arc<Control>) {
+    keep_panic_hook();
     let mut config = Config::new();
     config.failure_persistence = FailurePersistence::None;
     config.max_steps = MaxSteps::None;
@@ -58,6 +60,19 @@ fn run(model: &Arc<Model>, scheduler: impl Scheduler + 'static, control: &Arc<Co
                 hosted::drive(index, host.as_ref());
             });
         }
+    });
+}
+
+/// shuttle's first run installs a hook that prints two lines at every later panic of the process,
+/// also at one that a check expects. This has that run, and takes the hook out again.
+fn keep_panic_hook() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        let own = Arc::new(panic::take_hook());
+        let spare = own.clone();
+        panic::set_hook(Box::new(move |info| spare(info)));
+        Runner::new(RandomScheduler::new_from_seed(0, 1), Config::new()).run(|| {});
+        panic::set_hook(Box::new(move |info| own(info)));
     });
 }
 
