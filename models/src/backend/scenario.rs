@@ -134,7 +134,7 @@ fn producer(
     endless: bool,
 ) -> Script<Vec<Option<Wait>>> {
     Script::new().until(move |jobs: &mut Vec<Option<Wait>>| {
-        Local::begin_step(endless, true);
+        Local::begin_step(endless, endless);
         let job = jobs.remove(0);
         let send = || match job {
             Some(wait) => _ = world.notify(wait, World::value(1), gate),

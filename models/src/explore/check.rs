@@ -180,7 +180,7 @@ fn search(check: &suite::Check, notes: &Notes, control: &Arc<Control>) -> suite:
             Searched { finding: Some(finding), ..Searched::default() }
         }
         (Method::Exhaust { granularity, symmetry }, sampled) => {
-            let options = Options { granularity, symmetry, leaps: false, workers: 1, audit: true };
+            let options = Options { granularity, symmetry, reduce: false, workers: 1, audit: true };
             let searched = engines::stateright::search(&model, options, control);
             // A sampled execution folds no loop, so it can fail where the search did not.
             Searched { finding: searched.finding.or(sampled), ..searched }

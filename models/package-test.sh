@@ -1,0 +1,102 @@
+#!/usr/bin/env bash
+# Packages the workspace, and uses the result as a new user would, outside the checkout.
+set -euo pipefail
+root=$(realpath "$(dirname "$0")/..")
+# A new folder each time: cargo would verify a second run against its copy of the first.
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+# One target folder and one profile, so that each dependency is built once.
+export CARGO_TARGET_DIR=$work/target CARGO_INCREMENTAL=0
+export CARGO_PROFILE_DEV_OPT_LEVEL=0 CARGO_PROFILE_DEV_DEBUG=false
+
+step() { printf '\n== %s (at %d s)\n' "$1" "$SECONDS"; }
+
+fail() {
+  echo "package-test: $1" >&2
+  exit 1
+}
+
+# Fails unless the command exits with code $1, and prints the text $2.
+expect() {
+  local code=$1 text=$2 output status=0
+  shift 2
+  output=$("$@" 2>&1) || status=$?
+  if [ "$status" != "$code" ] || ! grep -qF -- "$text" <<<"$output"; then
+    echo "$output"
+    fail "'$*' must exit with $code and print '$text'; it exited with $status"
+  fi
+}
+
+# Runs the installed binary $1 in an empty folder.
+try_binary() (
+  cd "$(mktemp -d "$work/empty.XXXX")"
+  expect 0 holds "$1" check wake-before-block backend-futex --producers 1
+  expect 1 no-lost-wake "$1" check --fault doorbell-not-retained --engine stateright --out found
+  local traces=(found/*.json)
+  "$1" trace export "${traces[0]}" --format html --out trace.html
+  grep -qF 'gate.request' trace.html || fail "the page of $1 lacks the core's steps"
+  grep -qF 'Ordering' trace.html || grep -qF 'SeqCst' trace.html || fail "it lacks their source"
+  cp "$work/source/traces/scenarios/sleep-handshake.seq" own.seq
+  expect 0 holds "$1" check own.seq --engine stateright
+)
+
+# Makes the crate $1 with the dependencies $2, and enters it.
+new_crate() {
+  cargo new --quiet --vcs none "$work/user/$1"
+  cd "$work/user/$1"
+  echo "$2" >>Cargo.toml
+}
+
+step "A repository of the checkout's files"
+mkdir "$work/source"
+git -C "$root" ls-files -z --cached --others --exclude-standard |
+  tar -C "$root" --null --ignore-failed-read -T - -c | tar -C "$work/source" -x
+cd "$work/source"
+git init --quiet
+git add --all
+git -c user.name=test -c user.email=test@example.invalid commit --quiet --no-gpg-sign -m snapshot
+
+step "cargo package --workspace"
+cargo package --workspace --locked
+version=$(cargo pkgid corogate-core | sed 's/.*[@#]//')
+mkdir -p "$work/user/.cargo" "$work/user/packages"
+echo '[patch.crates-io]' >"$work/user/.cargo/config.toml"
+for crate in "$CARGO_TARGET_DIR"/package/*.crate; do
+  tar -C "$work/user/packages" -xzf "$crate"
+  folder=$work/user/packages/$(basename "$crate" .crate)
+  cmp "$root/LICENSE" "$folder/LICENSE"
+  [ -s "$folder/README.md" ] || fail "$crate has no README"
+  echo "$(basename "$crate" "-$version.crate").path = '$folder'" >>"$work/user/.cargo/config.toml"
+done
+package=$work/user/packages/corogate-$version
+
+step "The binary, from the packages"
+cd "$package"
+# Points the lock file at the unpacked siblings, and keeps every other version.
+cargo tree --quiet --depth 0
+cargo install --debug --locked --path . --root "$work/from-packages"
+try_binary "$work/from-packages/bin/corogate"
+
+step "The binary, from a git URL"
+cd "$work"
+cargo install --debug --locked --git "file://$work/source" --root "$work/from-git" corogate
+try_binary "$work/from-git/bin/corogate"
+
+step "The core alone"
+new_crate embedder "corogate-core = { version = '$version', features = ['std'] }"
+echo 'fn main() { println!("{}", corogate_core::futures::block_on(async { 6 * 7 })); }' >src/main.rs
+expect 0 42 cargo run --quiet
+crates=$(cargo tree --quiet --prefix none | cut -d' ' -f1 | xargs)
+[ "$crates" = "embedder corogate-core" ] || fail "the core pulls in more: $crates"
+
+step "The explorer and the backend check, from a new crate"
+new_crate own-code "corogate = '$version'"$'\n'"corogate-core = '$version'"
+cp "$package/Cargo.lock" .
+cp "$package/examples/parker.rs" src/main.rs
+mkdir tests
+cp "$package/examples/porting.rs" tests/
+cargo test
+expect 0 'parker: holds' cargo run --quiet
+expect 1 no-deadlock cargo run --quiet -- wrong
+
+step "Done"
