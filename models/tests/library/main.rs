@@ -4,6 +4,7 @@
 
 mod atomics;
 mod backends;
+mod guides;
 mod loops;
 mod reports;
 mod unsearchable;
