@@ -76,8 +76,14 @@ impl Report {
                  new. For `holds`, promise that with `corogate::spin_until` or `corogate::retry`"
             ));
         }
-        if search.verdict.exit_code() == 0 && !search.unreached.is_empty() {
-            remarks.push(format!("not seen: {}", search.unreached.join("; ")));
+        let is_first = std::ptr::eq(search, &self.searches[0]);
+        let is_unseen = |name: &&str| {
+            self.searches.iter().all(|other| other.unreached.iter().any(|missed| missed == name))
+        };
+        let unseen: Vec<_> =
+            search.unreached.iter().map(String::as_str).filter(is_unseen).collect();
+        if is_first && self.exit_code() == 0 && !unseen.is_empty() {
+            remarks.push(format!("not seen: {}", unseen.join("; ")));
         }
         remarks
     }

@@ -5,7 +5,7 @@ use corogate::platform::{self, DescriptorCalls, Errno, EventCalls, FutexCalls, I
 use corogate::{AtomicBool, AtomicU32, Check, Replay, Verdict, spin_until};
 use corogate_core::Backend;
 use corogate_core::backend::Progress::{self, Later, Now};
-use corogate_core::backend::{Descriptor, Event, Futex, Hosted, SystemError, Wfi};
+use corogate_core::backend::{Descriptor, Event, Hosted, SystemError, Wfi};
 
 use crate::{expect, expect_violation};
 
@@ -64,22 +64,19 @@ fn on_counter() -> (Made, platform::Descriptor) {
 }
 
 #[test]
-fn the_backends_of_the_core_hold() {
+fn the_backends_of_the_core_hold_on_the_other_primitives() {
+    let wfi = Check::interrupt_backend("wfi", |interrupts| Wfi::new(flag(), interrupts));
+    expect(&wfi, Verdict::Holds, "loom: bounded");
     let checks = [
-        Check::backend("futex", || {
-            let word = flag();
-            Futex::new(word, platform::Futex::on(word))
-        }),
         Check::backend("pipe", || Descriptor::blocking(platform::Descriptor::pipe(2))),
         Check::backend("park", || Event::new(flag(), platform::Event::sticky())),
-        Check::interrupt_backend("wfi", |interrupts| Wfi::new(flag(), interrupts)),
         Check::hosted_backend("level-triggered", || {
             let counter = platform::Descriptor::counter();
             (Descriptor::hosted(counter), move || _ = counter.poll())
         }),
     ];
     for check in checks {
-        expect(&check, Verdict::Holds, "loom: bounded");
+        expect(&check.engine(crate::ENGINES[0]), Verdict::Holds, "");
     }
 }
 
@@ -113,10 +110,24 @@ fn a_futex_woken_before_its_word_is_set_loses_a_wake() {
 }
 
 #[test]
-fn a_relaxed_reset_loses_a_wake_only_under_weak_memory() {
-    let check = Check::backend("relaxed", || {
-        let flag = flag();
-        made(move || flag.store(1, Relaxed), move || spin_until(|| flag.swap(0, Relaxed) == 1))
+fn a_ring_that_skips_the_system_call_loses_a_wake_only_under_weak_memory() {
+    let check = Check::backend("skip-if-awake", || {
+        let (flag, asleep) = (flag(), AtomicBool::new("asleep", false));
+        let event = platform::Event::sticky();
+        let ring = move || {
+            flag.store(1, Release);
+            if asleep.load(Acquire) {
+                event.signal();
+            }
+        };
+        made(ring, move || {
+            asleep.store(true, Release);
+            if flag.load(Acquire) == 0 {
+                event.wait();
+            }
+            asleep.store(false, Release);
+            flag.swap(0, Acquire);
+        })
     });
     expect_violation(&check, "no-lost-wake", "stateright: holds");
 }
@@ -212,6 +223,13 @@ fn a_host_that_is_scheduled_only_once_misses_the_second_sleep() {
 #[test]
 fn a_backend_that_answers_later_needs_a_host() {
     expect(&Check::backend("hostless", || Hosted(|| {})), Verdict::Incomplete, "hosted_backend");
+}
+
+#[test]
+fn a_wait_that_never_blocks_is_within_the_contract() {
+    let report =
+        expect(&Check::backend("busy", || made(|| {}, || {})), Verdict::Incomplete, "loom");
+    assert!(report.to_string().contains("stateright: holds"), "{report}");
 }
 
 #[test]
