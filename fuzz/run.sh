@@ -39,6 +39,7 @@ for target in "${targets[@]}"; do
   folders=("$corpus/$target")
   if [[ -d seeds/$target ]]; then folders+=("seeds/$target"); fi
   if [[ $target == seq ]]; then folders+=(../models/seq/tests/sequences); fi
+  if [[ $target == scenario ]]; then folders+=(../traces/scenarios); fi
   mkdir -p "$corpus/$target" "artifacts/$target"
   echo "fuzzing $target"
   "$built/$target" "${folders[@]}" "${limits[@]}" -artifact_prefix="artifacts/$target/" \
