@@ -16,6 +16,11 @@ use crate::model::{self, Block, Effect, Event, Op, Sightings, Violation, project
 /// An operation and its result.
 pub(super) type Taken = (Op, u64);
 
+pub(super) type Code = Arc<dyn Fn() + Send + Sync>;
+
+/// All of a thread's operations, and which of them were failed attempts.
+type Diary = (Vec<Taken>, Vec<Range<usize>>);
+
 /// What all threads of one search share.
 #[derive(Default)]
 pub(super) struct Notes {
@@ -32,7 +37,7 @@ pub(super) struct Notes {
 /// A user's closure, which can be run again at any time.
 #[derive(Clone)]
 pub(super) struct Body {
-    pub code: Arc<dyn Fn() + Send + Sync>,
+    pub code: Code,
     /// Tells it from the model's other closures.
     pub number: usize,
     pub notes: Arc<Notes>,
@@ -83,8 +88,8 @@ pub(crate) struct Local {
     pub(super) log: RefCell<Vec<Taken>>,
     /// Where in `log` each attempt of a `retry` that is under way began.
     pub(super) attempts: RefCell<Vec<usize>>,
-    /// Only for an audit: all operations, and which of them were failed attempts.
-    pub(super) diary: Option<RefCell<(Vec<Taken>, Vec<Range<usize>>)>>,
+    /// Kept only for an audit.
+    pub(super) diary: Option<RefCell<Diary>>,
     /// What is broken if the thread blocks now.
     ban: RefCell<Option<Violation>>,
     /// Where in `log` the platform surprised the thread.

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::local::{Body, Local, Notes, Role, line};
+use super::local::{Body, Code, Local, Notes, Role, line};
 use super::loops::{SPIN, refuse};
 use crate::harness::Stage;
 use crate::model::{
@@ -27,7 +27,7 @@ type Condition = (&'static str, Box<dyn Fn() -> bool + Send + Sync>);
 /// Two properties need no asking: `no-panic`, which also covers each `assert!` in a thread, and
 /// `no-deadlock`.
 pub struct Setup {
-    threads: Vec<(Vec<String>, Arc<dyn Fn() + Send + Sync>)>,
+    threads: Vec<(Vec<String>, Code)>,
     invariants: Vec<Condition>,
     end_checks: Vec<Condition>,
     outcomes: Vec<String>,
@@ -80,7 +80,7 @@ impl Setup {
     }
 
     /// Names an outcome that some execution must [`reach`](crate::reach), or else an exhaustive
-    /// search says [`Vacuous`](crate::Verdict::Vacuous). A check can name 62.
+    /// search says [`Vacuous`](crate::Verdict::Vacuous). A check can name up to 62.
     pub fn must_reach(&mut self, outcome: impl Display) {
         self.outcomes.push(outcome.to_string());
     }
