@@ -227,9 +227,17 @@ fn a_backend_that_answers_later_needs_a_host() {
 
 #[test]
 fn a_wait_that_never_blocks_is_within_the_contract() {
-    let report =
-        expect(&Check::backend("busy", || made(|| {}, || {})), Verdict::Incomplete, "loom");
+    let check = Check::backend("busy", || {
+        let flag = flag();
+        made(move || flag.store(1, Release), || {})
+    });
+    let report = expect(&check, Verdict::Incomplete, "did not end");
     assert!(report.to_string().contains("stateright: holds"), "{report}");
+}
+
+#[test]
+fn a_ring_that_touches_no_model_is_vacuous() {
+    expect(&Check::backend("idle", || made(|| {}, || {})), Verdict::Vacuous, "still under way");
 }
 
 #[test]
