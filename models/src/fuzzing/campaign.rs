@@ -58,7 +58,7 @@ pub(crate) fn search(
     thread::scope(|scope| {
         let (sender, results) = mpsc::channel();
         for sender in vec![sender; threads.map_or(1, NonZero::get)] {
-            scope.spawn(move || sender.send(work()));
+            scope.spawn(move || _ = sender.send(work()));
         }
         loop {
             match results.recv_timeout(PROGRESS_INTERVAL) {
