@@ -35,7 +35,7 @@ try_binary() (
   local traces=(found/*.json)
   "$1" trace export "${traces[0]}" --format html --out trace.html
   grep -qF 'gate.request' trace.html || fail "the page of $1 lacks the core's steps"
-  grep -qF 'Ordering' trace.html || grep -qF 'SeqCst' trace.html || fail "it lacks their source"
+  grep -qF 'self.slot.word' trace.html || fail "the page of $1 lacks the core's source"
   cp "$work/source/traces/scenarios/sleep-handshake.seq" own.seq
   expect 0 holds "$1" check own.seq --engine stateright
 )
