@@ -35,7 +35,6 @@
 mod backend;
 mod cli;
 mod counterexample;
-#[allow(dead_code, unused_imports, reason = "parts serve only tests and the library API")]
 mod engines;
 mod explore;
 mod faults;
@@ -44,7 +43,6 @@ pub mod fuzzing;
 mod harness;
 #[doc(hidden)]
 pub mod measure;
-#[allow(dead_code, unused_imports, reason = "parts serve only tests and the library API")]
 mod model;
 pub mod platform;
 mod scenario_file;

@@ -1,6 +1,6 @@
 //! The values of a model's words.
 
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use super::weak::History;
@@ -51,6 +51,17 @@ impl Memory {
     /// From here on, a load sees whatever value it is given.
     pub fn told(self) -> Self {
         Self { reads: Reads::Told, ..self }
+    }
+
+    /// 64 bits that stand for all of it.
+    #[inline]
+    pub fn fingerprint(&self) -> u64 {
+        match &self.reads {
+            Reads::Weak(history) => {
+                BuildHasherDefault::<DefaultHasher>::default().hash_one((self.digest, history))
+            }
+            Reads::Latest | Reads::Told => self.digest,
+        }
     }
 
     pub fn values(&self) -> &[u64] {
@@ -124,15 +135,6 @@ impl Memory {
             _ => {}
         }
         0
-    }
-}
-
-impl Hash for Memory {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(self.digest);
-        if let Reads::Weak(history) = &self.reads {
-            history.hash(state);
-        }
     }
 }
 

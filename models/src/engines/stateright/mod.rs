@@ -4,6 +4,7 @@ mod graph;
 mod leaps;
 mod liveness;
 mod probe;
+mod recent;
 mod shortest;
 mod space;
 
@@ -19,6 +20,7 @@ pub(crate) use space::Symmetry;
 
 use self::graph::Graph;
 use self::leaps::{Leap, Leaper, Racy};
+use self::recent::Recent;
 use self::space::{Space, State};
 use super::{Control, Finding, Searched};
 use crate::model::{Model, Move};
@@ -75,9 +77,9 @@ fn attempt(
     workers: usize,
     control: &Arc<Control>,
 ) -> Result<Searched, Racy> {
-    let (races, dropped_states) = Default::default();
+    let ((races, dropped_states), recent) = (Default::default(), Recent::new());
     let search =
-        Search { space: space.clone(), racy, races, control: control.clone(), dropped_states };
+        Search { space: space.clone(), racy, races, recent, control: control.clone(), dropped_states };
     let checker = stateright::Model::checker(search).threads(workers).spawn_dfs().join();
 
     let Search { races, dropped_states, .. } = checker.model();
@@ -116,6 +118,7 @@ struct Search {
     racy: Option<Racy>,
     /// Once it is set, this attempt is of no use.
     races: OnceLock<Racy>,
+    recent: Recent,
     control: Arc<Control>,
     dropped_states: AtomicBool,
 }
@@ -153,12 +156,12 @@ impl stateright::Model for Search {
     }
 
     /// The only way to stop stateright from outside: once no state is admitted, it runs dry.
-    fn within_boundary(&self, _: &State) -> bool {
+    fn within_boundary(&self, state: &State) -> bool {
         let is_stopped = self.control.stopped().is_some();
         if is_stopped {
             self.dropped_states.store(true, Relaxed);
         }
-        !is_stopped && self.races.get().is_none()
+        !is_stopped && self.races.get().is_none() && self.recent.add(state.fingerprint())
     }
 
     fn properties(&self) -> Vec<Property<Self>> {

@@ -36,18 +36,16 @@ pub(crate) struct State {
 
 impl Hash for State {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.memory.hash(state);
-        state.write_u64(self.arrangement);
-        state.write_u8(self.halt.is_some().into());
+        state.write_u64(self.fingerprint());
     }
 }
 
 impl State {
     /// 64 bits that stand for the state.
+    #[inline]
     pub fn fingerprint(&self) -> u64 {
-        let mut hasher = std::hash::DefaultHasher::new();
-        self.hash(&mut hasher);
-        hasher.finish()
+        let threads = scramble(self.arrangement.wrapping_add(self.halt.is_some().into()));
+        scramble(self.memory.fingerprint().wrapping_add(threads))
     }
 }
 
