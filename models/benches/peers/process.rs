@@ -27,7 +27,6 @@ pub struct Run {
 /// `read` makes sense of what the command prints.
 pub fn measure(command: &mut Command, read: impl Fn(&str) -> Option<(Found, u64)>) -> Run {
     let (started, mut output) = (Instant::now(), String::new());
-    #[expect(clippy::zombie_processes, reason = "wait4 reaps it")]
     let mut child = command.stdout(Stdio::piped()).spawn().expect("the search starts");
     child.stdout.take().expect("it is piped").read_to_string(&mut output).expect("it prints text");
     let usage = child.wait4().expect("the search ends").rusage;

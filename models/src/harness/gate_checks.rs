@@ -173,7 +173,7 @@ impl GateChecks {
 }
 
 impl Slot {
-    fn watch(self, access: &Access<'_>, ghost: &mut Ghost<'_>) -> Checked {
+    fn watch(self, access: &Access, ghost: &mut Ghost<'_>) -> Checked {
         let (bits, rising) = (self.bits, access.after & !access.before);
         if access.after & bits.armed == 0 {
             ghost.set(self.woken, 0);

@@ -92,7 +92,7 @@ impl Builder {
     pub fn watch(
         &self,
         words: impl IntoIterator<Item = WordId>,
-        watcher: impl Fn(&Access<'_>, &mut Ghost<'_>) -> Checked + Send + Sync + 'static,
+        watcher: impl Fn(&Access, &mut Ghost<'_>) -> Checked + Send + Sync + 'static,
     ) {
         let watcher = Arc::new(watcher);
         for word in words {

@@ -40,10 +40,11 @@ pub(crate) enum Entry {
 
 /// A thread yields its next operation, and is resumed with the result, or with `None` to end it.
 type Fiber = Coroutine<Option<u64>, Op, (), DefaultStack>;
+type FiberYielder = Yielder<Option<u64>, Op>;
 
 #[derive(Default)]
 struct FiberPort {
-    yielder: Cell<Option<NonNull<Yielder<Option<u64>, Op>>>>,
+    yielder: Cell<Option<NonNull<FiberYielder>>>,
     events: RefCell<Vec<Event>>,
 }
 
@@ -146,10 +147,6 @@ impl Execution {
             born.and_then(|()| threads.try_for_each(|thread| execution.resume(thread, 0)));
         execution.halt = started.and_then(|()| execution.check()).err();
         execution
-    }
-
-    pub fn model(&self) -> &Arc<Model> {
-        &self.model
     }
 
     pub fn memory(&self) -> &Memory {

@@ -139,9 +139,8 @@ impl Memory {
 }
 
 /// An operation on a watched word, with the word's latest value on both sides of it.
-pub(crate) struct Access<'a> {
+pub(crate) struct Access {
     pub thread: usize,
-    pub op: &'a Op,
     pub before: u64,
     pub after: u64,
 }

@@ -23,8 +23,8 @@ pub(crate) use atomics::{Modelled, Word};
 pub(crate) use builder::Builder;
 pub(crate) use context::{
     Context, Event, FORGOTTEN, Interceptor, Port, Settings, attach, attached, block_on, call,
-    choose, earlier_ops, emit, event, fail, fence, forget, halt, issue, note, note_planted,
-    only_reads, perform, reach, repeat_until, spin_until, within_steps,
+    choose, earlier_ops, emit, event, fail, forget, halt, issue, note, note_planted, only_reads,
+    perform, reach, repeat_until, spin_until, within_steps,
 };
 pub(crate) use execution::{Entry, Execution, MAX_SILENT_STEPS, Move, endless_silence};
 pub(crate) use footprint::{Footprint, Tally};
@@ -134,7 +134,7 @@ pub(crate) struct SlotSymmetry {
     pub word: WordId,
 }
 
-type Watcher = Arc<dyn Fn(&Access<'_>, &mut Ghost<'_>) -> Checked + Send + Sync>;
+type Watcher = Arc<dyn Fn(&Access, &mut Ghost<'_>) -> Checked + Send + Sync>;
 type Invariant = Box<dyn Fn(&mut Ghost<'_>) -> Checked + Send + Sync>;
 type EndCheck = Box<dyn Fn(&mut Ghost<'_>, &[Blocked<'_>]) -> Checked + Send + Sync>;
 
@@ -205,7 +205,7 @@ impl Model {
         let Some(word) = op.word else { return (memory.apply_wordless(thread, op, pick), Ok(())) };
         let before = memory.get(word);
         let result = memory.apply(thread, op, (word, self.words[word.index()].mask), pick);
-        let access = Access { thread, op, before, after: memory.get(word) };
+        let access = Access { thread, before, after: memory.get(word) };
         tally.touch(word, access.before != access.after);
         let mut ghost = self.ghost(memory, tally);
         let watchers = &self.watchers[word.index()];

@@ -78,8 +78,14 @@ fn attempt(
     control: &Arc<Control>,
 ) -> Result<Searched, Racy> {
     let ((races, dropped_states), recent) = (Default::default(), Recent::new());
-    let search =
-        Search { space: space.clone(), racy, races, recent, control: control.clone(), dropped_states };
+    let search = Search {
+        space: space.clone(),
+        racy,
+        races,
+        recent,
+        control: control.clone(),
+        dropped_states,
+    };
     let checker = stateright::Model::checker(search).threads(workers).spawn_dfs().join();
 
     let Search { races, dropped_states, .. } = checker.model();
