@@ -1,4 +1,4 @@
-//! The files that make atomic operations, for a checker that runs where they are not on disk.
+//! This crate's source, for a checker that runs where it is not on disk.
 
 macro_rules! files {
     ($($name:literal),*) => { &[$(($name, include_str!($name))),*] };
@@ -6,13 +6,50 @@ macro_rules! files {
 
 /// Each file's path below `src`, and its text.
 pub const SOURCES: &[(&str, &str)] = files![
+    "action.rs",
     "admission.rs",
+    "atomics.rs",
     "backend/descriptor.rs",
     "backend/event.rs",
     "backend/futex.rs",
+    "backend/guard.rs",
     "backend/interrupt.rs",
+    "backend/mod.rs",
+    "backend/os/fd.rs",
+    "backend/os/linux.rs",
+    "backend/os/mod.rs",
+    "dispatch/actions.rs",
+    "dispatch/adapter.rs",
+    "dispatch/closing.rs",
+    "dispatch/mod.rs",
+    "error.rs",
+    "executor/close.rs",
+    "executor/driver.rs",
+    "executor/inspect.rs",
+    "executor/mod.rs",
+    "executor/scheduler.rs",
+    "executor/wait_calls.rs",
+    "futures/completion.rs",
+    "futures/join.rs",
+    "futures/mod.rs",
+    "futures/runtime.rs",
+    "futures/scope.rs",
+    "futures/task.rs",
+    "futures/waker.rs",
     "gate.rs",
+    "handle.rs",
     "inbox.rs",
+    "lib.rs",
     "mailbox.rs",
-    "registry.rs"
+    "native.rs",
+    "notify.rs",
+    "pool.rs",
+    "profile.rs",
+    "registry.rs",
+    "source.rs",
+    "source_text.rs",
+    "tasks.rs",
+    "token.rs",
+    "waits.rs",
+    "wakes.rs"
 ];

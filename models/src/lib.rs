@@ -45,6 +45,7 @@ mod harness;
 pub mod measure;
 mod model;
 pub mod platform;
+mod orderings;
 mod scenario_file;
 mod scenarios;
 mod suite;

@@ -6,6 +6,7 @@
 mod descriptor;
 mod event;
 mod futex;
+mod guard;
 mod interrupt;
 #[cfg(feature = "std")]
 pub mod os;
@@ -13,6 +14,7 @@ pub mod os;
 pub use descriptor::{Descriptor, DescriptorCalls, Errno};
 pub use event::{Event, EventCalls};
 pub use futex::{Futex, FutexCalls};
+pub use guard::CloseGuard;
 pub use interrupt::{InterruptCalls, Wfi};
 
 /// Whether the owner goes on at once, or returns to its host first.

@@ -11,6 +11,7 @@ mod folder;
 mod fuzz;
 mod list;
 mod names;
+mod orderings;
 mod output;
 mod pool;
 mod races;
@@ -51,6 +52,7 @@ enum Command {
     List(list::Args),
     Check(check::Args),
     Faults(faults::Args),
+    Orderings(orderings::Args),
     #[command(subcommand)]
     Trace(trace::Args),
     Report(report::Args),
@@ -67,6 +69,7 @@ impl Command {
             Self::List(args) => list::run(&args),
             Self::Check(args) => check::run(&args),
             Self::Faults(args) => faults::run(&args),
+            Self::Orderings(args) => orderings::run(&args),
             Self::Trace(args) => trace::run(&args),
             Self::Report(args) => report::run(&args),
             Self::Explore(args) => explore::run(&args),

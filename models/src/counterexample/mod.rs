@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use corogate_trace::{Engine, Ordering, Parameters, Trace};
 
-pub(crate) use replay::{Replayed, case_of, replay};
+pub(crate) use replay::{Replayed, case_of, replay, weakening_of};
+pub(crate) use sources::core_file;
 
 use crate::engines::stateright::shortest;
 use crate::engines::{Control, Finding};
@@ -21,6 +22,7 @@ const MAX_STATES: usize = 400_000;
 /// Keys of [`Parameters::other`].
 const WORD_BITS: &str = "word-bits";
 const MEMORY: &str = "memory";
+const WEAKENED: &str = "weakened";
 
 /// What a load may see in a trace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,13 +122,14 @@ fn describe(check: &Check, case: &Case, finding: &Finding, reads: Reads) -> Resu
     let word_bits =
         (case.word_bits != 64).then(|| (WORD_BITS.to_owned(), case.word_bits.to_string()));
     let memory = reads.name().map(|name| (MEMORY.to_owned(), name.to_owned()));
+    let weakened = case.weakening.as_ref().map(|it| (WEAKENED.to_owned(), it.to_string()));
     let mut trace = Trace {
         scenario: case.scenario.name.clone(),
         description: case.scenario.description.clone(),
         engine: check.method.engine(),
         parameters: Parameters {
             producers: case.scenario.sizes.map(|_| case.producers),
-            other: word_bits.into_iter().chain(memory).collect(),
+            other: word_bits.into_iter().chain(memory).chain(weakened).collect(),
         },
         scenario_text: case.scenario.text.clone(),
         fault: case.fault.map(|fault| fault.name.to_owned()),

@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use corogate_trace::{Engine, Step, StepKind, Trace};
 
-use super::{MEMORY, Reads, WORD_BITS};
+use super::{MEMORY, Reads, WEAKENED, WORD_BITS};
 use crate::faults::Fault;
 use crate::model::{Effect, Execution, Halt, Model, Move, Violation};
+use crate::orderings::Weakening;
 use crate::scenarios::Scenario;
 use crate::suite::Case;
 
@@ -48,8 +49,14 @@ pub(crate) fn case_of(
     reads_of(trace).ok_or(format!("its {MEMORY} must be weak or loom"))?;
     let find = |name: &str| Fault::find(name).ok_or(format!("its fault {name:?} is unknown"));
     let fault = trace.fault.as_deref().map(find).transpose()?.filter(|_| keep_fault);
+    let weakening = weakening_of(trace).filter(|_| keep_fault).map(Weakening::find).transpose()?;
     let endless = trace.engine == Engine::Stateright;
-    Ok(Case { word_bits, endless, fault, ..Case::new(scenario, producers) })
+    Ok(Case { word_bits, endless, fault, weakening, ..Case::new(scenario, producers) })
+}
+
+/// The name of the [`Weakening`] that a trace was made with.
+pub(crate) fn weakening_of(trace: &Trace) -> Option<&str> {
+    trace.parameters.other.get(WEAKENED).map(String::as_str)
 }
 
 fn reads_of(trace: &Trace) -> Option<Reads> {
@@ -60,7 +67,8 @@ fn reads_of(trace: &Trace) -> Option<Reads> {
 /// Replays a valid trace on `case`.
 pub(crate) fn replay(trace: &Trace, case: &Case) -> Replayed {
     let model = case.model();
-    let lacks_fault = trace.fault.is_some() && case.fault.is_none();
+    let lacks_fault = trace.fault.is_some() && case.fault.is_none()
+        || weakening_of(trace).is_some() && case.weakening.is_none();
     let reads = match reads_of(trace) {
         // Loom's word goes only for the code that loom ran.
         Some(Reads::AsLoomSaid) if lacks_fault => Reads::Weak,

@@ -9,6 +9,7 @@ mod conduct;
 mod doorbell;
 mod gate_checks;
 mod layout;
+mod mark;
 mod owner;
 mod producer;
 pub(crate) mod property;
@@ -21,8 +22,9 @@ mod world;
 pub(crate) use books::Act;
 pub(crate) use conduct::{Conduct, Core, Sound};
 pub(crate) use layout::Layout;
+pub(crate) use mark::{Conflict, Mark};
 pub(crate) use owner::{Owner, must};
-pub(crate) use world::{Gate, Shape, Stage, Wait, World};
+pub(crate) use world::{Gate, Home, Shape, Stage, Wait, World};
 
 /// Outcomes that the harness reports. A scenario names those that its search must reach.
 pub(crate) mod outcome {

@@ -30,6 +30,15 @@ scenarios! {
     cancel_vs_post,
     stale_generation,
     capacity,
+    slot_reuse,
+    wait_reuse,
+    inbox_handover,
+    unbind_vs_observer,
+    arm_vs_ring,
+    ring_vs_reset,
+    rearm_vs_wake,
+    join_vs_last_touch,
+    guarded_close,
     wake_vs_suspend,
     whole_life,
     main_return_with_children,
@@ -105,5 +114,15 @@ impl Scenario {
             text: None,
             build: Box::new(build),
         }
+    }
+
+    /// One that makes its own threads, whatever the number of producers.
+    pub fn fixed(
+        name: &str,
+        description: &str,
+        properties: &[&'static str],
+        build: impl Fn(&Stage<'_>) + Send + Sync + 'static,
+    ) -> Self {
+        Self { sizes: None, ..Self::new(name, description, properties, Sizes::LIGHT, build) }
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::faults::Fault;
 use crate::harness::Stage;
 use crate::model::{Interceptor, Model, Settings};
+use crate::orderings::Weakening;
 use crate::scenarios::Scenario;
 
 #[derive(Clone)]
@@ -16,7 +17,8 @@ pub(crate) struct Case {
     /// See [`Stage::endless`].
     pub endless: bool,
     pub fault: Option<&'static Fault>,
-    /// Stands between the core and its atomics, unless the fault does.
+    pub weakening: Option<Weakening>,
+    /// Stands between the core and its atomics, unless the fault or the weakening does.
     pub interceptor: Option<Interceptor>,
 }
 
@@ -27,14 +29,15 @@ impl Case {
     /// The sound core on 64-bit words.
     pub fn new(scenario: &Arc<Scenario>, producers: usize) -> Self {
         let scenario = scenario.clone();
-        Self { scenario, producers, word_bits: 64, endless: true, fault: None, interceptor: None }
+        Self { scenario, producers, word_bits: 64, endless: true, fault: None, weakening: None, interceptor: None }
     }
 
     pub fn model(&self) -> Arc<Model> {
+        let weakening = self.weakening.as_ref().map(Weakening::interceptor);
         let settings = Settings {
             word_bits: self.word_bits,
             generation_bits: self.scenario.generation_bits,
-            interceptor: self.interceptor.clone(),
+            interceptor: weakening.or(self.interceptor.clone()),
             outcomes: Vec::new(),
         };
         Arc::new(Model::build(settings, |builder| {

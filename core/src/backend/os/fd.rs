@@ -2,17 +2,12 @@
 
 #![expect(unsafe_code, reason = "system calls")]
 
-use core::sync::atomic::AtomicUsize;
-use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use core::sync::atomic::AtomicU32;
 use std::io;
 use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
 
 use super::{keeping_errno, pause_thread};
-use crate::backend::{DescriptorCalls, Errno, Pause};
-
-/// In `users`: the close has been asked for.
-const CLOSING: usize = 1;
-const USER: usize = 2;
+use crate::backend::{CloseGuard, DescriptorCalls, Errno, Pause};
 
 /// An eventfd or a pipe, for a [`Descriptor`](crate::backend::Descriptor) backend.
 ///
@@ -32,8 +27,7 @@ const USER: usize = 2;
 pub struct Fd {
     reader: RawFd,
     writer: RawFd,
-    /// `calls in progress | CLOSING`. Whoever leaves it at exactly `CLOSING` closes.
-    users: AtomicUsize,
+    guard: CloseGuard<AtomicU32>,
 }
 
 impl Fd {
@@ -60,22 +54,21 @@ impl Fd {
     }
 
     fn owning(reader: RawFd, writer: RawFd) -> Self {
-        Self { reader, writer, users: AtomicUsize::new(0) }
+        Self { reader, writer, guard: CloseGuard::new(AtomicU32::new(0)) }
     }
 
     /// Makes a system call while the descriptors are sure to be open.
     fn while_open(&self, call: impl FnOnce() -> isize) -> Result<(), Errno> {
-        let enter = |users| (users & CLOSING == 0).then_some(users + USER);
-        // Acquire keeps the call after the entry.
-        self.users.fetch_update(Acquire, Relaxed, enter).map_err(|_| Errno::Other(libc::EBADF))?;
+        if !self.guard.enter() {
+            return Err(Errno::Other(libc::EBADF));
+        }
         let result = match (call(), errno::errno().0) {
             (0.., _) => Ok(()),
             (_, libc::EINTR) => Err(Errno::Interrupted),
             (_, libc::EAGAIN) => Err(Errno::WouldBlock),
             (_, code) => Err(Errno::Other(code)),
         };
-        // Pairs with itself and with `close`: every call ends before the descriptors do.
-        if self.users.fetch_sub(USER, AcqRel) == USER | CLOSING {
+        if self.guard.leave() {
             self.close_now();
         }
         result
@@ -84,7 +77,7 @@ impl Fd {
     fn close_now(&self) {
         let writer = (self.writer != self.reader).then_some(self.writer);
         for descriptor in writer.into_iter().chain([self.reader]) {
-            // SAFETY: it is ours, nobody uses it, and `users` lets only one caller get here. It is
+            // SAFETY: it is ours, nobody uses it, and `guard` lets only one caller get here. It is
             // gone even after EINTR, so a second try could close somebody else's.
             unsafe { libc::close(descriptor) };
         }
@@ -115,8 +108,7 @@ impl DescriptorCalls for Fd {
     }
 
     fn close(&self) {
-        // Pairs with the end of `while_open`.
-        if self.users.fetch_or(CLOSING, AcqRel) == 0 {
+        if self.guard.close() {
             self.close_now();
         }
     }
@@ -131,7 +123,7 @@ impl Pause for Fd {
 /// The descriptor that a ring makes readable, or -1 once it is closed.
 impl AsRawFd for Fd {
     fn as_raw_fd(&self) -> RawFd {
-        if self.users.load(Relaxed) & CLOSING == 0 { self.reader } else { -1 }
+        if self.guard.is_open() { self.reader } else { -1 }
     }
 }
 

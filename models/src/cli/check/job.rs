@@ -9,6 +9,7 @@ use super::actors::ActorCheck;
 use crate::cli::catalog::Source;
 use crate::engines::Control;
 use crate::faults::Fault;
+use crate::orderings::Trial;
 use crate::suite::{Plan, Profile, Report};
 
 #[derive(Clone, Debug)]
@@ -95,6 +96,7 @@ pub(in crate::cli) enum Work {
         nth: usize,
     },
     Actors(ActorCheck),
+    Weakened(Trial),
 }
 
 impl Work {
@@ -110,6 +112,7 @@ impl Work {
                     .into())
             }
             Self::Actors(check) => check.run(threads, control),
+            Self::Weakened(trial) => trial.run(control).map(Done::from),
         }
     }
 }

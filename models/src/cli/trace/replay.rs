@@ -27,7 +27,7 @@ Exit codes:
 pub(in crate::cli) struct Args {
     /// A trace that `corogate check` saved
     file: PathBuf,
-    /// Leave out the fault that was planted, and replay on the sound code
+    /// Leave out the planted fault or weakened ordering, and replay on the sound code
     #[arg(long)]
     no_fault: bool,
     /// Print JSON
@@ -99,6 +99,8 @@ fn replay_actors(trace: &Trace, keep_fault: bool) -> Result<Ending, String> {
 fn heading(trace: &Trace, no_fault: bool) -> String {
     let with = if no_fault { "without" } else { "with" };
     let fault = trace.fault.as_ref().map(|name| format!(", {with} the fault {name}"));
+    let weakening = counterexample::weakening_of(trace);
+    let fault = fault.or(weakening.map(|name| format!(", {with} the weakening {name}")));
     let steps = counted(trace.steps.len(), "step");
     format!("Replaying {steps} of {}{}.", trace.scenario, fault.unwrap_or_default())
 }

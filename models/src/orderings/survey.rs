@@ -1,0 +1,87 @@
+//! Which operations of the core each of the quick loom checks makes.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use corogate_trace::{Engine, Location};
+
+use super::Operation;
+use crate::engines::Control;
+use crate::engines::stateright::{self, Granularity, Options, Symmetry};
+use crate::model::{Op, perform};
+use crate::scenarios::{self, Scenario};
+use crate::suite::{Case, Check, Plan, Profile};
+
+/// Keeps a survey short even if a broken core's states never end.
+const MAX_STATES: u64 = 100_000;
+
+/// The loom check that plain `corogate check` runs. Only these are tried, so whatever shows here
+/// also fails that command when it is done to the source.
+pub(super) fn quick_check(scenario: &Arc<Scenario>) -> Option<Check> {
+    let plan = Plan { profile: Profile::Quick, producers: None, seed: 1, fault: None };
+    plan.checks(scenario, Engine::Loom).ok()?.into_iter().next()
+}
+
+/// What one case did.
+pub(super) struct Reach {
+    /// The first operation at each site.
+    pub sites: BTreeMap<&'static str, Op>,
+    pub states: u64,
+}
+
+impl Reach {
+    /// Visits the states, which takes far less than the executions that loom would run.
+    pub fn of(case: &Case) -> Self {
+        let sites = Arc::new(Mutex::new(BTreeMap::new()));
+        let (seen, unpoisoned) = (sites.clone(), "nothing panics under this lock");
+        let record = move |op: Op| {
+            seen.lock().expect(unpoisoned).entry(op.site).or_insert_with(|| op.clone());
+            perform(op)
+        };
+        let model = Case { interceptor: Some(Arc::new(record)), ..case.clone() }.model();
+        let (granularity, symmetry) = (Granularity::Folded, Symmetry::Threads);
+        let options = Options { granularity, symmetry, reduce: false, workers: 1, audit: false };
+        let control = Arc::new(Control::limited_to(MAX_STATES));
+        let states = stateright::search(&model, options, &control).size;
+        Self { sites: std::mem::take(&mut sites.lock().expect(unpoisoned)), states }
+    }
+}
+
+/// The checks, smallest first.
+pub(crate) struct Survey(Vec<(Check, Reach)>);
+
+impl Survey {
+    /// Leaves out the remaining checks once `is_stopped`.
+    pub fn run(is_stopped: impl Fn() -> bool) -> Self {
+        let scenarios = scenarios::all();
+        let checks = scenarios.iter().filter_map(quick_check).take_while(|_| !is_stopped());
+        let mut all: Vec<_> = checks.map(|check| (Reach::of(&check.case), check)).collect();
+        all.sort_by_key(|(reach, _)| reach.states);
+        Self(all.into_iter().map(|(reach, check)| (check, reach)).collect())
+    }
+
+    /// The checks that make the operation at `site`, smallest first.
+    pub fn reaching(&self, site: &str) -> Vec<&Check> {
+        let reaching = self.0.iter().filter(|(_, reach)| reach.sites.contains_key(site));
+        reaching.map(|(check, _)| check).collect()
+    }
+
+    /// `Err` names an operation that the core has made, but that `operations` would misreport.
+    pub fn confirm(&self, operations: &[Operation]) -> Result<(), String> {
+        for op in self.0.iter().flat_map(|(_, reach)| reach.sites.values()) {
+            let (at, site) = (Location::from(op.location), op.site);
+            if crate::counterexample::core_file(&at.file).is_none() {
+                continue;
+            }
+            match operations.iter().filter(|listed| listed.site == site).collect::<Vec<_>>()[..] {
+                [only] if only.orderings().any(|(_, order)| order == op.order) => {}
+                [first, second, ..] => {
+                    let (first, second) = (&first.location, &second.location);
+                    return Err(format!("{second}: the site `{site}` is also at {first}"));
+                }
+                _ => return Err(format!("{at}: write `{site}` and its orderings out in the call")),
+            }
+        }
+        Ok(())
+    }
+}
