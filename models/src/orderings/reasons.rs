@@ -6,14 +6,14 @@ use super::Weakening;
 pub(super) const REASONS: &[(&str, &str)] = &[
     (
         "gate.commit-sleep:AcqRel",
-        "The exchange writes what it read, and SeqCst keeps an optimiser from making it a load, \
-         which could be stale. It also orders the commit with a port's own SeqCst accesses, which \
-         loom cannot tell from AcqRel. It runs once for each sleep.",
+        "The commit only saves a trip to the kernel: a request that it misses still rings. The \
+         exchange writes what it read, and SeqCst is the form least likely to be optimised into a \
+         load. It runs once for each sleep.",
     ),
     (
         "gate.commit-sleep:failure:Acquire",
-        "A commit that loses is followed by an acknowledge, which does the ordering. It only \
-         matches the success ordering, so that the exchange is SeqCst whichever way it goes.",
+        "A commit that loses is followed by an acknowledge, which does the ordering. It stays to \
+         match the success ordering, which already decides the instruction.",
     ),
     (
         "registry.pop:Relaxed",
@@ -23,17 +23,17 @@ pub(super) const REASONS: &[(&str, &str)] = &[
     (
         "event.reset:Acquire",
         "The next `event.take` releases before the owner can block again. It stays so that every \
-         access to the flag is alike, and it follows a system call.",
+         access to the flag is alike, and costs little beside the block that it follows.",
     ),
     (
         "wfi.check:Relaxed",
-        "`wfi.reset` follows and acquires the same ring. It stays so that no processor moves the \
-         sleep or the unmask above the look, since a port's calls need only be compiler barriers.",
+        "`wfi.reset` follows and acquires the same ring. It stays so that every read of the flag \
+         pairs with the ring, at the price of one barrier for each sleep.",
     ),
     (
         "guard.enter:Relaxed",
-        "It keeps the system call after the entry. loom runs each thread in program order, so it \
-         cannot show a call that starts early.",
+        "`guard.leave` already orders the call before the close. This keeps the call after the \
+         entry; loom runs each thread in program order, so it cannot show one that starts early.",
     ),
 ];
 

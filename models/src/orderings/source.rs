@@ -65,11 +65,16 @@ fn orderings(arguments: TokenStream) -> Vec<Ordering> {
     let tokens: Vec<_> = arguments.into_iter().collect();
     let is_comma = |token: &TokenTree| matches!(token, TokenTree::Punct(it) if it.as_char() == ',');
     let named = |name: &Ident| {
-        [Relaxed, Acquire, Release, AcqRel, SeqCst].into_iter().filter(|it| *name == format!("{it:?}")).collect()
+        [Relaxed, Acquire, Release, AcqRel, SeqCst]
+            .into_iter()
+            .filter(|it| *name == format!("{it:?}"))
+            .collect()
     };
     let of_argument = |argument: &[TokenTree]| match argument {
         [TokenTree::Ident(name)] => named(name),
-        [.., TokenTree::Ident(path), _, _, TokenTree::Ident(name)] if path == "Ordering" => named(name),
+        [.., TokenTree::Ident(path), _, _, TokenTree::Ident(name)] if path == "Ordering" => {
+            named(name)
+        }
         [TokenTree::Group(tuple)] => orderings(tuple.stream()),
         _ => Vec::new(),
     };

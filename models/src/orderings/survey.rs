@@ -22,7 +22,7 @@ pub(super) fn quick_check(scenario: &Arc<Scenario>) -> Option<Check> {
     plan.checks(scenario, Engine::Loom).ok()?.into_iter().next()
 }
 
-/// What one case did.
+/// What one case's threads did.
 pub(super) struct Reach {
     /// The first operation at each site.
     pub sites: BTreeMap<&'static str, Op>,
@@ -39,6 +39,8 @@ impl Reach {
             perform(op)
         };
         let model = Case { interceptor: Some(Arc::new(record)), ..case.clone() }.model();
+        // The setup runs alone, so its orderings make no difference.
+        sites.lock().expect(unpoisoned).clear();
         let (granularity, symmetry) = (Granularity::Folded, Symmetry::Threads);
         let options = Options { granularity, symmetry, reduce: false, workers: 1, audit: false };
         let control = Arc::new(Control::limited_to(MAX_STATES));

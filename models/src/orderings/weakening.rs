@@ -45,7 +45,8 @@ impl Operation {
 impl Weakening {
     /// All that the core's source allows.
     pub fn all() -> Result<Vec<Self>, String> {
-        let of = |op: &Operation| op.orderings().flat_map(|it| op.weakenings(it)).collect::<Vec<_>>();
+        let of =
+            |op: &Operation| op.orderings().flat_map(|it| op.weakenings(it)).collect::<Vec<_>>();
         Ok(operations()?.iter().flat_map(of).collect())
     }
 

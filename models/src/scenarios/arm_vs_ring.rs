@@ -7,7 +7,8 @@ use crate::harness::outcome::IDLE_WAKE;
 use crate::harness::{Mark, Owner, Shape, Stage, World, property::*};
 use crate::model::Script;
 
-const UNORDERED: &str = "nothing orders the doorbell's reset before the ring, so it can wipe that ring";
+const UNORDERED: &str =
+    "nothing orders the doorbell's reset before the ring, so it can wipe that ring";
 
 pub(super) fn scenario() -> Scenario {
     Scenario::fixed(

@@ -21,7 +21,8 @@ pub(super) fn scenario() -> Scenario {
 fn build(stage: &Stage<'_>) {
     let world = World::new(stage, Shape { waits: 1, ..Shape::SMALLEST });
     let gate = must(world.registry.register());
-    let first_life = Conflict::new(stage.builder, STALE_IS_HARMLESS, "the same handle is issued twice");
+    let first_life =
+        Conflict::new(stage.builder, STALE_IS_HARMLESS, "the same handle is issued twice");
     let use_a_wait = Script::new().then(move |core: &mut Executor<Home>| {
         let wait = match call("wait-open", || core.wait_open(), granted) {
             Err(error) if error.cause == Cause::InboxInUse => return reach(IN_USE),

@@ -37,7 +37,11 @@ fn build(stage: &Stage<'_>) {
     });
     let wake = Script::new().then(move |()| {
         work.write();
-        let heard = call("wake t1", || world.inbox.wake(waker), |heard| format!("{heard:?}").to_lowercase());
+        let heard = call(
+            "wake t1",
+            || world.inbox.wake(waker),
+            |heard| format!("{heard:?}").to_lowercase(),
+        );
         reach(if heard == Post::Posted { REPOSTED } else { MERGED });
         lost.report_if(heard == Post::Duplicate);
         if heard == Post::Posted {

@@ -23,8 +23,10 @@ fn build(stage: &Stage<'_>) {
     let _ = (must(world.registry.seal(old)), must(world.registry.quiesce(old)));
 
     let giver = world.clone();
-    let retire = move |(): &mut ()| call("retire", || must(giver.registry.retire(old)), |()| "ok".into());
-    let register = move |(): &mut ()| match call("register", || world.registry.register(), describe) {
+    let retire =
+        move |(): &mut ()| call("retire", || must(giver.registry.retire(old)), |()| "ok".into());
+    let register = move |(): &mut ()| match call("register", || world.registry.register(), describe)
+    {
         Ok(new) if new == old || new.slot == kept.slot => {
             fail(STALE_IS_HARMLESS, "the same handle is issued twice")
         }
@@ -32,7 +34,9 @@ fn build(stage: &Stage<'_>) {
         Err(_) => {}
     };
     stage.builder.thread("old owner", Script::new().then(retire).start(()));
-    stage.builder.thread("new owner", Script::new().then(register.clone()).then(register).start(()));
+    stage
+        .builder
+        .thread("new owner", Script::new().then(register.clone()).then(register).start(()));
     stage.must_reach(&[REUSED]);
 }
 

@@ -30,7 +30,8 @@ fn build(stage: &Stage<'_>) {
     let observe = Script::new().then(move |()| {
         let expect_retired = |outcome: &str| {
             reach(outcome);
-            let describe = |view: &Option<_>| if view.is_some() { "registered" } else { "retired" }.into();
+            let describe =
+                |view: &Option<_>| if view.is_some() { "registered" } else { "retired" }.into();
             if call("inspect", || world.registry.inspect(gate), describe).is_some() {
                 fail(UNBIND_LAST, format_args!("{outcome}, and then its gate not yet retired"));
             }

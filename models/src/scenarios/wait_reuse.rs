@@ -35,10 +35,13 @@ fn build(stage: &Stage<'_>) {
         call("share handle", || handed.store("handle.share", generation, Relaxed), |()| "".into());
     });
     let post = Script::new().then(move |()| {
-        let generation = call("receive handle", || handed.load("handle.receive", Relaxed), u64::to_string);
+        let generation =
+            call("receive handle", || handed.load("handle.receive", Relaxed), u64::to_string);
         let second = WaitHandle { generation: generation as u32, ..first.handle };
         let post = || world.inbox.post(second, World::value(2));
-        if generation != 0 && call("post w2", post, |heard| format!("{heard:?}").to_lowercase()) == Post::Posted {
+        if generation != 0
+            && call("post w2", post, |heard| format!("{heard:?}").to_lowercase()) == Post::Posted
+        {
             reach(REPOSTED);
             value_read.expect_ordered(ONE_OUTCOME, UNORDERED);
         }

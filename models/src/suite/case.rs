@@ -29,7 +29,15 @@ impl Case {
     /// The sound core on 64-bit words.
     pub fn new(scenario: &Arc<Scenario>, producers: usize) -> Self {
         let scenario = scenario.clone();
-        Self { scenario, producers, word_bits: 64, endless: true, fault: None, weakening: None, interceptor: None }
+        Self {
+            scenario,
+            producers,
+            word_bits: 64,
+            endless: true,
+            fault: None,
+            weakening: None,
+            interceptor: None,
+        }
     }
 
     pub fn model(&self) -> Arc<Model> {

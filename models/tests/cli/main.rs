@@ -4,6 +4,7 @@ mod check;
 mod ci;
 mod explore;
 mod faults;
+mod orderings;
 #[cfg(target_os = "linux")]
 mod processes;
 mod races;

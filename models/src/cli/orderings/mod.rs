@@ -63,9 +63,12 @@ pub(super) fn run(args: &Args) -> Outcome {
 
     if args.json {
         // A stop that came too late to cut anything short is no part of the result.
-        let stopped_by = stopped_by.filter(|_| rows.iter().any(|it| it.result == Finding::Incomplete));
+        let stopped_by =
+            stopped_by.filter(|_| rows.iter().any(|it| it.result == Finding::Incomplete));
         let seconds = results::rounded(started.elapsed().as_secs_f64());
-        console::print_json(&json!({ "orderings": rows, "stopped_by": stopped_by, "seconds": seconds }));
+        console::print_json(
+            &json!({ "orderings": rows, "stopped_by": stopped_by, "seconds": seconds }),
+        );
     } else {
         console::print(&table::text(&rows, args.out.path()));
     }
@@ -91,7 +94,12 @@ fn select<'a>(
 }
 
 /// Fills in each row that some check reaches. Returns what cut that short.
-fn search(rows: &mut [Row], survey: &Survey, args: &Args, started: Instant) -> Result<Option<String>, Error> {
+fn search(
+    rows: &mut [Row],
+    survey: &Survey,
+    args: &Args,
+    started: Instant,
+) -> Result<Option<String>, Error> {
     let with_jobs = rows.iter_mut().filter_map(|row| Some((job(row, survey)?, row)));
     let (jobs, mut rows): (Vec<_>, Vec<_>) = with_jobs.unzip();
     pool::run(&jobs, &args.limits, started, |nth, done| {

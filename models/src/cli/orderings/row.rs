@@ -99,7 +99,9 @@ impl Row {
     /// Why this row fails the command, if it does.
     pub fn complaint(&self) -> Option<String> {
         let wrong = match (self.result, self.reason) {
-            (Finding::Needed, Some(_)) => "has a counterexample, so its stated reason is out of date",
+            (Finding::Needed, Some(_)) => {
+                "has a counterexample, so its stated reason is out of date"
+            }
             (Finding::NotShownToBeNeeded | Finding::NotReached, None) => {
                 "has neither a counterexample nor a stated reason"
             }

@@ -56,13 +56,16 @@ fn summary(rows: &[Row], folder: &Path) -> String {
     let parts: String = parts.map(|(count, words)| format!(", {count} {words}")).collect();
     let mut text = hanging("", &format!("{}{parts}.", counted(total, "weakening")));
 
-    let mut causes: Vec<_> = with(Finding::Incomplete).filter_map(|row| row.message.as_ref()).collect();
+    let mut causes: Vec<_> =
+        with(Finding::Incomplete).filter_map(|row| row.message.as_ref()).collect();
     causes.sort();
     causes.dedup();
     text.extend(causes.into_iter().map(|cause| hanging("incomplete: ", cause)));
     if let Some(trace) = rows.iter().find_map(|row| row.trace.as_ref()) {
         let (folder, trace) = (shell_word(folder), shell_word(trace));
-        text += &format!("The traces are in {folder}. To replay one:\n  corogate trace replay {trace}\n");
+        text += &format!(
+            "The traces are in {folder}. To replay one:\n  corogate trace replay {trace}\n"
+        );
     }
     text
 }

@@ -1,0 +1,76 @@
+//! The proof that each memory ordering is needed, or the reason why it stays.
+
+use std::collections::BTreeSet;
+
+use corogate_trace::Trace;
+use serde_json::Value;
+
+use crate::shell::{Ran, Shell, text};
+
+fn rows(ran: &Ran) -> Vec<Value> {
+    ran.json()["orderings"].as_array().unwrap().clone()
+}
+
+#[test]
+fn each_ordering_has_a_reason_or_a_counterexample_that_plain_check_would_find() {
+    let shell = Shell::new();
+    let mut showing = BTreeSet::new();
+    for row in rows(&shell.run("orderings --json --out weakened", 0)) {
+        match text(&row["result"]).as_str() {
+            "nothing-to-weaken" => assert_eq!(row["ordering"], "Relaxed"),
+            "not-shown-to-be-needed" => {
+                assert!(row["reason"].is_string() && row["executions"].as_u64() > Some(0), "{row}");
+            }
+            "needed" => {
+                let path = text(&row["trace"]);
+                let trace = Trace::read(shell.path(&path)).unwrap();
+                assert_eq!(trace.parameters.other["weakened"], text(&row["weakening"]));
+                assert_eq!(trace.possibly_spurious, None, "{row}");
+                let replayed = shell.run(&format!("trace replay --json {path}"), 1).json();
+                assert_eq!(replayed["property"], row["property"]);
+                shell.run(&format!("trace replay --no-fault {path}"), 0);
+                showing.insert((trace.scenario, trace.parameters.producers.unwrap_or(0) as u64));
+            }
+            _ => panic!("{row}"),
+        }
+    }
+    assert!(!showing.is_empty());
+
+    // A run that is stopped at once still lists its whole plan.
+    let quick = shell.run("check --json --max-time 0.000001", 3).checks();
+    for (scenario, producers) in showing {
+        let covers = |check: &Value| {
+            check["engine"] == "loom"
+                && check["scenario"] == *scenario
+                && check["producers"].as_u64() >= Some(producers)
+        };
+        assert!(quick.iter().any(covers), "{scenario} is not among the quick loom checks");
+    }
+}
+
+#[test]
+fn the_table_shows_the_chosen_sites() {
+    let shell = Shell::new();
+    let ran = shell.run("orderings wfi.check POSTED.PUSH", 0);
+    ran.says("core/src/mailbox.rs")
+        .says("posted.push Release Relaxed one-outcome")
+        .says("posted.push (failure) Relaxed - nothing to weaken")
+        .says("wfi.check Acquire Relaxed not shown to be needed")
+        .says("2 weakenings, 1 with a counterexample, 1 not shown to be needed.");
+    assert!(ran.out.lines().all(|line| line.len() <= 80), "{}", ran.out);
+    assert_eq!(shell.files("corogate-out"), ["posted.push.Relaxed.json"]);
+
+    let path = "corogate-out/posted.push.Relaxed.json";
+    shell.run(&format!("trace replay {path}"), 1).says("with the weakening posted.push:Relaxed");
+    shell.write("other.json", shell.read(path).replace("push:Relaxed", "push:SeqCst"));
+    shell.run("trace replay other.json", 2).complains("no ordering to weaken");
+    shell.run("orderings gate.reqest", 2).complains("nearest: gate.request");
+}
+
+#[test]
+fn a_run_that_is_cut_short_shows_nothing() {
+    let ran = Shell::new().run("orderings commit-sleep --json --max-time 0.001", 3);
+    assert_eq!(ran.json()["stopped_by"], "--max-time 0.001");
+    let results: Vec<_> = rows(&ran).iter().map(|row| text(&row["result"])).collect();
+    assert_eq!(results, ["incomplete"; 2]);
+}
