@@ -44,8 +44,8 @@ mod harness;
 #[doc(hidden)]
 pub mod measure;
 mod model;
-pub mod platform;
 mod orderings;
+pub mod platform;
 mod scenario_file;
 mod scenarios;
 mod suite;

@@ -5,7 +5,7 @@ use corogate_core::{Registry, Request};
 use super::Scenario;
 use crate::harness::outcome::IDLE_WAKE;
 use crate::harness::{Mark, Owner, Shape, Stage, World, property::*};
-use crate::model::Script;
+use crate::model::{Script, fail};
 
 const UNORDERED: &str =
     "nothing orders the doorbell's reset before the ring, so it can wipe that ring";
@@ -27,7 +27,10 @@ fn build(stage: &Stage<'_>) {
     let arm = Script::new().then(move |owner: &mut Owner| {
         reset.write();
         let race = owner.on_gate("arm-idle", Registry::arm_idle);
-        owner.beat_requests(race);
+        let observe = |registry: &Registry<_>, handle| Ok(registry.observe(handle));
+        if !owner.beat_requests(race) && !owner.on_gate("observe", observe) {
+            fail(NO_LOST_WAKE, "a request has beaten the arming, and yet cannot be observed");
+        }
     });
     let request = Script::new().then(move |()| {
         if world.request(gate) == Request::IdleWake {
