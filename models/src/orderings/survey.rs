@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use corogate_trace::{Engine, Location};
 
 use super::Operation;
+use crate::counterexample::core_file;
 use crate::engines::Control;
 use crate::engines::stateright::{self, Granularity, Options, Symmetry};
 use crate::model::{Op, perform};
@@ -24,7 +25,7 @@ pub(super) fn quick_check(scenario: &Arc<Scenario>) -> Option<Check> {
 
 /// What one case's threads did.
 pub(super) struct Reach {
-    /// The first operation at each site.
+    /// The first operation at each of the core's sites.
     pub sites: BTreeMap<&'static str, Op>,
     pub states: u64,
 }
@@ -45,8 +46,17 @@ impl Reach {
         let options = Options { granularity, symmetry, reduce: false, workers: 1, audit: false };
         let control = Arc::new(Control::limited_to(MAX_STATES));
         let states = stateright::search(&model, options, &control).size;
-        Self { sites: std::mem::take(&mut sites.lock().expect(unpoisoned)), states }
+        let mut sites = std::mem::take(&mut *sites.lock().expect(unpoisoned));
+        sites.retain(|_, op| is_of_the_core(op));
+        Self { sites, states }
     }
+}
+
+/// A modelled system call is also reported at the core's line, but under a site of its own.
+fn is_of_the_core(op: &Op) -> bool {
+    let at = Location::from(op.location);
+    let file = corogate_core::SOURCES.iter().find(|(name, _)| Some(*name) == core_file(&at.file));
+    file.is_some_and(|(_, text)| text.contains(&format!("{:?}", op.site)))
 }
 
 /// The checks, smallest first.
@@ -72,9 +82,6 @@ impl Survey {
     pub fn confirm(&self, operations: &[Operation]) -> Result<(), String> {
         for op in self.0.iter().flat_map(|(_, reach)| reach.sites.values()) {
             let (at, site) = (Location::from(op.location), op.site);
-            if crate::counterexample::core_file(&at.file).is_none() {
-                continue;
-            }
             match operations.iter().filter(|listed| listed.site == site).collect::<Vec<_>>()[..] {
                 [only] if only.orderings().any(|(_, order)| order == op.order) => {}
                 [first, second, ..] => {

@@ -8,7 +8,7 @@ use super::Weakening;
 use super::survey::quick_check;
 use crate::counterexample::{self, Replayed};
 use crate::engines::Control;
-use crate::scenarios;
+use crate::scenarios::{self, Scenario};
 use crate::suite::{Case, Check, Report, Verdict};
 
 /// Plain data, for a worker process.
@@ -29,10 +29,11 @@ impl Trial {
         for name in &self.scenarios {
             let sound = scenarios::find(name).and_then(|scenario| quick_check(&scenario));
             let Check { case, method } = sound.ok_or(format!("loom has no check of {name}"))?;
-            let weakened = Case { weakening: Some(weakening.clone()), ..case.clone() };
+            let scenario = case.scenario.clone();
+            let weakened = Case { weakening: Some(weakening.clone()), ..case };
             let mut report = Check { case: weakened, method }.run(1, control);
             report.states += last.map_or(0, |earlier| earlier.states);
-            blame_the_weakening(&report, &case)?;
+            blame_the_weakening(&report, &scenario)?;
             if report.verdict != Verdict::Bounded {
                 return Ok(report);
             }
@@ -43,9 +44,9 @@ impl Trial {
 }
 
 /// A trace that fails on the core as it stands says nothing about the ordering.
-fn blame_the_weakening(report: &Report, sound: &Case) -> Result<(), String> {
+fn blame_the_weakening(report: &Report, scenario: &Arc<Scenario>) -> Result<(), String> {
     let Some(trace) = &report.trace else { return Ok(()) };
-    match counterexample::replay(trace, &counterexample::case_of(trace, &sound.scenario, false)?) {
+    match counterexample::replay(trace, &counterexample::case_of(trace, scenario, false)?) {
         Replayed::StillFails(found) => Err(format!(
             "{} breaks {} with nothing weakened; run `corogate check`",
             report.scenario, found.property
