@@ -12,7 +12,7 @@ use super::survey::Reach;
 use super::*;
 use crate::engines::Control;
 use crate::harness::{Mark, Stage};
-use crate::model::{Script, Word, fence};
+use crate::model::{Effect, Op, Script, Word, issue};
 use crate::scenarios::{self, Scenario};
 use crate::suite::{Case, Check, Method, Verdict};
 
@@ -110,7 +110,7 @@ fn verdict(receive: fn(Word) -> bool, weakened: Option<(&str, Part, Ordering)>) 
         let (flag, data) = (Word::new("flag", 0, &[], 32, 0), Mark::new("data"));
         let sender = Script::new().then(move |()| {
             data.write();
-            fence("send", Release);
+            issue(Op::new(Effect::Fence, None, "send", Release));
             flag.store("raise", 1, Relaxed);
         });
         let receiver = Script::new().then(move |()| {
