@@ -66,7 +66,9 @@ fn the_table_shows_the_chosen_sites() {
 
     let path = "corogate-out/posted.push.Relaxed.json";
     shell.run(&format!("trace replay {path}"), 1).says("with the weakening posted.push:Relaxed");
-    shell.write("other.json", shell.read(path).replace("push:Relaxed", "push:SeqCst"));
+    let mut other = Trace::read(shell.path(path)).unwrap();
+    other.parameters.other.insert("weakened".into(), "posted.push:SeqCst".into());
+    other.write(shell.path("other.json")).unwrap();
     shell.run("trace replay other.json", 2).complains("no ordering to weaken");
     shell.run("orderings gate.reqest", 2).complains("nearest: gate.request");
 }
