@@ -33,6 +33,7 @@
 //! The crate also has the `corogate` command, which checks the core itself.
 
 mod backend;
+mod calls;
 mod cli;
 mod counterexample;
 mod engines;
@@ -49,6 +50,7 @@ pub mod platform;
 mod scenario_file;
 mod scenarios;
 mod suite;
+mod watchdog;
 
 pub use std::sync::atomic::Ordering;
 

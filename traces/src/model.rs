@@ -65,6 +65,8 @@ pub enum Engine {
     Shuttle,
     /// A model of calls and messages.
     Actors,
+    /// The comparison with the reference spec, in whole calls on one thread.
+    Calls,
     /// The fuzzer.
     Fuzz,
 }
@@ -76,6 +78,7 @@ impl fmt::Display for Engine {
             Self::Loom => "loom",
             Self::Shuttle => "shuttle",
             Self::Actors => "actors",
+            Self::Calls => "calls",
             Self::Fuzz => "fuzz",
         })
     }

@@ -16,3 +16,4 @@ pub mod command;
 pub mod fuzz;
 pub mod lang;
 pub mod play;
+pub mod pulse;

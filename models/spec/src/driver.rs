@@ -63,7 +63,12 @@ impl Spec {
     /// The safepoint: whether a request is published, or another task could run.
     pub fn should_yield(&self) -> bool {
         let requested = self.bound.is_some_and(|executor| self.observe(executor));
-        requested || !self.ready.is_empty() || !self.due.is_empty()
+        requested || self.has_work()
+    }
+
+    /// Whether a task is ready, or will be after a poll even if nothing is posted.
+    pub fn has_work(&self) -> bool {
+        !self.ready.is_empty() || !self.due.is_empty()
     }
 
     /// Polls, then commits to sleep if tasks are parked and none is ready. Tells whether it did.

@@ -8,10 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::exit::Error;
 use super::names;
 use super::values::ENGINES;
-use crate::scenario_file;
 use crate::scenarios::{self, Scenario};
+use crate::{calls, scenario_file};
 
-/// A scenario under one name: a model of atomic steps, an actor model, or both.
+/// A scenario under one name: a model of atomic steps, an actor model, or both; or else a
+/// comparison with the spec.
 #[derive(Clone)]
 pub(super) struct Subject {
     pub name: String,
@@ -19,6 +20,7 @@ pub(super) struct Subject {
     pub properties: Vec<&'static str>,
     pub model: Option<Arc<Scenario>>,
     pub actors: Option<&'static corogate_actors::Scenario>,
+    pub calls: Option<&'static calls::Scenario>,
 }
 
 impl Subject {
@@ -29,11 +31,16 @@ impl Subject {
             properties: scenario.properties.clone(),
             model: Some(scenario),
             actors: None,
+            calls: None,
         }
     }
 
     pub fn runs_on(&self, engine: Engine) -> bool {
-        if engine == Engine::Actors { self.actors.is_some() } else { self.model.is_some() }
+        match engine {
+            Engine::Actors => self.actors.is_some(),
+            Engine::Calls => self.calls.is_some(),
+            _ => self.model.is_some(),
+        }
     }
 
     pub fn engines(&self) -> Vec<Engine> {
@@ -42,7 +49,17 @@ impl Subject {
 }
 
 pub(super) fn all() -> Vec<Subject> {
-    let mut subjects: Vec<_> = scenarios::all().into_iter().map(Subject::of).collect();
+    // These come first because they fail soonest, which `--fail-fast` makes use of.
+    let compared = calls::ALL.iter().map(|calls| Subject {
+        name: calls.name.to_owned(),
+        description: calls.description.to_owned(),
+        properties: calls.properties.to_vec(),
+        model: None,
+        actors: None,
+        calls: Some(calls),
+    });
+    let modelled = scenarios::all().into_iter().map(Subject::of);
+    let mut subjects: Vec<_> = compared.chain(modelled).collect();
     for actors in corogate_actors::scenarios() {
         match subjects.iter_mut().find(|subject| subject.name == actors.name) {
             Some(subject) => subject.actors = Some(actors),
@@ -52,6 +69,7 @@ pub(super) fn all() -> Vec<Subject> {
                 properties: actors.properties(),
                 model: None,
                 actors: Some(actors),
+                calls: None,
             }),
         }
     }

@@ -13,14 +13,20 @@ const MAX_SECONDS: f64 = 1e7;
 const MAX_MIB: u64 = 1 << 24;
 
 /// The engines that `check` runs, in the order of its output.
-pub(super) const ENGINES: [Engine; 4] =
+pub(super) const ENGINES: [Engine; 5] =
+    [Engine::Stateright, Engine::Loom, Engine::Shuttle, Engine::Actors, Engine::Calls];
+
+/// Those that can plant a fault.
+pub(super) const FAULT_ENGINES: [Engine; 4] =
     [Engine::Stateright, Engine::Loom, Engine::Shuttle, Engine::Actors];
 
 pub(super) fn engine() -> impl TypedValueParser<Value = Engine> {
-    PossibleValuesParser::new(["stateright", "loom", "shuttle", "actors"]).try_map(|name| {
-        let is_named = |engine: &Engine| engine.to_string().eq_ignore_ascii_case(&name);
-        ENGINES.into_iter().find(is_named).ok_or("no such engine")
-    })
+    PossibleValuesParser::new(["stateright", "loom", "shuttle", "actors", "calls"]).try_map(
+        |name| {
+            let is_named = |engine: &Engine| engine.to_string().eq_ignore_ascii_case(&name);
+            ENGINES.into_iter().find(is_named).ok_or("no such engine")
+        },
+    )
 }
 
 pub(super) fn whole(text: &str, range: RangeInclusive<u64>) -> Result<u64, String> {

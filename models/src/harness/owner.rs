@@ -155,10 +155,14 @@ impl Owner {
     }
 
     pub fn spawn(&mut self, plan: impl Into<Vec<Act>>) -> TaskId {
+        must(self.try_spawn(plan))
+    }
+
+    pub fn try_spawn(&mut self, plan: impl Into<Vec<Act>>) -> Result<TaskId, Error> {
         let root = self.books.free_frame();
-        let task = must(call("spawn", || self.core.spawn(root), reply::of));
+        let task = call("spawn", || self.core.spawn(root), reply::of)?;
         self.books.spawned(task, root, plan.into());
-        task
+        Ok(task)
     }
 
     pub fn wake_handle(&mut self, task: TaskId) -> WakeHandle {

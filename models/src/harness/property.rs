@@ -14,3 +14,5 @@ pub const NO_FALSE_REFUSAL: &str = "no-false-refusal";
 pub const REFUSAL_IS_PURE: &str = "refusal-is-pure";
 pub const POSTED_IS_DELIVERED: &str = "posted-is-delivered";
 pub const OWNER_MAKES_PROGRESS: &str = "owner-makes-progress";
+/// The core does what the reference spec does, in a way that no other property names.
+pub const MATCHES_SPEC: &str = "matches-spec";

@@ -40,6 +40,8 @@ scenarios! {
     join_vs_last_touch,
     guarded_close,
     wake_vs_suspend,
+    wake_vs_end,
+    teardown_in_flight,
     whole_life,
     main_return_with_children,
     panic_with_peers,

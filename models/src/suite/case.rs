@@ -7,6 +7,7 @@ use crate::harness::Stage;
 use crate::model::{Interceptor, Model, Settings};
 use crate::orderings::Weakening;
 use crate::scenarios::Scenario;
+use crate::watchdog;
 
 #[derive(Clone)]
 pub(crate) struct Case {
@@ -38,6 +39,19 @@ impl Case {
             weakening: None,
             interceptor: None,
         }
+    }
+
+    /// A fact about the model, for planning. The setup runs the core, so this gives the default if
+    /// the core never returns, and leaves that for the check to report.
+    pub fn outline<T: Default + Send + 'static>(&self, fact: fn(&Model) -> T) -> T {
+        if self.scenario.text.is_some() {
+            return fact(&self.model());
+        }
+        if watchdog::has_barked() {
+            return T::default();
+        }
+        let case = self.clone();
+        watchdog::guard(move || fact(&case.model())).unwrap_or_default()
     }
 
     pub fn model(&self) -> Arc<Model> {

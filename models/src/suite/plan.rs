@@ -73,7 +73,7 @@ impl Plan {
         let unfused =
             Method::Exhaust { granularity: Granularity::Folded, symmetry: Symmetry::Threads };
         let fused = |case: Case| {
-            let has_promise = case.model().slot_symmetry.is_some();
+            let has_promise = case.outline(|model| model.slot_symmetry.is_some());
             let symmetry = if has_promise { Symmetry::Slots } else { Symmetry::Threads };
             Check::new(case, Method::Exhaust { granularity: Granularity::Fused, symmetry })
         };
@@ -96,7 +96,7 @@ impl Plan {
         case: impl Fn(usize, u32) -> Case,
     ) -> Result<Vec<Check>, String> {
         let producers = asked.unwrap_or(self.profile.of(sizes.loom));
-        let threads = |producers| case(producers, 64).model().threads.len();
+        let threads = |producers| case(producers, 64).outline(|model| model.threads.len());
         if threads(producers) > MAX_THREADS {
             let threads = threads(producers);
             return Err(format!(

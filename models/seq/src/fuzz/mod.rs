@@ -16,7 +16,7 @@ pub use generate::Generator;
 pub use shrink::shrink;
 
 use crate::lang::{Call, Line, Reply, Script};
-use crate::play::{CoreSide, MakeCore, Player, Stop, play};
+use crate::play::{CoreSide, MakeCore, Player, SpecSide, Stop, play};
 use generate::Calls;
 
 /// Plays the calls that `input` stands for, and counts their results in `coverage`.
@@ -58,6 +58,16 @@ pub fn script_of_input(generator: Generator, input: &[u8], make: MakeCore<'_>) -
         script.lines.push(Line::new(script.lines.len() as u32 + 1, *call, Some(reply.into())));
     });
     script
+}
+
+/// All the calls that `input` stands for, with the spec's results. It does not run the core.
+pub fn sequence_of(generator: Generator, input: &[u8]) -> Script {
+    let (settings, mut calls) = Calls::new(generator, input);
+    let (mut side, mut lines) = (SpecSide::new(&settings), Vec::new());
+    while let Some(call) = calls.next(&side) {
+        lines.push(Line::new(lines.len() as u32 + 1, call, side.call(&call).ok().map(Into::into)));
+    }
+    Script { settings, lines }
 }
 
 /// Shows each call and the spec's result to `see`, and tells whether the core always agreed.

@@ -6,11 +6,13 @@ use corogate_trace::Engine;
 use serde::{Deserialize, Serialize};
 
 use super::actors::ActorCheck;
+use super::calls::CallsCheck;
 use crate::cli::catalog::Source;
 use crate::engines::Control;
 use crate::faults::Fault;
 use crate::orderings::Trial;
-use crate::suite::{Plan, Profile, Report};
+use crate::suite::{Plan, Profile, Report, Verdict};
+use crate::watchdog;
 
 #[derive(Clone, Debug)]
 pub(in crate::cli) struct Job {
@@ -97,11 +99,30 @@ pub(in crate::cli) enum Work {
     },
     Actors(ActorCheck),
     Weakened(Trial),
+    Calls(CallsCheck),
 }
 
 impl Work {
+    /// As `run`. A core that never returns gives `blank` as a violation, with no trace.
+    pub fn run_guarded(
+        self,
+        blank: Report,
+        threads: usize,
+        control: Arc<Control>,
+    ) -> Result<Done, String> {
+        // The comparisons guard themselves, and a scenario file's setup may be of any length.
+        if matches!(self, Self::Calls(_) | Self::Model { source: Source { text: Some(_), .. }, .. })
+        {
+            return self.run(threads, &control);
+        }
+        watchdog::guard(move || self.run(threads, &control)).unwrap_or_else(|stall| {
+            let (property, reason) = (Some(stall.property.to_owned()), Some(stall.message));
+            Ok(Report { verdict: Verdict::Violated, property, reason, ..blank }.into())
+        })
+    }
+
     /// `Err` says why it could not start.
-    pub fn run(&self, threads: usize, control: &Arc<Control>) -> Result<Done, String> {
+    fn run(&self, threads: usize, control: &Arc<Control>) -> Result<Done, String> {
         match self {
             Self::Model { source, settings, engine, nth } => {
                 let checks = settings.plan().checks(&source.build()?, *engine)?;
@@ -113,6 +134,7 @@ impl Work {
             }
             Self::Actors(check) => check.run(threads, control),
             Self::Weakened(trial) => trial.run(control).map(Done::from),
+            Self::Calls(check) => check.run(control).map(Done::from),
         }
     }
 }

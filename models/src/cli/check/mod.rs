@@ -1,6 +1,7 @@
 //! `corogate check`
 
 mod actors;
+mod calls;
 pub(super) mod job;
 pub(super) mod select;
 mod shard;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use corogate_trace::Engine;
 
-use super::actors;
 use super::job::{Job, Settings, Work};
+use super::{actors, calls};
 use crate::cli::catalog::{self, Source, Subject};
 use crate::cli::exit::Error;
 use crate::cli::values::ENGINES;
@@ -96,6 +96,9 @@ fn scenario_for(fault: &Fault, engine: Engine) -> Option<&'static str> {
 }
 
 fn jobs_of(subject: &Subject, engine: Engine, settings: &Settings) -> Result<Vec<Job>, String> {
+    if let Some(scenario) = subject.calls {
+        return Ok(vec![calls::job(scenario, settings)?]);
+    }
     match (engine, &subject.model, subject.actors) {
         (Engine::Actors, _, Some(scenario)) => Ok(vec![actors::job(scenario, settings)?]),
         (_, Some(scenario), _) => model_jobs(scenario, engine, settings),

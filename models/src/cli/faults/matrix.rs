@@ -11,7 +11,7 @@ use super::Args;
 use crate::cli::check::job::{Depth, Job, Settings};
 use crate::cli::check::select::{only_engine, select};
 use crate::cli::exit::{Error, Exit, Outcome};
-use crate::cli::values::ENGINES;
+use crate::cli::values::FAULT_ENGINES;
 use crate::cli::{console, folder, pool};
 use crate::faults::{ALL, Fault};
 use crate::suite::{Report, Verdict};
@@ -57,7 +57,7 @@ pub(super) fn run(args: &Args) -> Outcome {
 fn jobs_of(fault: &Fault) -> Vec<Job> {
     // The other engines do not check liveness at all, so that they miss it would show nothing.
     let is_liveness = only_engine(fault) == Some(Engine::Stateright);
-    let engines = if is_liveness { &[Engine::Stateright] } else { &ENGINES[..] };
+    let engines = if is_liveness { &[Engine::Stateright] } else { &FAULT_ENGINES[..] };
     let fault = Some(fault.name.to_owned());
     let settings = Settings { profile: Depth::Quick, producers: None, seed: 1, fault };
     let selections = engines.iter().flat_map(|it| select(&[], slice::from_ref(it), &settings));
@@ -124,12 +124,12 @@ impl Row {
         };
         let mut row = super::describe(self.fault);
         row["caught"] = self.shortest().is_some().into();
-        row["engines"] = ENGINES.into_iter().map(cell).collect();
+        row["engines"] = FAULT_ENGINES.into_iter().map(cell).collect();
         row
     }
 
     fn to_text(&self) -> String {
-        let cells = ENGINES.map(|engine| match self.cell(engine) {
+        let cells = FAULT_ENGINES.map(|engine| match self.cell(engine) {
             Cell::Caught(trace) if trace.property == self.fault.breaks => {
                 trace.steps.len().to_string()
             }
@@ -144,7 +144,7 @@ impl Row {
 
 /// Markdown, which reads as well in a terminal as in the docs.
 fn table(rows: &[Row]) -> String {
-    let head = line("fault", "where", &ENGINES.map(|engine| engine.to_string()));
+    let head = line("fault", "where", &FAULT_ENGINES.map(|engine| engine.to_string()));
     let rule = head.replace(|c| !"|\n".contains(c), "-");
     let rows: String = rows.iter().map(Row::to_text).collect();
     format!(

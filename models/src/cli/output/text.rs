@@ -1,5 +1,7 @@
 //! Results for people, at 80 columns.
 
+use std::collections::BTreeSet;
+
 use corogate_trace::{Engine, Trace};
 
 use crate::cli::check::select::only_engine;
@@ -47,7 +49,8 @@ pub(in crate::cli) fn row(entry: &Entry, previous: Option<&Entry>) -> String {
     let line = hanging(&head, &method);
     let line = line.replacen(&verdict.to_string(), &painted(*verdict), 1);
     // The ending tells each violation in full.
-    let reason = entry.property.as_ref().map(|name| format!("breaks {name}")).or(finding(entry));
+    let traced = entry.property.as_ref().filter(|_| entry.counterexample.is_some());
+    let reason = traced.map(|name| format!("breaks {name}")).or(finding(entry));
     let reason = reason.map(|reason| hanging(UNDER_A_ROW, &reason));
     title + &line + &reason.unwrap_or_default()
 }
@@ -121,8 +124,8 @@ pub(super) fn totals(results: &Results) -> String {
 
 /// What the run as a whole shows.
 pub(super) fn conclusion(results: &Results) -> String {
-    let broken = results.clearest_violations().into_iter().filter_map(|it| it.property.as_deref());
-    let broken = broken.collect::<Vec<_>>().join(", ");
+    let broken = results.checks.iter().filter_map(|it| it.property.as_deref());
+    let broken = Vec::from_iter(BTreeSet::from_iter(broken)).join(", ");
     let verdict = match (results.exit(), &results.plan.fault) {
         _ if results.checks.is_empty() => "This shard has no checks.".to_owned(),
         (_, Some(fault)) if !broken.is_empty() => {

@@ -89,7 +89,8 @@ impl<'a> Supervisor<'a> {
                 return;
             }
             self.next += 1;
-            match Child::spawn(&Order { work: job.work.clone(), threads }, index, events.clone()) {
+            let order = Order { work: job.work.clone(), blank: job.blank.clone(), threads };
+            match Child::spawn(&order, index, events.clone()) {
                 Ok(child) => drop(self.running.insert(index, child)),
                 Err(cause) => {
                     self.end(index, job.incomplete(format!("no worker process: {cause}")))

@@ -14,6 +14,7 @@ use super::limits::{Limits, Watch, own_memory};
 use crate::cli::check::job::{Done, Work};
 use crate::cli::exit::{Error, Exit, Outcome};
 use crate::engines::Control;
+use crate::suite::Report;
 
 pub(in crate::cli) const ARGUMENT: &str = "--worker";
 const BEAT: Duration = Duration::from_millis(50);
@@ -21,6 +22,8 @@ const BEAT: Duration = Duration::from_millis(50);
 #[derive(Serialize, Deserialize)]
 pub(super) struct Order {
     pub work: Work,
+    /// Its report before it has run.
+    pub blank: Report,
     pub threads: usize,
 }
 
@@ -49,7 +52,7 @@ pub(in crate::cli) fn run() -> Outcome {
             send(&Message::Beat { work: beater.work(), memory: own_memory() });
         }
     });
-    send(&Message::Done(order.work.run(order.threads, &control).map(Box::new)));
+    send(&Message::Done(order.work.run_guarded(order.blank, order.threads, control).map(Box::new)));
     Ok(Exit::NothingFound)
 }
 

@@ -6,10 +6,12 @@ use corogate_actors::Replay;
 use corogate_trace::{Engine, Trace};
 use serde::Serialize;
 
+use crate::calls;
 use crate::cli::catalog::Source;
 use crate::cli::console::{self, counted, hanging};
 use crate::cli::exit::{Error, Exit, Outcome};
 use crate::counterexample::{self, Replayed};
+use crate::model::Violation;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -72,6 +74,14 @@ pub(super) fn run(args: &Args) -> Outcome {
 fn replay(trace: &Trace, keep_fault: bool) -> Result<Ending, String> {
     if trace.engine == Engine::Actors {
         return replay_actors(trace, keep_fault);
+    }
+    if trace.engine == Engine::Calls {
+        let scenario = calls::find(&trace.scenario).ok_or("its scenario is unknown")?;
+        let still_fails = |found: Violation| Ending::StillFails {
+            property: found.property,
+            reason: found.message,
+        };
+        return Ok(scenario.replay(trace)?.map_or_else(still_fails, |()| Ending::NoLongerFails));
     }
     let source = Source { name: trace.scenario.clone(), text: trace.scenario_text.clone() };
     let case = counterexample::case_of(trace, &source.build()?, keep_fault)?;

@@ -116,7 +116,7 @@ impl Context {
             }
         }
         let _outer = Restore(CURRENT.replace(Some(self.clone())));
-        run()
+        corogate_seq::pulse::inside_core(run)
     }
 
     /// Runs one step of a program, inside [`enter`](Self::enter). None if it did not return.

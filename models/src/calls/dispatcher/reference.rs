@@ -1,0 +1,333 @@
+//! What a dispatcher must do, as a loop over the spec that takes one step at a time.
+
+use corogate_core::backend::{Progress, SystemError};
+use corogate_spec::{
+    Action, ActionKind, Config, End, Handle, Phase, Refusal, Resumed, Spec, Step, TaskId,
+};
+
+use super::deeds::Caller;
+use super::*;
+
+/// Past this length of tape, everybody works towards the end of the run.
+const LONG: usize = 400;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stage {
+    Next,
+    Act,
+    PrepareSleep,
+    Wait,
+    Wake,
+    Join,
+    Confirm,
+    Pause,
+    Release,
+    BeginShutdown,
+    Cancel,
+    FinishShutdown,
+    RetireWaits,
+    Done,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Exit {
+    Ended(TaskId, End),
+    Stopped,
+    Refused,
+    BackendFailed,
+}
+
+pub(super) struct Reference {
+    pub spec: Spec,
+    pub dice: fastrand::Rng,
+    pub tape: Vec<Entry>,
+    pub stage: Stage,
+    pub exit: Option<Exit>,
+    pub main: u64,
+    pub fatal_panics: bool,
+    pub channels: [Channel; SOURCES],
+    /// The gate of the last start.
+    pub gate: Handle,
+    /// All that were ever given out, oldest first.
+    pub waits: Vec<Handle>,
+    pub wakers: Vec<Handle>,
+    pub tasks: u64,
+    pub frames: u64,
+}
+
+pub(super) fn record(seed: u64) -> Vec<Entry> {
+    let config = Config {
+        executors: EXECUTORS as u32,
+        waits: WAITS as u32,
+        tasks: TASKS as u32,
+        awaits: AWAITS as u32,
+        generation_bits: GENERATION_BITS,
+        max_pins: Config::MAX_PINS_32,
+    };
+    let mut reference = Reference {
+        spec: Spec::new(config),
+        dice: fastrand::Rng::with_seed(seed).fork(),
+        tape: Vec::new(),
+        stage: Stage::Next,
+        exit: None,
+        main: 0,
+        fatal_panics: false,
+        channels: Default::default(),
+        gate: Handle { slot: 0, generation: 0 },
+        waits: Vec::new(),
+        wakers: Vec::new(),
+        tasks: 0,
+        frames: 0,
+    };
+    reference.host();
+    reference.tape
+}
+
+impl Reference {
+    pub fn is_tired(&self) -> bool {
+        self.tape.len() > LONG
+    }
+
+    pub fn one_in(&mut self, odds: u32) -> bool {
+        self.dice.u32(..odds) == 0
+    }
+
+    fn host(&mut self) {
+        while !self.is_tired() {
+            if self.spec.phase() == Phase::Unbound && !self.one_in(16) {
+                self.begin();
+            }
+            self.deeds(Caller::Host);
+            let budget = if self.one_in(4) { self.dice.usize(..40) } else { self.dice.usize(..8) };
+            let budget = (!self.one_in(16)).then_some(budget);
+            self.run(budget);
+        }
+        self.run(None);
+        self.perform(Deed::RivalOpensWaits);
+    }
+
+    fn run(&mut self, budget: Option<usize>) {
+        self.tape.push(Entry::Runs(budget));
+        let status = match budget {
+            Some(budget) => (0..budget).find_map(|_| self.step()),
+            None => std::iter::repeat_with(|| self.step()).flatten().find(|it| *it == "done"),
+        };
+        let exit = match self.exit.unwrap_or(Exit::Stopped) {
+            _ if status != Some("done") => String::new(),
+            Exit::Ended(task, end) => format!(": t{} {end:?}", task.0),
+            Exit::Stopped => ": stopped".to_owned(),
+            Exit::Refused => ": refused".to_owned(),
+            Exit::BackendFailed => ": the backend failed".to_owned(),
+        };
+        self.sees(format!("return {}{exit}", status.unwrap_or("busy")));
+    }
+
+    fn sees(&mut self, label: String) {
+        self.tape.push(Entry::Sees(label));
+    }
+
+    fn answers(&mut self, answer: Answer) {
+        self.tape.push(Entry::Answers(answer));
+    }
+
+    /// Returns the status, unless it is "busy".
+    fn step(&mut self) -> Option<&'static str> {
+        let (next, status) = match self.stage {
+            Stage::Next => (self.next(), None),
+            Stage::Act => (self.act(), None),
+            Stage::PrepareSleep => (self.prepare_sleep(), None),
+            Stage::Wait => (Ok(Stage::Wake), self.wait()),
+            Stage::Wake => (self.polling(Spec::wake).map(|()| Stage::Next), None),
+            Stage::Join => match self.is_later("join") {
+                true => (Ok(Stage::Join), Some("joining")),
+                false => (Ok(Stage::Confirm), None),
+            },
+            Stage::Confirm => (self.confirm(), None),
+            Stage::Pause => (Ok(Stage::Confirm), self.is_later("pause").then_some("joining")),
+            Stage::Release => {
+                self.sees("release".to_owned());
+                let is_closed = self.spec.phase() == Phase::Closed;
+                (Ok(if is_closed { Stage::BeginShutdown } else { Stage::RetireWaits }), None)
+            }
+            Stage::BeginShutdown => (self.spec.begin_shutdown().map(|()| Stage::Cancel), None),
+            Stage::Cancel => {
+                let action = self.spec.next_cancel();
+                (action.map(|it| it.map_or(Stage::FinishShutdown, |_| Stage::Act)), None)
+            }
+            Stage::FinishShutdown => {
+                (self.spec.finish_shutdown().map(|()| Stage::RetireWaits), None)
+            }
+            Stage::RetireWaits => (self.retire_wait(), None),
+            Stage::Done => (Ok(Stage::Done), Some("done")),
+        };
+        if next.is_err() {
+            self.exit = Some(Exit::Refused);
+        }
+        self.stage = next.unwrap_or(Stage::Done);
+        status
+    }
+
+    fn drain(&mut self, moment: Moment) {
+        for source in 0..SOURCES {
+            let (label, tasks) = self.channels[source].drain(source, moment);
+            self.tape.extend(label.map(Entry::Sees));
+            tasks.into_iter().for_each(|task| _ = self.spec.wake_task(TaskId(task)));
+        }
+    }
+
+    fn drain_around_acknowledge(&mut self, was_requested: bool) {
+        self.drain(if was_requested { Moment::BeforeAcknowledge } else { Moment::Awake });
+        self.drain(Moment::Awake);
+    }
+
+    /// The spec has no sources, so they are drained right after its own poll.
+    fn polling(&mut self, poll: fn(&mut Spec) -> Result<(), Refusal>) -> Result<(), Refusal> {
+        let was_requested = self.spec.observe(self.gate);
+        poll(&mut self.spec).map(|()| self.drain_around_acknowledge(was_requested))
+    }
+
+    fn shut_sources(&mut self) -> Stage {
+        (0..SOURCES).for_each(|source| self.sees(format!("shut source {source}")));
+        Stage::Join
+    }
+
+    fn next(&mut self) -> Result<Stage, Refusal> {
+        self.polling(Spec::poll)?;
+        if self.exit.is_some() {
+            return self.spec.begin_teardown().map(|()| self.shut_sources());
+        }
+        if self.spec.next_task()?.is_some() {
+            return Ok(Stage::Act);
+        }
+        if self.spec.tasks().len() == 0 {
+            self.exit = Some(Exit::Stopped);
+            return Ok(Stage::Next);
+        }
+        Ok(Stage::PrepareSleep)
+    }
+
+    fn prepare_sleep(&mut self) -> Result<Stage, Refusal> {
+        self.polling(Spec::poll)?;
+        if !self.spec.prepare_sleep()? {
+            return Ok(Stage::Next);
+        }
+        self.drain(Moment::Armed);
+        Ok(Stage::Wait)
+    }
+
+    fn wait(&mut self) -> Option<&'static str> {
+        // A request since the commit has rung the doorbell, so it is no reason to skip the wait.
+        if self.exit.is_some() || self.spec.has_work() {
+            return None;
+        }
+        if self.is_tired() || self.one_in(32) {
+            self.sees("wait".to_owned());
+            self.answers(Answer::Backend(Err(SystemError(5))));
+            self.exit = Some(Exit::BackendFailed);
+            return None;
+        }
+        self.is_later("wait").then_some("asleep")
+    }
+
+    /// A call of the backend, during which producers have their turn.
+    fn is_later(&mut self, name: &str) -> bool {
+        self.sees(name.to_owned());
+        self.deeds(Caller::Producer);
+        if name == "pause" {
+            self.perform(Deed::Unpin);
+        }
+        let progress = if self.one_in(2) { Progress::Later } else { Progress::Now };
+        self.answers(Answer::Backend(Ok(progress)));
+        progress == Progress::Later
+    }
+
+    fn act(&mut self) -> Result<Stage, Refusal> {
+        let action = self.spec.action().ok_or(Refusal("no action is outstanding"))?;
+        match action.kind {
+            ActionKind::CheckResume | ActionKind::CheckDestroy => {
+                let (done, lies) = (action.kind == ActionKind::CheckDestroy, self.one_in(128));
+                self.sees(format!("check f{}", action.frame));
+                self.answers(Answer::IsDone(done != lies));
+                self.exit = self.exit.or(lies.then_some(Exit::Refused));
+                self.spec.checked(action, done).map(|_| Stage::Act)
+            }
+            ActionKind::Resume if self.exit.is_some() => self.put_back(action),
+            ActionKind::Resume => self.resume(action),
+            _ => self.destroy(action),
+        }
+    }
+
+    fn put_back(&mut self, action: Action) -> Result<Stage, Refusal> {
+        self.spec.resumed(action, Resumed::Yield).map(|_| Stage::Next)
+    }
+
+    fn resume(&mut self, action: Action) -> Result<Stage, Refusal> {
+        self.sees(format!("resume f{} of t{}", action.frame, action.task.0));
+        self.deeds(Caller::Frame);
+        let why = self.choose_suspension();
+        self.answers(Answer::Resumed(why));
+        match self.spec.resumed(action, why) {
+            Ok(Step::Action(_)) => Ok(Stage::Act),
+            Ok(_) => Ok(Stage::Next),
+            Err(_) => {
+                self.exit = Some(Exit::Refused);
+                if let Resumed::Await(orphan) = why {
+                    self.destroy_frame(orphan, action.task);
+                }
+                self.put_back(action)
+            }
+        }
+    }
+
+    fn destroy_frame(&mut self, frame: u64, task: TaskId) {
+        self.sees(format!("destroy f{frame} of t{}", task.0));
+        self.deeds(Caller::Frame);
+        self.answers(Answer::Nothing);
+    }
+
+    fn destroy(&mut self, action: Action) -> Result<Stage, Refusal> {
+        self.destroy_frame(action.frame, action.task);
+        let was_requested = self.spec.observe(self.gate);
+        Ok(match self.spec.destroyed(action)? {
+            Step::Ended(task, end) => {
+                let is_fatal = self.fatal_panics && matches!(end, End::Panic(_));
+                self.task_ended(task, end, end != End::Cancel && (is_fatal || self.main == task.0));
+                if end == End::Cancel { Stage::Cancel } else { Stage::Next }
+            }
+            Step::TerminalClose => {
+                self.drain_around_acknowledge(was_requested);
+                self.shut_sources()
+            }
+            _ => Stage::Act,
+        })
+    }
+
+    fn task_ended(&mut self, task: TaskId, end: End, ends_the_run: bool) {
+        self.sees(format!("end t{} {end:?}", task.0));
+        if ends_the_run && matches!(self.exit, None | Some(Exit::Stopped)) {
+            self.exit = Some(Exit::Ended(task, end));
+        }
+    }
+
+    fn confirm(&mut self) -> Result<Stage, Refusal> {
+        if !self.spec.is_joined() {
+            return Ok(Stage::Pause);
+        }
+        self.drain(Moment::Sealed);
+        if self.spec.phase() == Phase::Closing {
+            self.spec.confirm_close()?;
+        } else {
+            let (task, end) = self.spec.confirm_terminal()?;
+            self.task_ended(task, end, true);
+        }
+        Ok(Stage::Release)
+    }
+
+    fn retire_wait(&mut self) -> Result<Stage, Refusal> {
+        let oldest = self.waits.iter().copied().find(|wait| self.spec.wait(*wait).is_some());
+        let Some(wait) = oldest else { return Ok(Stage::Done) };
+        let outcome = self.finish(wait)?;
+        self.sees(format!("end wait {}:{} {outcome:?}", wait.slot, wait.generation));
+        Ok(Stage::RetireWaits)
+    }
+}
