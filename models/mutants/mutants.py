@@ -94,7 +94,9 @@ def generated() -> Iterator[Mutant]:
         if entry["genre"] == "FnValue":
             change = f"return {new}"
         elif entry["genre"] in ("BinaryOperator", "UnaryOperator", "MatchArmGuard"):
-            change = text[text.rfind("\n", 0, start) : start] + new + text[end : text.find("\n", end)]
+            change = (
+                text[text.rfind("\n", 0, start) : start] + new + text[end : text.find("\n", end)]
+            )
         else:
             change = f"delete {text[start:end].splitlines()[0]}"
         yield Mutant(named(file, start, change), "generated", file, start, end, new, entry["name"])

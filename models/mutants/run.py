@@ -42,7 +42,11 @@ def environment(number: int) -> dict[str, str]:
 def check(number: int, *arguments: str) -> str | None:
     """The scenario and the property that fail first."""
     line = [str(corogate()), *CHECK, *arguments]
-    ran = subprocess.run(line, cwd=SCRATCH, env=environment(number), capture_output=True, check=False)
+    ran = subprocess.run(
+        line, cwd=SCRATCH, env=environment(number), capture_output=True, check=False
+    )
+    if number == 0 and ran.returncode not in (0, 1):
+        raise MutantsError(f"`corogate check` exits with {ran.returncode} on the unchanged core")
     if ran.returncode != 1:
         return None
     checks = json.loads(ran.stdout)["checks"]
@@ -61,7 +65,9 @@ def test(number: int) -> str | None:
         name = program.name.split("-")[0]
         try:
             env = environment(number)
-            subprocess.run(program, env=env, preexec_fn=limit, capture_output=True, timeout=60, check=True)
+            subprocess.run(
+                program, env=env, preexec_fn=limit, capture_output=True, timeout=60, check=True
+            )
         except (subprocess.CalledProcessError, subprocess.TimeoutExpired):
             return name
     return None
@@ -70,7 +76,9 @@ def test(number: int) -> str | None:
 def run_stage(stage: str, number: int) -> str | None:
     if stage == "tests":
         return test(number)
-    return check(number, "--engine", "calls" if stage == "calls" else "stateright,loom,shuttle,actors")
+    if stage == "calls":
+        return check(number, "dispatcher-runs") or check(number, "call-*")
+    return check(number, "--engine", "stateright,loom,shuttle,actors")
 
 
 def judge(number: int, mutant: Mutant, stages: list[str]) -> tuple[str, str]:
@@ -90,15 +98,34 @@ def rebuild_each(mutants: list[Mutant]) -> dict[str, tuple[str, str]]:
     """A constant cannot sit behind a switch, so cargo-mutants builds and tests these itself."""
     if not mutants:
         return {}
-    line = ["cargo", "mutants", "--package", "corogate-core", "--output", str(SCRATCH), "--timeout", "120"]
+    line = [
+        "cargo",
+        "mutants",
+        "--package",
+        "corogate-core",
+        "--output",
+        str(SCRATCH),
+        "--timeout",
+        "120",
+    ]
     line += [f"--re=^{re.escape(mutant.listed_as)}$".replace("\\ ", " ") for mutant in mutants]
-    line += ["--cargo-arg=--config=profile.dev.opt-level=0", "--cargo-arg=--config=profile.dev.debug=false"]
+    line += [
+        "--cargo-arg=--config=profile.dev.opt-level=0",
+        "--cargo-arg=--config=profile.dev.debug=false",
+    ]
     line += ["--cargo-arg=--test=limits", "--cargo-arg=--test=conformance"]
     if subprocess.run(line, cwd=ROOT, check=False).returncode not in (0, 2, 3):
         raise MutantsError("cargo-mutants could not test the constants")
     fates = {"caught": "rebuilt", "timeout": "rebuilt", "unviable": "unviable", "missed": "missed"}
-    lists = {name: (SCRATCH / "mutants.out" / f"{name}.txt").read_text().splitlines() for name in fates}
-    return {it.name: (fates[name], "") for it in mutants for name in fates if it.listed_as in lists[name]}
+    lists = {
+        name: (SCRATCH / "mutants.out" / f"{name}.txt").read_text().splitlines() for name in fates
+    }
+    return {
+        it.name: (fates[name], "")
+        for it in mutants
+        for name in fates
+        if it.listed_as in lists[name]
+    }
 
 
 def shard(text: str) -> tuple[int, int]:
@@ -110,8 +137,15 @@ def shard(text: str) -> tuple[int, int]:
 
 def options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="just mutants", description=__doc__)
-    parser.add_argument("words", nargs="*", metavar="WORD", help="only mutants whose name has one, or of that kind: fault, written, generated, deleted")
-    parser.add_argument("--shard", type=shard, default=(1, 1), metavar="I/N", help="only part I of N")
+    parser.add_argument(
+        "words",
+        nargs="*",
+        metavar="WORD",
+        help="only mutants whose name has one, or of that kind: fault, written, generated, deleted",
+    )
+    parser.add_argument(
+        "--shard", type=shard, default=(1, 1), metavar="I/N", help="only part I of N"
+    )
     parser.add_argument("--stage", action="append", choices=STAGES, help="only these stages")
     parser.add_argument("--resume", action="store_true", help="keep what earlier runs caught")
     parser.add_argument("--list", action="store_true", help="print the names, and run nothing")
@@ -127,7 +161,11 @@ def earlier_catches() -> dict[str, str]:
 def main() -> int:
     asked, mutants = options(), all_mutants()
     equivalent, (index, count) = equivalents(mutants), asked.shard
-    chosen = [it for it in mutants if not asked.words or any(word in it.name or word == it.kind for word in asked.words)]
+    chosen = [
+        it
+        for it in mutants
+        if not asked.words or any(word in it.name or word == it.kind for word in asked.words)
+    ]
     if not chosen:
         raise MutantsError("no mutant has such a name; --list prints them")
     chosen = chosen[index - 1 :: count]
@@ -160,7 +198,9 @@ def main() -> int:
         left = [mutant for mutant in chosen if mutant.name not in fates]
         for mutant in (it for it in left if it.function):
             # The full check of each equivalent mutant would take longer than all the rest.
-            own = [it for it in stages if it != "check" or asked.stage or mutant.name not in equivalent]
+            own = [
+                it for it in stages if it != "check" or asked.stage or mutant.name not in equivalent
+            ]
             number = numbers.get(mutant.name)
             record(mutant, *(judge(number, mutant, own) if number else ("unviable", "")))
         constants = [it for it in left if not it.function and "tests" in stages]
@@ -169,7 +209,9 @@ def main() -> int:
             record(mutant, *rebuilt.get(mutant.name, ("missed", "it was not run")))
 
     tally = Counter(fates.get(mutant.name, "not run") for mutant in chosen)
-    print(f"\n{len(chosen)} mutants: " + ", ".join(f"{n} {fate}" for fate, n in tally.most_common()))
+    print(
+        f"\n{len(chosen)} mutants: " + ", ".join(f"{n} {fate}" for fate, n in tally.most_common())
+    )
     failures = [name for name, fate in fates.items() if fate in ("missed", "wrongly listed")]
     for name in failures:
         print(f"{fates[name].upper()}: {name}")
