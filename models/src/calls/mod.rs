@@ -13,7 +13,7 @@ use corogate_trace::{Call, Engine, Step, Thread, Trace};
 
 use crate::engines::Control;
 use crate::harness::property::*;
-use crate::model::{Checked, Violation};
+use crate::model::{Checked, Violation, catch};
 use crate::watchdog;
 
 pub(crate) struct Scenario {
@@ -107,6 +107,11 @@ impl Journal {
     }
 }
 
+/// `Err` if `work` never returns, or panics between two calls, as when the tables are made.
+fn guarded<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Violation> {
+    watchdog::guard(|| catch(work).map_err(|panic| panic.expect("no engine abandons it")))?
+}
+
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -122,7 +127,7 @@ impl Scenario {
         let current = Mutex::new(Box::new(String::new) as Box<_>);
         let search = Arc::new(Search { size, seed, control: control.clone(), current });
         let searcher = search.clone();
-        let found = watchdog::guard(move || (self.search)(&searcher));
+        let found = guarded(move || (self.search)(&searcher));
         let Some(text) = found.unwrap_or_else(|_| Some(lock(&search.current)())) else {
             return Ok(None);
         };
@@ -145,7 +150,7 @@ impl Scenario {
 
     fn play_guarded(&'static self, text: &str, journal: &Arc<Journal>) -> Result<Checked, String> {
         let (text, journal) = (text.to_owned(), journal.clone());
-        watchdog::guard(move || (self.play)(&text, &journal)).unwrap_or_else(|stall| Ok(Err(stall)))
+        guarded(move || (self.play)(&text, &journal)).unwrap_or_else(|broken| Ok(Err(broken)))
     }
 
     /// A row without a result is a plain step.

@@ -29,7 +29,7 @@ impl Layout {
         let Some((_, info)) = self.0.iter().find(|(_, info)| info.kind == kind) else { return 0 };
         let found = info.fields.iter().find(|found| found.name == field);
         let field = found.unwrap_or_else(|| panic!("the word {kind} has no field named {field}"));
-        field.of(u64::MAX) << field.shift
+        (field.of(u64::MAX) << field.shift) & info.mask
     }
 }
 

@@ -8,7 +8,10 @@ use corogate_core::{Backend, ExecutorHandle, Heap, Inbox, Registry, WaitHandle};
 
 use super::doorbell::{self, Doorbell};
 use super::gate_checks::GateChecks;
-use super::property::{NO_FALSE_REFUSAL, NO_LOST_WAKE, NO_TOUCH_AFTER_RELEASE, UNBIND_LAST};
+use super::layout::number;
+use super::property::{
+    NO_FALSE_REFUSAL, NO_LOST_WAKE, NO_TOUCH_AFTER_RELEASE, STALE_IS_HARMLESS, UNBIND_LAST,
+};
 use super::wait_checks::WaitChecks;
 use super::{Conduct, Layout};
 use crate::faults::Fault;
@@ -152,6 +155,8 @@ impl World {
         let registry = super::must(Registry::with_capacity(shape.executors));
         let inbox = super::must(Inbox::with_capacity(shape.tasks, shape.waits));
         let tables = Layout::of(builder);
+        forbid_wrapping(&tables, ["gate", "admission", "registry.free"], registry.generations());
+        forbid_wrapping(&tables, ["wait", "wake"], inbox.generations());
         let backend = backend();
         let all = Layout::of(builder);
 
@@ -209,6 +214,19 @@ impl World {
             ghost.set(freed, 1);
             Ok(())
         });
+    }
+}
+
+/// No search gets as far as the last generation of a full-width word, so its room is checked here.
+fn forbid_wrapping<const N: usize>(tables: &Layout, kinds: [&str; N], generations: u64) {
+    for kind in kinds {
+        let room = tables.mask(kind, "gen");
+        if room != 0 && number(room, room) < generations {
+            fail(
+                STALE_IS_HARMLESS,
+                format_args!("generation {generations} wraps in a {kind} word"),
+            );
+        }
     }
 }
 
