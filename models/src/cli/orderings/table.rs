@@ -32,14 +32,16 @@ fn row(row: &Row) -> String {
     line(&row.location.line.to_string(), &site, &row.ordering.to_string(), &to, result)
 }
 
-/// A paragraph on a weakening that was searched to the end, and broke nothing.
+/// A paragraph on a weakening that needs a stated reason.
 fn note(row: &Row) -> Option<String> {
-    let name = row.weakening.as_ref()?;
-    matches!(row.result, Finding::NotShownToBeNeeded | Finding::NotReached).then(|| {
-        let (runs, scenarios) = (grouped(row.executions), counted(row.scenarios.len(), "scenario"));
-        let reason = hanging("  ", row.reason.unwrap_or("No reason is stated."));
-        format!("\n{name} passes {runs} executions of {scenarios}.\n{reason}")
-    })
+    let (runs, scenarios) = (grouped(row.executions), counted(row.scenarios.len(), "scenario"));
+    let searched = match row.result {
+        Finding::NotShownToBeNeeded => format!("passes {runs} executions of {scenarios}"),
+        Finding::NotReached => "was not tried: no modelled thread makes the operation".to_owned(),
+        _ => return None,
+    };
+    let reason = hanging("  ", row.reason.unwrap_or("No reason is stated."));
+    Some(format!("\n{}{reason}", hanging("", &format!("{} {searched}.", row.weakening.as_ref()?))))
 }
 
 fn summary(rows: &[Row], folder: &Path) -> String {
