@@ -95,7 +95,7 @@ fn a_race_shows_the_others_as_a_trace_that_replays() {
         let shell = Shell::new();
         let ran = shell.run(&format!("fuzz --fault {fault} --out ."), 1);
         assert!(ran.out.contains("corogate trace replay ./race-1.json"), "{}", ran.out);
-        let trace = Trace::read(&shell.path("race-1.json")).unwrap();
+        let trace = Trace::read(shell.path("race-1.json")).unwrap();
         assert_eq!((trace.engine, &trace.property), (Engine::Fuzz, &breaks[fault]), "{fault}");
         assert!(shell.read("race-1.seq").lines().count() <= 16, "{}", ran.out);
         shell.run("trace replay race-1.json", 1);

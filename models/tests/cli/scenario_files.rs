@@ -76,7 +76,7 @@ fn a_trace_has_the_fewest_producers_names_its_lines_and_needs_no_file() {
     let check = search(&shell, "");
     assert_eq!(check["property"], "expected-result");
     let path = check["trace"].as_str().unwrap();
-    let trace = corogate_trace::Trace::read(&shell.path(path)).unwrap();
+    let trace = corogate_trace::Trace::read(shell.path(path)).unwrap();
     assert_eq!(trace.parameters.producers, Some(2));
     assert_eq!(trace.calls[0].label, "request e1 (line 3)");
     fs::remove_file(shell.path("it.seq")).unwrap();
