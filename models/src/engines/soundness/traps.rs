@@ -8,7 +8,9 @@ use corogate_core::atomics::Atomic;
 
 use super::{PLAIN, reductions, search};
 use crate::engines::{self, Control, Searched};
-use crate::model::{Builder, Halt, Model, Script, Settings, Word, event, fail, spin_until};
+use crate::model::{
+    Block, Builder, Halt, Model, Script, Settings, Word, block_on, event, fail, spin_until,
+};
 
 fn model(setup: impl FnOnce(&Builder, Word, Word)) -> Arc<Model> {
     let word = |name| Word::new(name, 0, &[], 32, 0);
@@ -69,7 +71,7 @@ fn a_blocked_thread_can_see_a_passing_value() {
             [1, 0].into_iter().for_each(|value| x.store("blink", value, SeqCst))
         });
         add_thread(builder, move || {
-            spin_until("the blink", None, || x.load("look", SeqCst) == 1);
+            block_on("the blink", Block { unchanged: vec![(x.0, 0)], stuck: None });
             fail("seen", "");
         });
     });
