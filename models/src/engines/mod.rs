@@ -7,8 +7,8 @@ pub(crate) mod shuttle;
 mod soundness;
 pub(crate) mod stateright;
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use crate::model::{Halt, Move, Sightings};
 
@@ -18,6 +18,8 @@ pub(crate) struct Control {
     stopped: OnceLock<String>,
     work: AtomicU64,
     max_work: Option<u64>,
+    /// The control of the search that this one is a part of.
+    whole: Option<Arc<Control>>,
 }
 
 impl Control {
@@ -26,13 +28,18 @@ impl Control {
         Self { max_work: Some(max_work), ..Self::default() }
     }
 
+    /// For a part of this search, which has a limit of its own.
+    pub fn part(self: &Arc<Self>, max_work: u64) -> Self {
+        Self { whole: Some(self.clone()), ..Self::limited_to(max_work) }
+    }
+
     /// Ends the search within milliseconds. `why` completes "cut short by …".
     pub fn stop(&self, why: impl Into<String>) {
         let _ = self.stopped.set(why.into());
     }
 
     pub fn stopped(&self) -> Option<&str> {
-        self.stopped.get().map(String::as_str)
+        self.stopped.get().map(String::as_str).or_else(|| self.whole.as_ref()?.stopped())
     }
 
     /// About how many states or executions have been tried.
@@ -41,6 +48,7 @@ impl Control {
     }
 
     pub fn count(&self, work: u64) {
+        self.whole.iter().for_each(|whole| whole.count(work));
         let done = self.work.fetch_add(work, Relaxed) + work;
         if let Some(limit) = self.max_work.filter(|limit| done > *limit) {
             self.stop(format!("the limit of {limit} states or executions"));
@@ -67,4 +75,6 @@ pub(crate) struct Searched {
     pub seen: Sightings,
     /// What cut it short, if anything did.
     pub cut_short: Option<String>,
+    /// The bound on preemptions that loom came down to, if it had to.
+    pub lowered_bound: Option<usize>,
 }

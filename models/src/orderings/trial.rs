@@ -28,10 +28,10 @@ impl Trial {
         let mut last: Option<Report> = None;
         for name in &self.scenarios {
             let sound = scenarios::find(name).and_then(|scenario| quick_check(&scenario));
-            let Check { case, method } = sound.ok_or(format!("loom has no check of {name}"))?;
+            let Check { case, method, .. } = sound.ok_or(format!("loom has no check of {name}"))?;
             let scenario = case.scenario.clone();
             let weakened = Case { weakening: Some(weakening.clone()), ..case };
-            let mut report = Check { case: weakened, method }.run(1, control);
+            let mut report = Check::new(weakened, method).run(1, control);
             report.states += last.map_or(0, |earlier| earlier.states);
             blame_the_weakening(&report, &scenario)?;
             if report.verdict != Verdict::Bounded {

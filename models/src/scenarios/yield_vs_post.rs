@@ -9,13 +9,14 @@ use crate::harness::{Act, Owner, Shape, Stage, World, property::*};
 use crate::model::{Script, event};
 
 pub(super) fn scenario() -> Scenario {
-    Scenario::new(
+    let scenario = Scenario::new(
         "yield-vs-post",
         "One task yields and one thread requests for ever, while producers notify a parked task.",
         &[POSTED_IS_DELIVERED, ONE_OUTCOME],
         Sizes { unfused: [1, 2, 3], fused: [0; 3], loom: [1, 1, 2] },
         build,
-    )
+    );
+    Scenario { spared_preemptions: 1, ..scenario }
 }
 
 fn build(stage: &Stage<'_>) {

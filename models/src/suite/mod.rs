@@ -45,11 +45,14 @@ impl Method {
 pub(crate) struct Check {
     pub case: Case,
     pub method: Method,
+    /// loom lowers its bound until its search takes no more executions than this.
+    pub max_executions: Option<u64>,
 }
 
 impl Check {
     pub fn new(case: Case, method: Method) -> Self {
-        Self { case: Case { endless: method.engine() == Engine::Stateright, ..case }, method }
+        let case = Case { endless: method.engine() == Engine::Stateright, ..case };
+        Self { case, method, max_executions: None }
     }
 
     /// Searches on up to `workers` threads. An engine that panics makes the check incomplete.
@@ -72,16 +75,19 @@ impl Check {
                 let options = Options { granularity, symmetry, reduce, workers, audit: false };
                 engines::stateright::search(model, options, control)
             }
-            Method::Loom { preemptions } => {
-                engines::loom::search(model, preemptions, false, control)
-            }
+            Method::Loom { preemptions } => match preemptions.zip(self.max_executions) {
+                Some((bound, most)) => engines::loom::search_within(model, bound, most, control),
+                None => engines::loom::search(model, preemptions, false, control),
+            },
             Method::Sample { seed, runs } => engines::shuttle::sample(model, seed, runs, control),
         }
     }
 
     pub fn judge(&self, model: &Model, searched: Searched, control: &Control) -> Report {
         let unreached = model.unreached(searched.seen);
-        let report = Report { states: searched.size, ..Report::incomplete(self, "") };
+        let lowered = |bound| Method::Loom { preemptions: Some(bound) };
+        let method = searched.lowered_bound.map_or(self.method, lowered).describe();
+        let report = Report { states: searched.size, method, ..Report::incomplete(self, "") };
         let incomplete = |reason| Report { reason: Some(reason), ..report.clone() };
         if let Some(finding) = searched.finding {
             if let Halt::Unsearchable(reason) = finding.halt {

@@ -113,7 +113,11 @@ impl Plan {
             let case = case(producers, bits);
             let bound =
                 usize::saturating_sub(self.profile.of(bounds), case.scenario.spared_preemptions);
-            Check::new(case, Method::Loom { preemptions: Some(bound.max(1)) })
+            // Only the built-in sizes are known to fit the profile.
+            let is_untried = self.producers.is_some() || case.scenario.text.is_some();
+            let max_executions = is_untried.then(|| self.profile.of([20_000, 200_000, 5_000_000]));
+            let method = Method::Loom { preemptions: Some(bound.max(1)) };
+            Check { max_executions, ..Check::new(case, method) }
         };
         let mut checks = vec![check(producers, 64)];
         if self.profile != Profile::Quick && self.fault.is_none() {

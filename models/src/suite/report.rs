@@ -92,7 +92,7 @@ impl Report {
 }
 
 impl Method {
-    fn describe(self) -> String {
+    pub(super) fn describe(self) -> String {
         match self {
             Self::Exhaust { granularity, symmetry } => {
                 let steps = if granularity == Granularity::Fused {

@@ -48,6 +48,24 @@ pub(crate) fn search(
     Searched { cut_short: control.stopped().map(str::to_owned), ..hosted::finish() }
 }
 
+/// As [`search`], with the highest bound up to `preemptions` that takes at most `max_executions`.
+/// With no preemption at all, it takes as many as it needs.
+pub(crate) fn search_within(
+    model: &Arc<Model>,
+    preemptions: usize,
+    max_executions: u64,
+    control: &Arc<Control>,
+) -> Searched {
+    let limit = if preemptions == 0 { u64::MAX } else { max_executions };
+    let searched = search(model, Some(preemptions), false, &Arc::new(control.part(limit)));
+    let is_too_large = searched.size > limit && searched.finding.is_none();
+    if !is_too_large || control.stopped().is_some() {
+        return searched;
+    }
+    let lower = search_within(model, preemptions - 1, max_executions, control);
+    Searched { lowered_bound: lower.lowered_bound.or(Some(preemptions - 1)), ..lower }
+}
+
 /// loom cannot branch on data, so each combination of choices is a search of its own.
 #[derive(Default)]
 struct Choices {

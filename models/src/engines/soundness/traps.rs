@@ -152,3 +152,21 @@ fn both_models_of_weak_memory_need_both_halves_of_a_pair() {
         assert_eq!(broken(search(&model, PLAIN)), None);
     }
 }
+
+#[test]
+fn loom_says_which_bound_it_came_down_to() {
+    let model = model(|builder, x, _| {
+        for _ in 0..3 {
+            add_thread(builder, move || (0..3).for_each(|_| _ = x.fetch_add("count", 1, SeqCst)));
+        }
+    });
+    let control = Arc::new(Control::default());
+    let size = |bound| engines::loom::search(&model, Some(bound), false, &control).size;
+    let within = |most| {
+        let searched = engines::loom::search_within(&model, 2, most, &control);
+        (searched.size, searched.lowered_bound, searched.cut_short)
+    };
+    assert_eq!(within(size(2)), (size(2), None, None));
+    assert_eq!(within(size(2) - 1), (size(1), Some(1), None));
+    assert_eq!(within(1), (size(0), Some(0), None));
+}

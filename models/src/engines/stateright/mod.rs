@@ -99,6 +99,7 @@ fn attempt(
             seen: space.seen(),
             cut_short: cut_short.map(str::to_owned),
             finding,
+            lowered_bound: None,
         }),
     }
 }
