@@ -7,20 +7,15 @@ use crate::pool::{Entry, Pool};
 use crate::profile::{Fixed, Profile, Slots, value_traits};
 use crate::wakes::WakeStage;
 
-/// Where a task is.
+/// What a wake finds a task to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum State {
     /// The slot is free, or waits for a last wake to be drained.
     Ended,
-    Ready,
-    /// It has the pending action.
-    Running,
-    /// A wait will ready it.
-    Parked,
+    /// It is in a queue, has the pending action, or is parked on a wait.
+    Live,
     /// A wake will ready it.
     Suspended,
-    /// Parked, but what it waits for has happened. The next poll readies it.
-    Due,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -110,6 +105,7 @@ pub struct Tasks<P: Profile> {
     pub(crate) pool: Pool<P::Tasks, Task>,
     ancestors: Pool<P::Awaits, Ancestor>,
     pub(crate) ready: Queue,
+    /// Parked tasks whose wait or wake has come already. The next poll readies them.
     due: Queue,
     /// How many tasks are parked, suspended or due.
     pub(crate) parked: u32,
@@ -166,7 +162,7 @@ impl<P: Profile> Tasks<P> {
     pub(crate) fn spawn(&mut self, root: Frame) -> Result<TaskId, Cause> {
         let (slot, task) = self.pool.take()?;
         task.generation += 1;
-        (task.frame, task.state) = (root, State::Ready);
+        (task.frame, task.state) = (root, State::Live);
         let id = TaskId::join(slot, task.generation);
         self.ready.append(&mut self.pool, slot, slot);
         Ok(id)
@@ -226,42 +222,38 @@ impl<P: Profile> Tasks<P> {
 impl<P: Profile> Tasks<P> {
     #[inline(always)]
     pub(crate) fn make_ready(&mut self, slot: u32) {
-        self.pool.at_mut(slot).state = State::Ready;
         self.ready.append(&mut self.pool, slot, slot);
     }
 
-    /// Moves the first ready task to `Running`, and returns its slot and deepest frame.
+    /// Takes the first ready task off the queue, and returns its slot and deepest frame.
     #[inline(always)]
     pub(crate) fn start_first(&mut self) -> Option<(u32, Frame)> {
         if self.ready.is_empty() {
             return None;
         }
         let (slot, task) = self.ready.pop(&mut self.pool);
-        task.state = State::Running;
         Some((slot, task.frame))
     }
 
     #[inline]
     pub(crate) fn park(&mut self, slot: u32, wait: u32) {
-        let task = self.pool.at_mut(slot);
-        (task.state, task.wait) = (State::Parked, wait);
+        self.pool.at_mut(slot).wait = wait;
         self.parked += 1;
     }
 
     #[inline(always)]
     pub(crate) fn suspend(&mut self, slot: u32) {
         let task = self.pool.at_mut(slot);
-        let woken = core::mem::take(&mut task.token);
-        task.state = State::Suspended;
         self.parked += 1;
-        if woken {
+        if core::mem::take(&mut task.token) {
             self.make_due(slot);
+        } else {
+            task.state = State::Suspended;
         }
     }
 
     #[inline]
     pub(crate) fn make_due(&mut self, slot: u32) {
-        self.pool.at_mut(slot).state = State::Due;
         self.due.append(&mut self.pool, slot, slot);
     }
 
@@ -281,7 +273,7 @@ impl<P: Profile> Tasks<P> {
     #[inline(always)]
     pub(crate) fn unpark(&mut self, slot: u32) {
         let task = self.pool.at_mut(slot);
-        (task.state, task.wait) = (State::Ready, 0);
+        (task.state, task.wait) = (State::Live, 0);
         self.parked -= 1;
         self.ready.append(&mut self.pool, slot, slot);
     }
@@ -291,7 +283,7 @@ impl<P: Profile> Tasks<P> {
     #[inline]
     pub(crate) fn unpark_into(&mut self, batch: &mut Queue, slot: u32) {
         let task = self.pool.at_mut(slot);
-        (task.state, task.wait, task.behind) = (State::Ready, 0, batch.first);
+        (task.state, task.wait, task.behind) = (State::Live, 0, batch.first);
         *batch = Queue { first: slot, last: if batch.is_empty() { slot } else { batch.last } };
         self.parked -= 1;
     }

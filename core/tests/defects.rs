@@ -5,67 +5,13 @@
 
 mod common;
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::rc::Rc;
-use std::sync::atomic::AtomicU32;
 
+use common::hooked::{Hooked, interleaved};
 use common::{Tables, bind, bound, cause, finish, finish_next, leak, next_resume, run_next};
-use corogate_core::atomics::{Atomic, Atomics, Ordering, Site, WordName};
 use corogate_core::{Action, ActionKind, Cause, Executor, Frame, Heap, Inbox, Outcome, Post, Race};
 use corogate_core::{Registry, Request, Resumed, Step};
-
-type Hook = Box<dyn FnMut()>;
-thread_local!(static HOOK: Cell<Option<Hook>> = const { Cell::new(None) });
-
-struct Hooked(AtomicU32);
-
-impl Hooked {
-    /// The hook is out while it runs, so its own operations are not hooked.
-    fn word(&self) -> &impl Atomic {
-        if let Some(mut hook) = HOOK.take() {
-            hook();
-            HOOK.set(Some(hook));
-        }
-        &self.0
-    }
-}
-
-macro_rules! hooked {
-    ($($name:ident($($operand:ident: $type:ty),*) -> $result:ty;)*) => {$(
-        fn $name(&self, site: Site, $($operand: $type),*) -> $result {
-            self.word().$name(site, $($operand),*)
-        }
-    )*};
-}
-
-impl Atomic for Hooked {
-    hooked! {
-        load(order: Ordering) -> u64;
-        store(value: u64, order: Ordering) -> ();
-        swap(value: u64, order: Ordering) -> u64;
-        fetch_or(value: u64, order: Ordering) -> u64;
-        fetch_and(value: u64, order: Ordering) -> u64;
-        fetch_add(value: u64, order: Ordering) -> u64;
-        fetch_sub(value: u64, order: Ordering) -> u64;
-        compare_exchange(old: u64, new: u64, won: Ordering, lost: Ordering) -> Result<u64, u64>;
-    }
-}
-
-impl Atomics for Hooked {
-    type Word = Self;
-
-    fn word(_: WordName<'_>) -> Self {
-        Self(AtomicU32::new(0))
-    }
-
-    fn word_bits() -> u32 {
-        32
-    }
-
-    fn generation_bits() -> u32 {
-        8
-    }
-}
 
 type Home = Tables<Heap<Hooked>>;
 
@@ -73,15 +19,6 @@ fn hooked_executor() -> (Executor<Home>, Home) {
     let home =
         (leak(Registry::with_capacity(1).unwrap()), leak(Inbox::with_capacity(1, 1).unwrap()));
     (Executor::with_capacity(home, (), 0).unwrap(), home)
-}
-
-/// Makes `call`, with `other` before each of its atomic operations, which are numbered from 0.
-fn interleaved<T>(call: impl FnOnce() -> T, mut other: impl FnMut(u32) + 'static) -> T {
-    let mut numbers = 0..;
-    HOOK.set(Some(Box::new(move || other(numbers.next().unwrap()))));
-    let result = call();
-    HOOK.take();
-    result
 }
 
 #[test]

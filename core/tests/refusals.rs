@@ -17,6 +17,7 @@ fn a_gate_names_the_state_that_it_is_in() {
     let gate = registry.register().unwrap();
     assert_eq!(cause(registry.retire(gate)), Cause::GateOpen);
     assert_eq!(cause(registry.commit_sleep(gate)), Cause::GateOpen);
+    assert_eq!(cause(registry.quiesce(gate)), Cause::GateOpen);
     assert_eq!(registry.arm_idle(gate), WON);
     assert_eq!(cause(registry.seal(gate)), Cause::GateArmed);
     assert_eq!(registry.leave_idle(gate), Ok(true));

@@ -10,15 +10,16 @@ import re
 import resource
 import subprocess
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cache
 from pathlib import Path
 
 from mutants import ROOT, Mutant, MutantsError, all_mutants, equivalents
 from switchboard import SCRATCH, VARIABLE, build, plant
 
-STAGES = ["calls", "tests", "check"]
-CORE_TESTS = ["defects", "dispatcher", "executor", "limits", "refusals"]
+STAGES = ["calls", "tests", "check", "rebuilt"]
+ENGINES = {"calls": "calls", "check": "stateright,loom,shuttle,actors"}
+CORE_TESTS = ["defects", "dispatcher", "executor", "limits", "refusals", "steps"]
 TEST_CPU_SECONDS = 10
 # A check that is cut short exits with 3, which does not count as caught.
 CHECK = ["check", "--fail-fast", "--threads", "1", "--max-time", "900", "--json"]
@@ -39,20 +40,34 @@ def environment(number: int) -> dict[str, str]:
     return {**os.environ, VARIABLE: str(number), "RUST_BACKTRACE": "0"}
 
 
+def run_check(number: int, *arguments: str) -> tuple[int, list[dict]]:
+    """The exit code and the checks."""
+    line, env = [str(corogate()), *CHECK, *arguments], environment(number)
+    ran = subprocess.run(line, cwd=SCRATCH, env=env, capture_output=True, check=False)
+    return ran.returncode, json.loads(ran.stdout or "{}").get("checks", [])
+
+
 def check(number: int, *arguments: str) -> str | None:
     """The scenario and the property that fail first."""
-    line = [str(corogate()), *CHECK, *arguments]
-    ran = subprocess.run(
-        line, cwd=SCRATCH, env=environment(number), capture_output=True, check=False
-    )
-    if number == 0 and ran.returncode not in (0, 1):
-        raise MutantsError(f"`corogate check` exits with {ran.returncode} on the unchanged core")
-    if ran.returncode != 1:
+    code, checks = run_check(number, *arguments)
+    if code != 1:
         return None
-    checks = json.loads(ran.stdout)["checks"]
     failed = [it for it in checks if it["verdict"] == "violated"]
     first = (failed or [it for it in checks if it["verdict"] == "vacuous"])[0]
     return f"{first['scenario']}: {first['property'] or 'vacuous'}"
+
+
+@cache
+def parts(stage: str) -> list[tuple[str, str]]:
+    """Each scenario and engine of a stage, those first that the unchanged core passes soonest."""
+    code, checks = run_check(0, "--engine", ENGINES[stage])
+    if code != 0:
+        raise MutantsError(f"`corogate check` exits with {code} on the unchanged core")
+    seconds: dict[tuple[str, str], float] = defaultdict(float)
+    for it in checks:
+        seconds[it["scenario"], it["engine"]] += it["seconds"]
+    # Stateright catches nearly all that the other engines of its stage do.
+    return sorted(seconds, key=lambda part: (part[1] != "stateright", seconds[part]))
 
 
 def test(number: int) -> str | None:
@@ -74,11 +89,10 @@ def test(number: int) -> str | None:
 
 
 def run_stage(stage: str, number: int) -> str | None:
-    if stage == "tests":
-        return test(number)
-    if stage == "calls":
-        return check(number, "dispatcher-runs") or check(number, "call-*")
-    return check(number, "--engine", "stateright,loom,shuttle,actors")
+    if stage not in ENGINES:
+        return test(number) if stage == "tests" else None
+    found = (check(number, scenario, "--engine", engine) for scenario, engine in parts(stage))
+    return next(filter(None, found), None)
 
 
 def judge(number: int, mutant: Mutant, stages: list[str]) -> tuple[str, str]:
@@ -155,7 +169,7 @@ def options() -> argparse.Namespace:
 def earlier_catches() -> dict[str, str]:
     lines = RESULTS.read_text().splitlines() if RESULTS.exists() else []
     fates = {name: fate for name, fate, _ in map(json.loads, lines)}
-    return {name: fate for name, fate in fates.items() if fate in [*STAGES, "rebuilt"]}
+    return {name: fate for name, fate in fates.items() if fate in STAGES}
 
 
 def main() -> int:
@@ -177,9 +191,8 @@ def main() -> int:
     viable = plant({number: it for number, it in enumerate(mutants, 1) if it.function})
     numbers = {mutant.name: number for number, mutant in viable.items()}
     stages = asked.stage or STAGES
-    for stage in stages:
-        if found := run_stage(stage, 0):
-            raise MutantsError(f"the unchanged core fails {found}")
+    if "tests" in stages and (failed := test(0)):
+        raise MutantsError(f"the unchanged core fails the test {failed}")
 
     kept = earlier_catches() if asked.resume else {}
     fates = {it.name: kept[it.name] for it in chosen if it.name in kept}
@@ -203,7 +216,7 @@ def main() -> int:
             ]
             number = numbers.get(mutant.name)
             record(mutant, *(judge(number, mutant, own) if number else ("unviable", "")))
-        constants = [it for it in left if not it.function and "tests" in stages]
+        constants = [it for it in left if not it.function and "rebuilt" in stages]
         rebuilt = rebuild_each(constants)
         for mutant in constants:
             record(mutant, *rebuilt.get(mutant.name, ("missed", "it was not run")))

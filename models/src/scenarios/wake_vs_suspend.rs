@@ -17,16 +17,20 @@ pub(super) fn scenario() -> Scenario {
         "Producers add work with Relaxed writes and wake a task that suspends until it has all.",
         &[NO_LOST_WAKE, ONE_DOORBELL, NO_FALSE_REFUSAL, NO_TOUCH_AFTER_RELEASE],
         Sizes { unfused: [2, 3, 4], fused: [3, 5, 7], loom: [1, 2, 2] },
-        build,
+        |stage| build(stage, false),
     )
 }
 
-fn build(stage: &Stage<'_>) {
+pub(super) fn build(stage: &Stage<'_>, is_woken_before: bool) {
     let world = World::new(stage, Shape::SMALLEST);
     let work = Word::new("work", 0, &[], 32, 0);
     let (mut owner, gate) = Owner::bound(&world);
     let task = owner.spawn([Act::SuspendUntil(work, stage.producers as u64)]);
     let waker = owner.wake_handle(task);
+    if is_woken_before {
+        world.wake(waker, gate);
+        stage.must_reach(&[MERGED]);
+    }
     let producer = Script::new()
         .then(move |()| _ = call("add work", || work.fetch_add("work.add", 1, Relaxed), |_| "".into()))
         .then(move |()| match world.wake(waker, gate) {

@@ -232,8 +232,9 @@ impl Follower<'_> {
 
     fn rival_opens_waits(&self) -> String {
         let mut rival = Executor::new(self.home, ());
-        let opened = (0..=WAITS).filter_map(|_| rival.wait_open().ok());
-        let mut waits: Vec<_> = opened.map(|it| (it.slot, it.generation)).collect();
+        (0..=WAITS).for_each(|_| _ = rival.wait_open());
+        let mut waits: Vec<_> =
+            rival.waits().take(WAITS + 1).map(|it| (it.slot, it.generation)).collect();
         waits.sort_unstable();
         format!("{waits:?}")
     }
