@@ -18,6 +18,7 @@ from mutants import ROOT, Mutant, MutantsError, all_mutants, equivalents
 from switchboard import SCRATCH, VARIABLE, build, plant
 
 STAGES = ["calls", "tests", "check", "rebuilt"]
+KINDS = ["fault", "written", "generated", "deleted"]
 ENGINES = {"calls": "calls", "check": "stateright,loom,shuttle,actors"}
 CORE_TESTS = ["defects", "dispatcher", "executor", "limits", "refusals", "steps"]
 TEST_CPU_SECONDS = 10
@@ -162,8 +163,13 @@ def options() -> argparse.Namespace:
     )
     parser.add_argument("--stage", action="append", choices=STAGES, help="only these stages")
     parser.add_argument("--resume", action="store_true", help="keep what earlier runs caught")
+    parser.add_argument("--thorough", action="store_true", help="check equivalent mutants in full")
     parser.add_argument("--list", action="store_true", help="print the names, and run nothing")
     return parser.parse_args()
+
+
+def matches(word: str, mutant: Mutant) -> bool:
+    return word == mutant.kind if word in KINDS else word in mutant.name
 
 
 def earlier_catches() -> dict[str, str]:
@@ -178,7 +184,7 @@ def main() -> int:
     chosen = [
         it
         for it in mutants
-        if not asked.words or any(word in it.name or word == it.kind for word in asked.words)
+        if not asked.words or any(matches(word, it) for word in asked.words)
     ]
     if not chosen:
         raise MutantsError("no mutant has such a name; --list prints them")
@@ -212,7 +218,9 @@ def main() -> int:
         for mutant in (it for it in left if it.function):
             # The full check of each equivalent mutant would take longer than all the rest.
             own = [
-                it for it in stages if it != "check" or asked.stage or mutant.name not in equivalent
+                it
+                for it in stages
+                if it != "check" or asked.thorough or mutant.name not in equivalent
             ]
             number = numbers.get(mutant.name)
             record(mutant, *(judge(number, mutant, own) if number else ("unviable", "")))

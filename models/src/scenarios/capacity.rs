@@ -1,6 +1,6 @@
 //! Full tables, worn-out slots, and threads that fight over the registry.
 
-use corogate_core::{Cause, Error, ExecutorHandle, Frame, Race, Resource};
+use corogate_core::{Cause, Error, Executor, ExecutorHandle, Frame, Race, Resource};
 
 use super::{Scenario, Sizes};
 use crate::harness::{Owner, Shape, Stage, World, must, property::*};
@@ -30,6 +30,7 @@ fn build(stage: &Stage<'_>) {
     let world = World::new(stage, shape);
     let mut owner = Owner::new(&world);
     exhaust_own_tables(&mut owner);
+    inherit_worn_waits(&world);
 
     let issued = stage.builder.ghost("issued handles");
     let (taker, giver) = (world.clone(), world.clone());
@@ -70,6 +71,17 @@ fn exhaust_own_tables(owner: &mut Owner) {
         owner.wait_finish(wait);
     }
     expect(owner.attempt("wait-open", |core| core.wait_open()).map(drop), Cause::WornOut(Resource::Waits));
+}
+
+/// The next executor on the inbox knows nothing of the wear.
+fn inherit_worn_waits(world: &World) {
+    let mut heir = must(Executor::with_capacity((&world.registry, &world.inbox), (), 0));
+    if heir.wait_open().is_ok() {
+        fail(STALE_IS_HARMLESS, "a second executor opens a wait in a slot that is worn out");
+    }
+    if !world.inbox.is_unused() {
+        fail(REFUSAL_IS_PURE, "`wait-open` is refused, and yet keeps the inbox in use");
+    }
 }
 
 /// No handle may be issued twice.

@@ -115,3 +115,13 @@ fn witnesses_play_on_the_real_core() {
     assert!(witnesses.len() > 1);
     shell.run(&format!("run {}", witnesses.join(" ")), 0);
 }
+
+#[test]
+fn the_comparison_with_the_spec_never_says_holds() {
+    let shell = Shell::new();
+    let ran = shell.run("check --engine calls --json", 0);
+    assert_eq!(ran.column("scenario"), ["call-orders", "call-walks", "dispatcher-runs"]);
+    assert_eq!(ran.column("verdict"), ["bounded", "sampled", "sampled"]);
+    shell.run("check call-walks --profile deep --max-time 0.2", 3).says("cut short");
+    shell.run("check call-walks --fault unbind-first", 2).complains("plants no fault");
+}

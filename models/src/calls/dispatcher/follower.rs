@@ -133,7 +133,8 @@ impl<'a> Follower<'a> {
         (verb, frame): (&str, Frame),
         context: &mut Context<'_, Home<'a>, Sources<'a>>,
     ) -> Answer {
-        let label = format!("{verb} f{} of t{}", frame.0, self.number(context.task()));
+        let (task, id) = (self.number(context.task()), context.pending_action().map(|it| it.id));
+        let label = format!("{verb} f{} of t{task} as action {}", frame.0, id.unwrap_or(0));
         self.callback(&label, |deed| owners_deed!(self, &mut *context, deed))
     }
 

@@ -262,7 +262,10 @@ impl Reference {
     }
 
     fn resume(&mut self, action: Action) -> Result<Stage, Refusal> {
-        self.sees(format!("resume f{} of t{}", action.frame, action.task.0));
+        self.sees(format!(
+            "resume f{} of t{} as action {}",
+            action.frame, action.task.0, action.id
+        ));
         self.deeds(Caller::Frame);
         let why = self.choose_suspension();
         self.answers(Answer::Resumed(why));
@@ -272,21 +275,21 @@ impl Reference {
             Err(_) => {
                 self.exit = Some(Exit::Refused);
                 if let Resumed::Await(orphan) = why {
-                    self.destroy_frame(orphan, action.task);
+                    self.destroy_frame(orphan, action);
                 }
                 self.put_back(action)
             }
         }
     }
 
-    fn destroy_frame(&mut self, frame: u64, task: TaskId) {
-        self.sees(format!("destroy f{frame} of t{}", task.0));
+    fn destroy_frame(&mut self, frame: u64, action: Action) {
+        self.sees(format!("destroy f{frame} of t{} as action {}", action.task.0, action.id));
         self.deeds(Caller::Frame);
         self.answers(Answer::Nothing);
     }
 
     fn destroy(&mut self, action: Action) -> Result<Stage, Refusal> {
-        self.destroy_frame(action.frame, action.task);
+        self.destroy_frame(action.frame, action);
         let was_requested = self.spec.observe(self.gate);
         Ok(match self.spec.destroyed(action)? {
             Step::Ended(task, end) => {
