@@ -22,12 +22,15 @@ pub(super) fn scenario() -> Scenario {
 }
 
 pub(super) fn build(stage: &Stage<'_>, is_woken_before: bool) {
-    let world = World::new(stage, Shape::SMALLEST);
+    let world = World::new(stage, Shape { tasks: 1 + usize::from(is_woken_before), ..Shape::SMALLEST });
     let work = Word::new("work", 0, &[], 32, 0);
     let (mut owner, gate) = Owner::bound(&world);
     let task = owner.spawn([Act::SuspendUntil(work, stage.producers as u64)]);
     let waker = owner.wake_handle(task);
     if is_woken_before {
+        // A peer's wake lies behind the task's on the list, where a reused link would lose it.
+        let peer = owner.spawn([]);
+        world.wake(owner.wake_handle(peer), gate);
         world.wake(waker, gate);
         stage.must_reach(&[MERGED]);
     }
