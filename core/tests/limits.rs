@@ -152,3 +152,10 @@ fn a_full_registry_refuses() {
     registry.register().unwrap();
     assert_eq!(cause(registry.register()), Cause::Full(Resource::Executors));
 }
+
+#[test]
+fn a_large_registry_leaves_its_generations_fewer_bits() {
+    let generations =
+        |gates| Registry::<Heap<Native32>>::with_capacity(gates).unwrap().generations();
+    assert_eq!([2047, 2048, 4096].map(generations), [21, 20, 19].map(|bits| (1 << bits) - 1));
+}
