@@ -128,7 +128,7 @@ def rebuild_each(mutants: list[Mutant]) -> dict[str, tuple[str, str]]:
         "--cargo-arg=--config=profile.dev.opt-level=0",
         "--cargo-arg=--config=profile.dev.debug=false",
     ]
-    line += ["--cargo-arg=--test=limits", "--cargo-arg=--test=conformance"]
+    line += ["--cargo-arg=--lib", *(f"--cargo-arg=--test={name}" for name in CORE_TESTS)]
     if subprocess.run(line, cwd=ROOT, check=False).returncode not in (0, 2, 3):
         raise MutantsError("cargo-mutants could not test the constants")
     fates = {"caught": "rebuilt", "timeout": "rebuilt", "unviable": "unviable", "missed": "missed"}
@@ -182,9 +182,7 @@ def main() -> int:
     asked, mutants = options(), all_mutants()
     equivalent, (index, count) = equivalents(mutants), asked.shard
     chosen = [
-        it
-        for it in mutants
-        if not asked.words or any(matches(word, it) for word in asked.words)
+        it for it in mutants if not asked.words or any(matches(word, it) for word in asked.words)
     ]
     if not chosen:
         raise MutantsError("no mutant has such a name; --list prints them")
