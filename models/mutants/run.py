@@ -129,8 +129,10 @@ def rebuild_each(mutants: list[Mutant]) -> dict[str, tuple[str, str]]:
         "--cargo-arg=--config=profile.dev.debug=false",
     ]
     line += ["--cargo-arg=--lib", *(f"--cargo-arg=--test={name}" for name in CORE_TESTS)]
-    if subprocess.run(line, cwd=ROOT, check=False).returncode not in (0, 2, 3):
-        raise MutantsError("cargo-mutants could not test the constants")
+    # It adds every deleted field whatever `--re` says, so its own summary would mislead.
+    ran = subprocess.run(line, cwd=ROOT, capture_output=True, text=True, check=False)
+    if ran.returncode not in (0, 2, 3):
+        raise MutantsError(f"cargo-mutants could not test the constants:\n{ran.stdout}{ran.stderr}")
     fates = {"caught": "rebuilt", "timeout": "rebuilt", "unviable": "unviable", "missed": "missed"}
     lists = {
         name: (SCRATCH / "mutants.out" / f"{name}.txt").read_text().splitlines() for name in fates
