@@ -20,7 +20,7 @@ const SLEEP: &str = "post-vs-sleep";
 const MODELS: [(&str, &str, &str); 2] =
     [(CLOSE, "close.pml", "quiesce-ignores-pin"), (SLEEP, "sleep.pml", "no-recheck-after-ack")];
 const STEPS: [(&str, Searcher); 2] = [("fused", Searcher::Fused), ("atomic", Searcher::Atomic)];
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 
 const PARTS: [(&str, fn()); 5] = [
     ("verdicts", verdicts),
@@ -98,9 +98,8 @@ fn against_spin() {
             let needs_a_second = |producers| {
                 let mut verifier =
                     Verifier::build(model, producers, searcher == Searcher::Fused, None);
-                let is_slow =
-                    verifier.run().cpu_seconds >= 1.0 && verifier.run().cpu_seconds >= 1.0;
-                is_slow.then_some((producers, verifier))
+                // With a margin, because the rounds have a better table and run faster.
+                (verifier.run().cpu_seconds >= 2.0).then_some((producers, verifier))
             };
             let (producers, mut verifier) =
                 (3..).find_map(needs_a_second).expect("sizes never end");
