@@ -55,7 +55,7 @@ reports_relaxed() {
   tar -c --exclude target Cargo.* core models traces | tar -xm -C "$copy"
   sed -i "s/\"$2\", Release/\"$2\", Relaxed/" "$copy/core/src/$1"
   ! cmp -s "core/src/$1" "$copy/core/src/$1" || fail "$1 has no Release at $2"
-  said=$(cd "$copy" && soak_under_tsan 2>&1 || true)
+  said=$(cd "$copy" && soak_under_tsan 2>&1) || true
   grep -q 'ThreadSanitizer: data race' <<<"$said" || fail "a Relaxed $2 was not reported: $said"
   echo "tsan: a planted Relaxed $2 is reported"
 }

@@ -16,7 +16,8 @@ need() {
   command -v apt-get >/dev/null || fail "$wanted is missing, and there is no apt-get to install $*"
   [[ $EUID == 0 ]] || as_root=(sudo)
   echo "installing $*" >&2
-  as_root+=(env DEBIAN_FRONTEND=noninteractive)
+  # CI installs from several processes, and apt-get does not wait for its lists.
+  as_root+=(flock /var/lib/apt env DEBIAN_FRONTEND=noninteractive)
   "${as_root[@]}" apt-get update -qq >&2
   "${as_root[@]}" apt-get install -y -qq --no-install-recommends "$@" >&2
 }

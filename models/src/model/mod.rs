@@ -127,7 +127,7 @@ pub(crate) struct Obligation {
 }
 
 /// A promise that some threads differ only in the slots they use, and that the code treats slots
-/// alike. Any execution can then be renamed so that they first touch `word` in order.
+/// alike. Any execution can then be renamed so that they first change `word` in order.
 #[derive(Clone, Debug)]
 pub(crate) struct SlotSymmetry {
     pub threads: std::ops::Range<usize>,

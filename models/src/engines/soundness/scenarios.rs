@@ -42,7 +42,7 @@ fn every_scenario_ends_alike_under_every_reduction() {
 }
 
 /// Every arrangement of the words' values that a search reaches, with the slots in no order.
-fn states_up_to_slots(case: &Case, symmetry: Symmetry) -> BTreeSet<Observation> {
+fn states_up_to_slots(case: &Case, options: Options) -> BTreeSet<Observation> {
     let (mut model, log) = (model_of(case), Log::default());
     let (states, words) = (log.clone(), model.words.clone());
     let kinds = ["gate", "admission", "doorbell", "mode", "wait", "marks"];
@@ -57,7 +57,7 @@ fn states_up_to_slots(case: &Case, symmetry: Symmetry) -> BTreeSet<Observation> 
         states.add("state", arrangement);
         Ok(())
     });
-    search(&Arc::new(model), Options { symmetry, reduce: false, ..STRONGEST });
+    search(&Arc::new(model), options);
     log.take()
 }
 
@@ -67,8 +67,13 @@ fn each_promise_of_slot_symmetry_is_kept() {
     let cases: Vec<_> = cases.filter(|case| case.model().slot_symmetry.is_some()).collect();
     assert!(!cases.is_empty());
     for case in cases {
-        let expected = states_up_to_slots(&case, Symmetry::Threads);
-        assert_eq!(states_up_to_slots(&case, Symmetry::Slots), expected);
+        for granularity in [Granularity::Folded, Granularity::Fused] {
+            let states =
+                |symmetry| states_up_to_slots(&case, Options { granularity, symmetry, ..PLAIN });
+            assert_eq!(states(Symmetry::Slots), states(Symmetry::Threads), "{granularity:?}");
+        }
+        let unfused = Options { granularity: Granularity::Folded, ..STRONGEST };
+        assert_eq!(ends(&case, unfused), ends(&case, PLAIN));
         let three = Case { producers: 3, ..case };
         let unpromised = Options { symmetry: Symmetry::Threads, ..STRONGEST };
         assert_eq!(ends(&three, STRONGEST), ends(&three, unpromised));

@@ -29,7 +29,7 @@ pub(crate) struct State {
     pub(super) nodes: SmallVec<[NodeId; 20]>,
     /// A hash of `nodes` that is the same for all the arrangements that count as one.
     arrangement: u64,
-    /// How many of the threads with symmetric slots have touched the promised word.
+    /// How many of the threads with symmetric slots have changed the promised word.
     arrived: usize,
     pub halt: Option<Box<Halt>>,
 }
@@ -115,13 +115,17 @@ impl Space {
             && (0..thread).any(|other| state.nodes[other] == state.nodes[thread] && is_free(other))
     }
 
-    /// Whether the thread's next step is its first on the promised word.
+    /// Whether the thread's next step is its first to change the promised word, or a fused update
+    /// of that word.
     #[inline]
     pub(super) fn is_arriving(&self, state: &State, thread: usize) -> bool {
-        let is_promised =
-            |op: &Op| self.slots.as_ref().is_some_and(|slots| op.word == Some(slots.word));
+        let Some(slots) = &self.slots else { return false };
+        let arrives = |op: &Op| {
+            let is_fused = op.retry == Retry::Start && self.graph.granularity == Granularity::Fused;
+            op.word == Some(slots.word) && (is_fused || op.changed(state.memory.get(slots.word)))
+        };
         self.place_in_line(state, thread).is_some()
-            && self.graph.op(state.nodes[thread]).is_some_and(is_promised)
+            && self.graph.op(state.nodes[thread]).is_some_and(arrives)
     }
 
     /// Whether the thread would arrive before one that is ahead of it in the line.
@@ -176,7 +180,7 @@ impl Space {
         }
     }
 
-    /// How many threads with symmetric slots must touch the promised word before this one does.
+    /// How many threads with symmetric slots must change the promised word before this one does.
     #[inline]
     fn place_in_line(&self, state: &State, thread: usize) -> Option<usize> {
         let threads = &self.slots.as_ref()?.threads;
