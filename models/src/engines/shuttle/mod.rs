@@ -124,7 +124,10 @@ impl<S: Scheduler> Scheduler for Stoppable<S> {
         current: Option<TaskId>,
         yields: bool,
     ) -> Option<TaskId> {
-        self.scheduler.next_task(runnable, current, yields)
+        // shuttle also offers to wake a parked thread for no reason. That only parks it again, and
+        // a scheduler that always takes the first offer would never end its execution.
+        let awake: Vec<&Task> = runnable.iter().copied().filter(|task| task.runnable()).collect();
+        self.scheduler.next_task(&awake, current, yields)
     }
 
     fn next_u64(&mut self) -> u64 {

@@ -170,3 +170,13 @@ fn loom_says_which_bound_it_came_down_to() {
     assert_eq!(within(size(2) - 1), (size(1), Some(1), None));
     assert_eq!(within(1), (size(0), Some(0), None));
 }
+
+#[test]
+fn shuttle_enumerates_a_program_that_blocks() {
+    let model = model(|builder, x, _| {
+        add_thread(builder, move || spin_until("a 1", None, || x.load("look", SeqCst) == 1));
+        add_thread(builder, move || x.store("write", 1, SeqCst));
+    });
+    let searched = engines::shuttle::enumerate(&model, &Arc::new(Control::limited_to(10_000)));
+    assert!(searched.size > 1 && searched.cut_short.is_none() && searched.finding.is_none());
+}
