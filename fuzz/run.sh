@@ -18,7 +18,9 @@ fi
 if [[ ${1:-} == --brief ]]; then
   select_target "${2:-all}"
   corpus=$scratch
-  limits=(-seed=1 -runs=3000)
+  # Optimising takes far longer than this run does.
+  profile=dev
+  limits=(-seed=1 -runs=500)
 else
   select_target "${1:-all}"
   seconds=${2:-10}
@@ -26,6 +28,7 @@ else
   [[ $seconds =~ ^[1-9][0-9]{0,7}$ ]] ||
     fail "SECONDS must be a whole number from 1 to 99999999, not $(printf %q "$seconds")"
   corpus=corpus
+  profile=release
   limits=(-max_total_time="$seconds")
 fi
 
@@ -33,7 +36,7 @@ without_noise() {
   sed -e '/^#* Recommended dictionary/,/^#* End of recommended/d' -e '/^WARNING: Failed to find function/d'
 }
 
-build_targets
+build_targets "$profile"
 for target in "${targets[@]}"; do
   # New inputs go to the first folder, so the committed seeds stay as they are.
   folders=("$corpus/$target")

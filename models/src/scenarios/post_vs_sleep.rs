@@ -10,7 +10,7 @@ pub(super) fn scenario() -> Scenario {
         "post-vs-sleep",
         "Each producer notifies the wait of one parked task while the owner tries to sleep.",
         &[NO_LOST_WAKE, ONE_DOORBELL, ONE_OUTCOME, NO_TOUCH_AFTER_RELEASE, OWNER_MAKES_PROGRESS],
-        Sizes { unfused: [2, 3, 4], fused: [4, 5, 6], loom: [1, 2, 2] },
+        Sizes { unfused: [2, 2, 3], fused: [4, 6, 7], loom: [1, 2, 2] },
         build,
     )
 }

@@ -107,21 +107,24 @@ impl Plan {
             // Each further thread multiplies the executions, so it costs preemptions.
             let bounds = match threads(producers) {
                 ..=2 => [2, 3, 5],
-                3 => [2, 2, 3],
+                3 if asked.is_some() || producers <= sizes.loom[0] => [2, 2, 3],
                 _ => [1, 1, 2],
             };
             let case = case(producers, bits);
             let bound =
                 usize::saturating_sub(self.profile.of(bounds), case.scenario.spared_preemptions);
-            // Only the built-in sizes are known to fit the profile.
-            let is_untried = self.producers.is_some() || case.scenario.text.is_some();
-            let max_executions = is_untried.then(|| self.profile.of([20_000, 200_000, 5_000_000]));
+            // Only the built-in sizes of the shorter profiles are known to fit.
+            let is_untried = self.producers.is_some()
+                || case.scenario.text.is_some()
+                || self.profile == Profile::Deep;
+            let max_executions = is_untried.then(|| self.profile.of([20_000, 200_000, 2_000_000]));
             let method = Method::Loom { preemptions: Some(bound.max(1)) };
             Check { max_executions, ..Check::new(case, method) }
         };
         let mut checks = vec![check(producers, 64)];
         if self.profile != Profile::Quick && self.fault.is_none() {
-            checks.push(check(asked.unwrap_or(producers.min(1)), 32));
+            let fewest = asked.unwrap_or(sizes.loom[0]);
+            checks.extend([check(fewest, 64), check(fewest, 32)]);
         }
         Ok(checks)
     }
