@@ -13,6 +13,7 @@ import sys
 from collections import Counter, defaultdict
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from mutants import ROOT, Mutant, MutantsError, all_mutants, equivalents
 from switchboard import SCRATCH, VARIABLE, build, plant
@@ -41,7 +42,7 @@ def environment(number: int) -> dict[str, str]:
     return {**os.environ, VARIABLE: str(number), "RUST_BACKTRACE": "0"}
 
 
-def run_check(number: int, *arguments: str) -> tuple[int, list[dict]]:
+def run_check(number: int, *arguments: str) -> tuple[int, list[dict[str, Any]]]:
     """The exit code and the checks."""
     line, env = [str(corogate()), *CHECK, *arguments], environment(number)
     ran = subprocess.run(line, cwd=SCRATCH, env=env, capture_output=True, check=False)

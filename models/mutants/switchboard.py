@@ -9,6 +9,7 @@ import re
 import subprocess
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 from mutants import ROOT, Function, Mutant, MutantsError, source
 
@@ -29,7 +30,7 @@ LINTS = "#![allow(warnings, arithmetic_overflow, unconditional_panic)]"
 SETTINGS = ["profile.dev.debug=false", "profile.dev.package.corogate-core.overflow-checks=false"]
 
 
-def cargo(command: str, *arguments: str) -> tuple[bool, list[dict]]:
+def cargo(command: str, *arguments: str) -> tuple[bool, list[dict[str, Any]]]:
     """Whether it succeeded, and its messages."""
     settings = [word for setting in SETTINGS for word in ("--config", setting)]
     options = ["--message-format=json", "--target-dir", str(SCRATCH / "target"), *settings]
@@ -41,7 +42,7 @@ def cargo(command: str, *arguments: str) -> tuple[bool, list[dict]]:
     return ran.returncode == 0, messages
 
 
-def errors(messages: list[dict]) -> list[dict]:
+def errors(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
     said = (it["message"] for it in messages if it["reason"] == "compiler-message")
     return [it for it in said if it["level"] == "error" and it["spans"]]
 
@@ -118,7 +119,7 @@ def plant(numbered: dict[int, Mutant]) -> dict[int, Mutant]:
         numbered = {number: it for number, it in numbered.items() if number not in unviable}
 
 
-def blamed(error: dict, owners: dict[str, dict[int, int]]) -> int | None:
+def blamed(error: dict[str, Any], owners: dict[str, dict[int, int]]) -> int | None:
     span = next(span for span in error["spans"] if span["is_primary"])
     while span["expansion"] and span["file_name"] not in owners:
         span = span["expansion"]["span"]

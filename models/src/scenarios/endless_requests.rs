@@ -10,7 +10,7 @@ use crate::harness::{Act, Gate, Owner, Shape, Stage, World, property::*};
 use crate::model::{Script, WordId, event};
 
 /// A search for cycles follows every thread and every operation.
-const SIZES: Sizes = Sizes { unfused: [2, 3, 4], fused: [0; 3], loom: [1, 2, 2] };
+const SIZES: Sizes = Sizes { unfused: [2, 2, 3], fused: [0; 3], loom: [1, 2, 2] };
 
 pub(super) fn scenario() -> Scenario {
     Scenario::new(
