@@ -80,6 +80,7 @@ impl Memory {
         }
     }
 
+    #[inline]
     pub fn is_enabled(&self, op: &Op) -> bool {
         match &op.effect {
             Effect::Block(block) => {
@@ -102,6 +103,7 @@ impl Memory {
     }
 
     /// Performs an operation on a word, and returns what it read. A store reads nothing.
+    #[inline]
     pub(super) fn apply(
         &mut self,
         thread: usize,

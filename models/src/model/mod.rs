@@ -195,6 +195,7 @@ impl Model {
     /// Performs `op` and returns its result, with what the watchers of its word said.
     ///
     /// `pick` is the alternative of a choice, or the value that a load is to see.
+    #[inline]
     pub fn apply(
         &self,
         memory: &mut Memory,
@@ -212,6 +213,7 @@ impl Model {
         (result, watchers.iter().try_for_each(|watcher| watcher(&access, &mut ghost)))
     }
 
+    #[inline]
     pub fn absorb(
         &self,
         memory: &mut Memory,
@@ -228,6 +230,7 @@ impl Model {
     }
 
     /// Run after each step and its events.
+    #[inline]
     pub fn check_state(&self, memory: &mut Memory, tally: &mut Tally) -> Checked {
         self.invariants.iter().try_for_each(|check| check(&mut self.ghost(memory, tally)))
     }

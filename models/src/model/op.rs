@@ -77,6 +77,7 @@ impl Op {
     }
 
     /// What the operation leaves in a word that held `old`, unless it only reads.
+    #[inline]
     pub fn written(&self, old: u64) -> Option<u64> {
         match self.effect {
             Effect::Store(value) | Effect::Swap(value) => Some(value),

@@ -10,8 +10,11 @@
 //! does, and starts again.
 
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
-use super::space::{Space, State};
+use super::graph::DONE;
+use super::recent::Recent;
+use super::space::{Change, Space, State};
 use crate::model::{Effect, Footprint, Move, Tally};
 
 /// Ends the leap of a thread that loops without ever racing.
@@ -24,7 +27,20 @@ pub(super) type Racy = FxHashSet<u64>;
 pub(super) struct Leap {
     pub first: Move,
     pub steps: usize,
-    pub to: State,
+    /// None if the search has been there. The leap stays, because stateright's paths count them.
+    pub to: Option<Box<State>>,
+}
+
+impl Leap {
+    pub fn moves(&self) -> impl Iterator<Item = Move> + use<> {
+        let first = self.first;
+        (0..self.steps).map(move |index| nth_move(first, index))
+    }
+}
+
+/// A choice ends a leap, so only the first move has a pick.
+fn nth_move(first: Move, index: usize) -> Move {
+    Move { pick: first.pick.filter(|_| index == 0), ..first }
 }
 
 /// The words that one thread's leaps from one state depend on.
@@ -41,6 +57,14 @@ impl Reach {
     }
 }
 
+/// One thread's leaps from one outlook.
+#[derive(Default)]
+pub(super) struct Prospect {
+    reach: Reach,
+    /// Each with its pick and its number of steps.
+    changes: SmallVec<[(Option<u64>, usize, Change); 1]>,
+}
+
 pub(super) struct Leaper<'a> {
     pub space: &'a Space,
     pub racy: &'a Racy,
@@ -48,17 +72,31 @@ pub(super) struct Leaper<'a> {
 
 impl Leaper<'_> {
     /// Adds the leaps out of `state`, unless some are too long: `Err` has the places that race.
-    pub fn leaps(&self, state: &State, leaps: &mut Vec<Leap>) -> Result<(), Racy> {
-        let mut others = Reach::default();
-        for thread in (0..state.nodes.len()).filter(|&thread| !self.space.is_twin(state, thread)) {
-            let own = self.reach(state, thread, |leap| leaps.push(leap), |_, _| ());
-            let has_twin = state.nodes[thread + 1..].contains(&state.nodes[thread]);
-            if own.conflicts_with(others) || has_twin && own.conflicts_with(own) {
+    pub fn leaps(
+        &self,
+        state: &State,
+        recent: &mut Recent,
+        leaps: &mut Vec<Leap>,
+    ) -> Result<(), Racy> {
+        let (space, mut others) = (self.space, Reach::default());
+        let is_due = |&thread: &usize| state.nodes[thread] != DONE && !space.is_twin(state, thread);
+        for thread in (0..state.nodes.len()).filter(is_due) {
+            let work_out = || self.prospect(state, thread, |_, _| ());
+            let Prospect { reach: own, changes } =
+                recent.prospects.get(space.outlook(state, thread), work_out);
+            let has_twin = || state.nodes[thread + 1..].contains(&state.nodes[thread]);
+            if own.conflicts_with(others) || own.conflicts_with(*own) && has_twin() {
                 leaps.clear();
                 return Err(self.blame(state));
             }
             others.early |= own.early;
             others.all |= own.all;
+            for &(pick, steps, ref change) in changes {
+                let is_new =
+                    change.is_halt() || recent.states.add(space.preview(state, thread, change));
+                let to = is_new.then(|| Box::new(space.changed(state, thread, change)));
+                leaps.push(Leap { first: Move { thread, pick }, steps, to });
+            }
         }
         Ok(())
     }
@@ -66,7 +104,7 @@ impl Leaper<'_> {
     #[cold]
     fn blame(&self, state: &State) -> Racy {
         let threads = 0..state.nodes.len();
-        let reach = |thread| self.reach(state, thread, drop, |_, _| ()).all;
+        let reach = |thread| self.prospect(state, thread, |_, _| ()).reach.all;
         let reaches: Vec<Footprint> = threads.clone().map(reach).collect();
         let mut racy = Racy::default();
         for thread in threads.clone() {
@@ -77,7 +115,7 @@ impl Leaper<'_> {
                 .for_each(|other| others |= reaches[other]);
             // Only the first: the steps after it may race with nothing once the leap ends there.
             let mut first = None;
-            self.reach(state, thread, drop, |place, step| {
+            self.prospect(state, thread, |place, step| {
                 first = first.or(step.conflicts_with(others).then_some(place));
             });
             racy.extend(first);
@@ -85,34 +123,31 @@ impl Leaper<'_> {
         racy
     }
 
-    /// Offers one thread's leaps, and reports each step but a leap's last to `early`.
-    #[inline]
-    fn reach(
+    /// Takes one thread's leaps, and reports each step but a leap's last to `early`.
+    fn prospect(
         &self,
         state: &State,
         thread: usize,
-        mut offer: impl FnMut(Leap),
         mut early: impl FnMut(u64, Footprint),
-    ) -> Reach {
-        let mut reach = Reach::default();
-        let Some(op) = self.space.graph.op(state.nodes[thread]) else { return reach };
+    ) -> Prospect {
+        let mut prospect = Prospect::default();
+        let Some(op) = self.space.graph.op(state.nodes[thread]) else { return prospect };
         // Whether it is blocked depends on these, also while it has no step to take.
         if let Effect::Block(block) = &op.effect {
             let tally = Tally::default();
             block.unchanged.iter().for_each(|(word, _)| tally.touch(*word, false));
-            reach.all |= tally.footprint.get();
+            prospect.reach.all |= tally.footprint.get();
         }
         state.memory.picks(thread, op, |pick| {
-            let (leap, is_in_turn) =
-                self.leap(state, Move { thread, pick }, &mut reach, &mut early);
-            if is_in_turn {
-                offer(leap);
+            let leapt = self.leap(state, Move { thread, pick }, &mut prospect.reach, &mut early);
+            if let Some((steps, change)) = leapt {
+                prospect.changes.push((pick, steps, change));
             }
         });
-        reach
+        prospect
     }
 
-    /// Also says whether the leap keeps to the order that slot symmetry asks for.
+    /// None if the leap does not keep to the order that slot symmetry asks for.
     #[inline]
     fn leap(
         &self,
@@ -120,16 +155,15 @@ impl Leaper<'_> {
         first: Move,
         reach: &mut Reach,
         early: &mut impl FnMut(u64, Footprint),
-    ) -> (Leap, bool) {
+    ) -> Option<(usize, Change)> {
         let (space, thread) = (self.space, first.thread);
         let (mut steps, mut is_in_turn) = (0, true);
-        let to = space.conclude(state.clone(), |state, tally| {
+        let change = space.change(state, thread, |state, tally| {
             loop {
                 let place = space.graph.node(state.nodes[thread]).place;
                 let is_last = self.racy.contains(&place) || space.is_arriving(state, thread);
                 is_in_turn = !space.is_out_of_turn(state, thread);
-                let step = Move { thread, pick: first.pick.filter(|_| steps == 0) };
-                let advanced = space.advance(state, tally, step, drop);
+                let advanced = space.advance(state, tally, nth_move(first, steps), drop);
                 let footprint = tally.footprint.take();
                 reach.all |= footprint;
                 steps += 1;
@@ -144,7 +178,7 @@ impl Leaper<'_> {
                 early(place, footprint);
             }
         });
-        (Leap { first, steps, to }, is_in_turn)
+        is_in_turn.then_some((steps, change))
     }
 
     /// Whether the thread has exactly one next step, whatever the others do.

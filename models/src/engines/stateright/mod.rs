@@ -9,7 +9,7 @@ mod shortest;
 mod space;
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use stateright::{Checker, Property};
@@ -23,7 +23,7 @@ use self::leaps::{Leap, Leaper, Racy};
 use self::recent::Recent;
 use self::space::{Space, State};
 use super::{Control, Finding, Searched};
-use crate::model::{Model, Move};
+use crate::model::Model;
 
 /// What one step of the search is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,19 +77,21 @@ fn attempt(
     workers: usize,
     control: &Arc<Control>,
 ) -> Result<Searched, Racy> {
-    let ((races, dropped_states), recent) = (Default::default(), Recent::new());
+    static SEARCHES: AtomicU64 = AtomicU64::new(0);
     let search = Search {
         space: space.clone(),
         racy,
-        races,
-        recent,
+        races: OnceLock::new(),
+        number: SEARCHES.fetch_add(1, Relaxed),
         control: control.clone(),
-        dropped_states,
+        dropped_states: false.into(),
+        is_over: false.into(),
     };
     let checker = stateright::Model::checker(search).threads(workers).spawn_dfs().join();
 
-    let Search { races, dropped_states, .. } = checker.model();
-    let finding = checker.discovery(SAFE).map(|path| expand(space, path.into_actions()));
+    let Search { races, dropped_states, is_over, .. } = checker.model();
+    is_over.store(true, Relaxed);
+    let finding = checker.discovery(SAFE).map(|path| expand(space, &path.into_actions()));
     let cut_short =
         control.stopped().filter(|_| dropped_states.load(Relaxed) || races.get().is_some());
     match races.get() {
@@ -105,12 +107,10 @@ fn attempt(
 }
 
 /// Spells a path out as one move for each atomic operation.
-fn expand(space: &Space, path: Vec<Leap>) -> Finding {
+fn expand(space: &Space, path: &[Leap]) -> Finding {
     let mut moves = Vec::new();
     let start = space.initial(space.graph.model.initial.clone());
-    let steps = path.into_iter().flat_map(|Leap { first, steps, .. }| {
-        (0..steps).map(move |index| Move { pick: first.pick.filter(|_| index == 0), ..first })
-    });
+    let steps = path.iter().flat_map(Leap::moves);
     let end = steps.fold(start, |state, step| space.step(&state, step, |op| moves.push(op)));
     // Only code that is not deterministic can fail once and then pass.
     let halt = end.halt.map_or_else(|| probe::not_deterministic(None), |halt| *halt);
@@ -125,53 +125,68 @@ struct Search {
     racy: Option<Racy>,
     /// Once it is set, this attempt is of no use.
     races: OnceLock<Racy>,
-    recent: Recent,
+    number: u64,
     control: Arc<Control>,
     dropped_states: AtomicBool,
+    /// From then on, stateright only asks for the leaps along the path that it found.
+    is_over: AtomicBool,
+}
+
+impl Search {
+    #[inline]
+    fn leaps(&self, state: &State, recent: &mut Recent, leaps: &mut Vec<Leap>) {
+        let space = &*self.space;
+        match &self.racy {
+            Some(racy) if state.halt.is_none() => {
+                if let Err(places) = (Leaper { space, racy }).leaps(state, recent, leaps) {
+                    let _ = self.races.set(places);
+                }
+            }
+            _ => space.moves(state, |first| {
+                let end = space.step(state, first, drop);
+                let to = recent.states.add(end.fingerprint()).then(|| Box::new(end));
+                leaps.push(Leap { first, steps: 1, to });
+            }),
+        }
+    }
 }
 
 impl stateright::Model for Search {
-    type State = State;
+    /// Boxed, because stateright moves each state several times.
+    type State = Box<State>;
     type Action = Leap;
 
-    fn init_states(&self) -> Vec<State> {
-        vec![self.space.initial(self.space.graph.model.initial.clone())]
+    fn init_states(&self) -> Vec<Self::State> {
+        vec![Box::new(self.space.initial(self.space.graph.model.initial.clone()))]
     }
 
-    fn actions(&self, state: &State, leaps: &mut Vec<Leap>) {
+    fn actions(&self, state: &Self::State, leaps: &mut Vec<Leap>) {
         const BATCH: u64 = 256;
         thread_local!(static UNCOUNTED: Cell<u64> = const { Cell::new(0) });
         UNCOUNTED.set((UNCOUNTED.get() + 1) % BATCH);
         if UNCOUNTED.get() == 0 {
             self.control.count(BATCH);
         }
-        let space = &*self.space;
-        match &self.racy {
-            Some(racy) if state.halt.is_none() => {
-                if let Err(places) = (Leaper { space, racy }).leaps(state, leaps) {
-                    let _ = self.races.set(places);
-                }
-            }
-            _ => space.moves(state, |first| {
-                leaps.push(Leap { first, steps: 1, to: space.step(state, first, drop) });
-            }),
+        if self.is_over.load(Relaxed) {
+            return self.leaps(state, &mut Recent::forgetful(), leaps);
         }
+        Recent::of(self.number, |recent| self.leaps(state, recent, leaps));
     }
 
-    fn next_state(&self, _: &State, leap: Leap) -> Option<State> {
-        Some(leap.to)
+    fn next_state(&self, _: &Self::State, leap: Leap) -> Option<Self::State> {
+        leap.to
     }
 
     /// The only way to stop stateright from outside: once no state is admitted, it runs dry.
-    fn within_boundary(&self, state: &State) -> bool {
+    fn within_boundary(&self, _: &Self::State) -> bool {
         let is_stopped = self.control.stopped().is_some();
         if is_stopped {
             self.dropped_states.store(true, Relaxed);
         }
-        !is_stopped && self.races.get().is_none() && self.recent.add(state.fingerprint())
+        !is_stopped && self.races.get().is_none()
     }
 
     fn properties(&self) -> Vec<Property<Self>> {
-        vec![Property::always(SAFE, |_, state: &State| state.halt.is_none())]
+        vec![Property::always(SAFE, |_, state: &Self::State| state.halt.is_none())]
     }
 }

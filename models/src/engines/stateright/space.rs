@@ -23,7 +23,7 @@ pub(crate) enum Symmetry {
     Slots,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(crate) struct State {
     pub memory: Memory,
     pub(super) nodes: SmallVec<[NodeId; 20]>,
@@ -32,6 +32,38 @@ pub(crate) struct State {
     /// How many of the threads with symmetric slots have changed the promised word.
     arrived: usize,
     pub halt: Option<Box<Halt>>,
+}
+
+/// All that one thread's steps depend on: from equal outlooks they make the same [`Change`].
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Outlook {
+    memory: u64,
+    seat: u64,
+    is_first_in_line: bool,
+}
+
+/// What the steps of one thread have made of a state. The other threads have no part in it.
+pub(super) struct Change {
+    memory: Memory,
+    node: NodeId,
+    /// Whether the thread has left the line of those with symmetric slots.
+    has_arrived: bool,
+    halt: Option<Halt>,
+}
+
+impl Change {
+    pub fn is_halt(&self) -> bool {
+        self.halt.is_some()
+    }
+}
+
+impl Clone for State {
+    #[inline]
+    fn clone(&self) -> Self {
+        // `SmallVec::clone` copies one item at a time.
+        let nodes = SmallVec::from_slice(&self.nodes);
+        Self { memory: self.memory.clone(), nodes, halt: self.halt.clone(), ..*self }
+    }
 }
 
 impl Hash for State {
@@ -44,9 +76,13 @@ impl State {
     /// 64 bits that stand for the state.
     #[inline]
     pub fn fingerprint(&self) -> u64 {
-        let threads = scramble(self.arrangement.wrapping_add(self.halt.is_some().into()));
-        scramble(self.memory.fingerprint().wrapping_add(threads))
+        fingerprint(&self.memory, self.arrangement.wrapping_add(self.halt.is_some().into()))
     }
+}
+
+#[inline]
+fn fingerprint(memory: &Memory, arrangement: u64) -> u64 {
+    scramble(memory.fingerprint().wrapping_add(scramble(arrangement)))
 }
 
 /// stateright asks for this, and compares by hash itself.
@@ -88,6 +124,7 @@ impl Space {
         })
     }
 
+    #[inline]
     pub fn is_enabled(&self, state: &State, thread: usize) -> bool {
         self.graph.op(state.nodes[thread]).is_some_and(|op| state.memory.is_enabled(op))
     }
@@ -180,11 +217,77 @@ impl Space {
         }
     }
 
+    /// Runs steps of one thread on a copy of `state`.
+    #[inline]
+    pub(super) fn change(
+        &self,
+        state: &State,
+        thread: usize,
+        steps: impl FnOnce(&mut State, &mut Tally) -> Result<(), Halt>,
+    ) -> Change {
+        let (mut end, mut tally) = (state.clone(), Tally::default());
+        let halt = steps(&mut end, &mut tally).err();
+        self.note(tally.seen);
+        let has_arrived = end.arrived != state.arrived;
+        Change { node: end.nodes[thread], memory: end.memory, has_arrived, halt }
+    }
+
+    #[inline]
+    pub(super) fn outlook(&self, state: &State, thread: usize) -> Outlook {
+        let seat = self.seat(thread, state.nodes[thread], state.arrived);
+        let is_first_in_line = self.place_in_line(state, thread) == Some(0);
+        Outlook { memory: state.memory.fingerprint(), seat, is_first_in_line }
+    }
+
+    /// Stands for what [`changed`](Self::changed) would give, and costs far less.
+    #[inline]
+    pub(super) fn preview(&self, state: &State, thread: usize, change: &Change) -> u64 {
+        let arrived = state.arrived + usize::from(change.has_arrived);
+        let old = scramble(self.seat(thread, state.nodes[thread], state.arrived));
+        let new = scramble(self.seat(thread, change.node, arrived));
+        fingerprint(&change.memory, state.arrangement.wrapping_sub(old).wrapping_add(new))
+    }
+
+    #[inline]
+    pub(super) fn changed(&self, state: &State, thread: usize, change: &Change) -> State {
+        let mut next = State {
+            memory: change.memory.clone(),
+            nodes: SmallVec::from_slice(&state.nodes),
+            arrived: state.arrived + usize::from(change.has_arrived),
+            halt: None,
+            ..*state
+        };
+        next.nodes[thread] = change.node;
+        self.conclude(next, |_, _| change.halt.clone().map_or(Ok(()), Err))
+    }
+
+    /// A thread's node, and its index where that matters.
+    #[inline]
+    fn seat(&self, thread: usize, node: NodeId, arrived: usize) -> u64 {
+        let is_distinct =
+            self.symmetry == Symmetry::None || self.place_behind(arrived, thread).is_some();
+        let identity = if is_distinct { thread as u64 + 2 } else { 1 };
+        identity << 32 | u64::from(node.0)
+    }
+
+    #[inline]
+    fn note(&self, seen: Sightings) {
+        // Workers would fight over the cache line if each step wrote it.
+        if !self.seen().includes(seen) {
+            self.seen.fetch_or(seen.0, Relaxed);
+        }
+    }
+
     /// How many threads with symmetric slots must change the promised word before this one does.
     #[inline]
     fn place_in_line(&self, state: &State, thread: usize) -> Option<usize> {
+        self.place_behind(state.arrived, thread)
+    }
+
+    #[inline]
+    fn place_behind(&self, arrived: usize, thread: usize) -> Option<usize> {
         let threads = &self.slots.as_ref()?.threads;
-        threads.contains(&thread).then(|| (thread - threads.start).checked_sub(state.arrived))?
+        threads.contains(&thread).then(|| (thread - threads.start).checked_sub(arrived))?
     }
 
     #[inline]
@@ -229,7 +332,7 @@ impl Space {
 
     /// Applies `change`, then checks the state if it is an end, and gives it its hash.
     #[inline]
-    pub(super) fn conclude(
+    fn conclude(
         &self,
         mut state: State,
         change: impl FnOnce(&mut State, &mut Tally) -> Result<(), Halt>,
@@ -238,16 +341,9 @@ impl Space {
         let changed = change(&mut state, &mut tally);
         let checked = changed.and_then(|()| self.check_end(&mut state, &mut tally));
         state.halt = checked.err().map(Box::new);
-        // Workers would fight over the cache line if each step wrote it.
-        if !self.seen().includes(tally.seen) {
-            self.seen.fetch_or(tally.seen.0, Relaxed);
-        }
-        let terms = state.nodes.iter().enumerate().map(|(thread, node)| {
-            let is_distinct =
-                self.symmetry == Symmetry::None || self.place_in_line(&state, thread).is_some();
-            let identity = if is_distinct { thread as u64 + 2 } else { 1 };
-            scramble(identity << 32 | u64::from(node.0))
-        });
+        self.note(tally.seen);
+        let seats = state.nodes.iter().enumerate();
+        let terms = seats.map(|(thread, node)| scramble(self.seat(thread, *node, state.arrived)));
         state.arrangement = terms.fold(0, u64::wrapping_add);
         state
     }
