@@ -72,21 +72,33 @@ pub(crate) struct Report {
 }
 
 impl Report {
-    pub fn incomplete(check: &Check, reason: &str) -> Self {
+    /// Of a check that has not run, with 64-bit words and neither producers nor a fault.
+    pub fn blank(scenario: &str, engine: Engine, method: String) -> Self {
         Self {
-            scenario: check.case.scenario.name.clone(),
-            engine: check.method.engine(),
-            producers: check.case.producers,
-            word_bits: check.case.word_bits,
-            fault: check.case.fault.map(|fault| fault.name.to_owned()),
-            method: check.method.describe(),
+            scenario: scenario.to_owned(),
+            engine,
+            producers: 0,
+            word_bits: 64,
+            fault: None,
+            method,
             verdict: Verdict::Incomplete,
             property: None,
-            reason: Some(reason.to_owned()),
+            reason: None,
             states: 0,
             seconds: 0.0,
             unreached: Vec::new(),
             trace: None,
+        }
+    }
+
+    pub fn incomplete(check: &Check, reason: &str) -> Self {
+        let Check { case, method, .. } = check;
+        Self {
+            producers: case.producers,
+            word_bits: case.word_bits,
+            fault: case.fault.map(|fault| fault.name.to_owned()),
+            reason: Some(reason.to_owned()),
+            ..Self::blank(&case.scenario.name, method.engine(), method.describe())
         }
     }
 }

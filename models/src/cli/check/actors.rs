@@ -47,21 +47,9 @@ pub(super) fn job(scenario: &actors::Scenario, settings: &Settings) -> Result<Jo
 
 impl ActorCheck {
     fn blank(&self) -> Report {
-        Report {
-            scenario: self.scenario.clone(),
-            engine: Engine::Actors,
-            producers: self.producers,
-            word_bits: 64,
-            fault: self.fault.clone(),
-            method: "whole calls, sequential consistency".to_owned(),
-            verdict: Verdict::Incomplete,
-            property: None,
-            reason: None,
-            states: 0,
-            seconds: 0.0,
-            unreached: Vec::new(),
-            trace: None,
-        }
+        let method = "whole calls, sequential consistency".to_owned();
+        let blank = Report::blank(&self.scenario, Engine::Actors, method);
+        Report { producers: self.producers, fault: self.fault.clone(), ..blank }
     }
 
     pub fn run(&self, threads: usize, control: &Control) -> Result<Done, String> {

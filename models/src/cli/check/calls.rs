@@ -35,21 +35,8 @@ impl CallsCheck {
         } else {
             format!("{} calls deep, one thread", self.size)
         };
-        Report {
-            scenario: self.scenario.clone(),
-            engine: Engine::Calls,
-            producers: 0,
-            word_bits: scenario.word_bits,
-            fault: None,
-            method,
-            verdict: Verdict::Incomplete,
-            property: None,
-            reason: None,
-            states: 0,
-            seconds: 0.0,
-            unreached: Vec::new(),
-            trace: None,
-        }
+        let blank = Report::blank(&self.scenario, Engine::Calls, method);
+        Report { word_bits: scenario.word_bits, ..blank }
     }
 
     pub fn run(&self, control: &Arc<Control>) -> Result<Report, String> {
