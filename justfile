@@ -12,7 +12,7 @@ check *OPTIONS:
 test:
     cargo test --workspace
 
-# Run CI, or these parts of it: lint test check core viewer fuzz package
+# Run CI, or these parts of it: lint test spin check core viewer fuzz package
 ci *PARTS:
     .ci/run "$@"
 
