@@ -117,32 +117,24 @@ fn against_spin() {
     }
 }
 
-/// The cases without choices, which shuttle's DFS cannot enumerate, from small to large.
-const LADDER: [(&str, usize); 6] = [
-    (SLEEP, 1),
-    ("cancel-vs-post", 2),
-    ("drain-ack-coalescing", 2),
-    ("post-vs-close", 2),
-    ("cancel-vs-post", 3),
-    (SLEEP, 2),
+/// For each peer, scenarios with one producer, in the order of the time that it needs for them.
+const LADDERS: [(Searcher, &[&str]); 2] = [
+    (Searcher::Loom, &[CLOSE, SLEEP, "whole-life", "wake-before-block", "cancel-vs-post"]),
+    (Searcher::ShuttleDfs, &[CLOSE, "panic-terminal-close", "duplicate-confirm"]),
 ];
 
 fn against_stateless() {
     heading(
         "peer | largest case that it ends in 60 s | executions | CPU s | our states | times faster",
     );
-    for peer in [Searcher::Loom, Searcher::ShuttleDfs] {
-        let ends = |case: &&(&str, usize)| {
-            search::run(&request(case.0, case.1, peer)).found == Found::Nothing
-        };
-        let &(scenario, producers) =
-            LADDER.iter().take_while(ends).last().expect("it ends the first");
-        let run = |searcher| {
-            search::run(&Request { seconds: 600, ..request(scenario, producers, searcher) })
-        };
+    for (peer, ladder) in LADDERS {
+        let ends = |case: &&&str| search::run(&request(case, 1, peer)).found == Found::Nothing;
+        let scenario = ladder.iter().take_while(ends).last().expect("it ends the first");
+        let run =
+            |searcher| search::run(&Request { seconds: 600, ..request(scenario, 1, searcher) });
         let rounds = rounds(|| run(Searcher::Atomic), || run(peer));
         println!(
-            "| {peer:?} | {scenario} × {producers} | {} | {} | {} | {} |",
+            "| {peer:?} | {scenario} | {} | {} | {} | {} |",
             rounds[0].1.size,
             spread(&rounds, 1, |_, peer| peer.cpu_seconds),
             rounds[0].0.size,
