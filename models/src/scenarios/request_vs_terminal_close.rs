@@ -11,7 +11,7 @@ pub(super) fn scenario() -> Scenario {
         "request-vs-terminal-close",
         "Producers request, bare or pinned, while the owner destroys its last frame and closes.",
         &[CLOSE_IS_EXACT, PIN_HOLDS_CLOSE, DESTROY_ONCE, HANDLE_FREE_CLOSE, OWNER_MAKES_PROGRESS],
-        Sizes { fused: [8, 12, 16], ..Sizes::LIGHT },
+        Sizes { fused: [8, 12, 24], ..Sizes::LIGHT },
         build,
     )
 }

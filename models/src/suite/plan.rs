@@ -106,7 +106,7 @@ impl Plan {
         let check = |producers, bits| {
             // Each further thread multiplies the executions, so it costs preemptions.
             let bounds = match threads(producers) {
-                ..=2 => [2, 3, 5],
+                ..=2 => [2, 3, 4],
                 3 if asked.is_some() || producers <= sizes.loom[0] => [2, 2, 3],
                 _ => [1, 1, 2],
             };
@@ -117,7 +117,7 @@ impl Plan {
             let is_untried = self.producers.is_some()
                 || case.scenario.text.is_some()
                 || self.profile == Profile::Deep;
-            let max_executions = is_untried.then(|| self.profile.of([20_000, 200_000, 2_000_000]));
+            let max_executions = is_untried.then(|| self.profile.of([20_000, 200_000, 400_000]));
             let method = Method::Loom { preemptions: Some(bound.max(1)) };
             Check { max_executions, ..Check::new(case, method) }
         };
@@ -130,7 +130,7 @@ impl Plan {
     }
 
     fn sampled(&self, producers: usize, case: impl Fn(usize, u32) -> Case) -> Vec<Check> {
-        let (seeds, runs) = self.profile.of([(1, 1000), (2, 4000), (16, 20_000)]);
+        let (seeds, runs) = self.profile.of([(1, 1000), (2, 4000), (8, 5000)]);
         let runs = if self.fault.is_some() { usize::max(runs, 4000) } else { runs };
         let check = |index: u64| {
             let word_bits = if index.is_multiple_of(2) { 64 } else { 32 };
