@@ -120,6 +120,10 @@ impl<'a> Session<'a> {
             writeln!(self.out, "incomplete: the time ran out before {runs} runs")?;
             return Ok(Status::CutShort);
         }
+        if report.progress.runs == 0 {
+            writeln!(self.out, "incomplete: the time ran out before the first run")?;
+            return Ok(Status::CutShort);
+        }
         writeln!(self.out, "no divergence in these samples").map(|()| Status::Passed)
     }
 
@@ -155,7 +159,10 @@ impl<'a> Session<'a> {
         let scripts = Generator::ALL
             .into_iter()
             .map(|generator| script_of_input(generator, &bytes, self.core));
-        scripts.filter_map(|script| shrink(&script, self.core).transpose()).next().transpose()
+        match scripts.filter_map(|script| shrink(&script, self.core).transpose()).next() {
+            None if is_plain_text(&bytes) => Err(error),
+            found => found.transpose(),
+        }
     }
 
     /// The finding is printed first, so that it survives a folder that cannot be written.
@@ -186,6 +193,10 @@ impl<'a> Session<'a> {
 fn has_a_call(bytes: &[u8]) -> bool {
     let is_call = |mut words: Words<'_>| Line::parse(&mut words, &[]).is_ok();
     decode(bytes).is_ok_and(|text| lines(&text).take(10).any(is_call))
+}
+
+fn is_plain_text(bytes: &[u8]) -> bool {
+    decode(bytes).is_ok_and(|text| text.chars().all(|it| it.is_whitespace() || !it.is_control()))
 }
 
 fn shown(path: &Path) -> String {

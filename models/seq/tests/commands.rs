@@ -114,12 +114,13 @@ fn a_finding_that_cannot_be_saved_is_still_printed() {
 #[test]
 fn fuzz_exits_3_only_if_the_time_cuts_the_runs_short() {
     let folder = TempDir::new().unwrap();
-    for (runs, wanted) in [(Some(1), 3), (None, 0)] {
-        let campaign = Campaign { runs, max_time: Some(Duration::ZERO), ..Campaign::default() };
+    for (runs, seconds, wanted) in [(Some(1), 0, 3), (None, 0, 3), (None, 1, 0)] {
+        let max_time = Some(Duration::from_secs(seconds));
+        let campaign = Campaign { runs, max_time, ..Campaign::default() };
         let (code, out, _) =
             session(&folder, &CoreSide::shipped, |session, path| session.fuzz(&campaign, path));
         assert_eq!(code, wanted);
-        assert!(out.contains("not reached: destroyed -> terminal-close"), "{out}");
+        assert!(seconds > 0 || out.contains("not reached: destroyed -> terminal-close"), "{out}");
     }
 }
 

@@ -94,7 +94,7 @@ pub(super) fn run(args: &Args) -> Outcome {
     let watch = Watch::start(&Limits::default(), started)?;
     let stop = &|| watch.interrupted().is_some();
     let sequences = |campaign| with_session(fault, stop, |it| it.fuzz(&campaign, args.out.path()));
-    match only {
+    let exit = match only {
         Some(Kind::Sequences) => sequences(whole),
         Some(Kind::Races) => races::fuzz(&whole, fault, stop, &args.out),
         None => {
@@ -108,7 +108,11 @@ pub(super) fn run(args: &Args) -> Outcome {
             let max_time = args.max_time.map(|time| time.saturating_sub(started.elapsed()));
             races::fuzz(&Campaign { runs, max_time, ..whole }, None, stop, &args.out)
         }
+    }?;
+    if let Some(Fault { name, .. }) = fault.filter(|_| exit != Exit::Found) {
+        console::print(&format!("NOT CAUGHT: these samples missed the planted fault {name}.\n"));
     }
+    Ok(exit)
 }
 
 pub(super) fn shrink(args: &ShrinkArgs) -> Outcome {

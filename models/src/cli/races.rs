@@ -4,6 +4,7 @@ use std::path::Path;
 
 use corogate_seq::fuzz::Campaign;
 use corogate_seq::lang::{Script, decode, first_thread, read_bytes};
+use corogate_trace::Trace;
 
 use super::console::{self, counted, shell_word};
 use super::exit::{Error, Exit, Outcome};
@@ -35,6 +36,10 @@ pub(super) fn fuzz(
         console::print(&format!("incomplete: the time ran out before {runs} races\n"));
         return Ok(Exit::CutShort);
     }
+    if progress.runs == 0 {
+        console::print("incomplete: the time ran out before the first race\n");
+        return Ok(Exit::CutShort);
+    }
     console::print("no failure in these samples\n");
     Ok(Exit::NothingFound)
 }
@@ -46,6 +51,11 @@ pub(super) fn shrink(
     out: &Folder,
 ) -> Result<Option<Exit>, Error> {
     let bytes = read_bytes(path)?;
+    if Trace::read(path).is_ok() {
+        let cause = "it is a trace, and those are saved at their shortest\n\
+                     `corogate trace replay` runs it again";
+        return Err(Error::in_file(path, cause));
+    }
     let is_named_text = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("seq"));
     let reach = fault.map(Reach::of);
     let race = if decode(&bytes).is_ok_and(|text| first_thread(&text).is_some()) {

@@ -9,7 +9,7 @@ use super::race::{self, Race};
 use crate::engines::stateright::shortest;
 use crate::engines::{Control, Finding};
 use crate::faults::Fault;
-use crate::model::{Execution, Halt, Model, Move};
+use crate::model::{Execution, Halt, Model, Move, Violation};
 use crate::scenario_file;
 use crate::scenarios::Scenario;
 
@@ -22,7 +22,7 @@ const MAX_STATES_OF_A_FILE: usize = 1_000_000;
 /// A file as the words of each line.
 type Text = Vec<Vec<String>>;
 
-/// A race that breaks the same property, and from which no line can go.
+/// A race that fails in the same way, and from which no line can go.
 pub(crate) fn shrink(mut race: Race) -> Race {
     // Sampling is cheap, and gets the scenario small enough to search.
     for is_thorough in [false, true] {
@@ -60,12 +60,20 @@ fn fails_again(race: &Race, text: &Text, is_thorough: bool) -> Option<Race> {
     let case = race::case(&scenario, old.fault);
     // A fault is planted for the threads, so a setup that shows it would make an empty trace.
     let model = Some(case.model()).filter(|model| model.stillborn.is_none())?;
-    let is_same = |it: &Finding| matches!(&it.halt, Halt::Violation(v) if v.property == property);
+    let is_same = |it: &Finding| cause(it) == cause(&race.finding);
     let finding =
         follow(&model, &race.finding.moves).into_iter().chain(samples(&model)).find(is_same);
     let search = || shortest(&model, false, Some(property), MAX_STATES, &Control::default());
-    let finding = finding.or_else(|| is_thorough.then(search)?)?;
+    let finding = finding.or_else(|| is_thorough.then(search)?.filter(is_same))?;
     Some(Race { case, finding })
+}
+
+/// Nearly any cut makes a file miss what it asks for in some new way, so for those properties the
+/// message counts too. Its lines and names move as the file shrinks.
+fn cause(finding: &Finding) -> Option<(&'static str, Option<String>)> {
+    let Halt::Violation(Violation { property, message }) = &finding.halt else { return None };
+    let without_numbers = || message.replace(|it: char| it.is_ascii_digit(), "");
+    Some((property, scenario_file::is_own_property(property).then(without_numbers)))
 }
 
 /// Keeps to an earlier order of threads as far as it fits.

@@ -170,3 +170,28 @@ fn any_mixture_of_the_examples_gets_a_clean_error_or_no_false_alarm() {
     };
     runner(1000).run(&(0..text.len(), edits), survives).unwrap();
 }
+
+#[test]
+fn shrinking_keeps_the_cause_of_a_stall() {
+    let shell = with_file(example("request-before-post"));
+    shell.run("shrink it.seq --out .", 1).says("something is posted");
+    assert!(shell.read("it-shrunk.seq").contains("post w1"));
+}
+
+#[test]
+fn shrink_takes_no_text_for_a_raw_input_that_passes() {
+    let shell = Shell::new();
+    shell.write("notes.txt", "regster\n");
+    shell.run("shrink notes.txt", 2).complains("did you mean `register`?");
+    let trace = shell.trace_of("check --fault unbind-first --engine stateright");
+    shell.run(&format!("shrink {trace}"), 2).complains("it is a trace");
+}
+
+#[test]
+fn fuzzing_says_when_it_has_shown_nothing() {
+    let shell = Shell::new();
+    shell.run("fuzz --fault generation-wraps --runs 1", 0).says("NOT CAUGHT");
+    for kind in ["sequences", "races"] {
+        shell.run(&format!("fuzz --only {kind} --max-time 1e-9"), 3).says("before the first");
+    }
+}
