@@ -65,6 +65,16 @@ pub(super) fn prepare_file(path: &Path) -> Result<(), Error> {
     ready.map_err(|cause| unwritable(path, &cause))
 }
 
+/// Refuses an output file that is one of the inputs.
+pub(super) fn spare(inputs: &[impl AsRef<Path>], output: &Path) -> Result<(), Error> {
+    let Ok(target) = output.canonicalize() else { return Ok(()) };
+    let is_target = |input: &Path| input.canonicalize().is_ok_and(|input| input == target);
+    if target.is_file() && inputs.iter().any(|input| is_target(input.as_ref())) {
+        return Err(Error::in_file(output, "it is an input, and would be overwritten"));
+    }
+    Ok(())
+}
+
 /// Writes a file whole or not at all.
 pub(super) fn write_file(path: &Path, content: &str) -> Result<(), Error> {
     corogate_trace::write_atomically(path, content).map_err(|cause| unwritable(path, &cause))

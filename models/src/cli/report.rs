@@ -40,7 +40,7 @@ pub(super) fn run(args: &Args) -> Outcome {
     let parts = args.files.iter().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;
     check_shards(&parts)?;
     let results = merged(parts)?;
-    args.output.prepare()?;
+    args.output.prepare(&args.files)?;
     args.output.say(&text::heading(&results, results.checks.len()));
     let mut previous = None;
     for entry in &results.checks {

@@ -203,3 +203,9 @@ fn a_file_means_the_same_however_it_is_saved() {
         assert_eq!(states(&saved), expected);
     }
 }
+
+#[test]
+fn producers_on_a_file_with_fixed_threads_gets_a_note() {
+    let shell = with_file(example("stale-handle"));
+    shell.run("check it.seq --engine stateright --producers 3", 0).says("does not apply");
+}

@@ -89,3 +89,12 @@ fn a_wrong_set_of_shards_has_no_verdict() {
         shell.run("report 1 2 bad", 2).complains(complaint);
     }
 }
+
+#[test]
+fn a_report_never_overwrites_its_input() {
+    let shell = Shell::new();
+    save_shards(&shell, SMALL, 1);
+    let saved = shell.read("1");
+    shell.run("report 1 --junit ./1", 2).complains("it is an input");
+    assert_eq!(shell.read("1"), saved);
+}

@@ -84,5 +84,7 @@ fn show_opens_steps_and_export_writes_each_format() {
         assert_eq!(shell.run(&format!("{export} --out saved"), 0).out, "");
         assert_eq!(shell.run(&export, 0).says(mark).out, shell.read("saved"));
     }
-    shell.run(&format!("trace export {trace} --format itf --out ./{trace}"), 2).complains("itself");
+    shell
+        .run(&format!("trace export {trace} --format itf --out ./{trace}"), 2)
+        .complains("it is an input");
 }

@@ -92,7 +92,7 @@ pub(super) fn run(args: &Args) -> Outcome {
     let jobs: Vec<_> = indices.iter().map(|index| selection.jobs[*index].clone()).collect();
     args.out.prepare()?;
     args.witnesses.as_deref().map_or(Ok(()), folder::prepare)?;
-    args.output.prepare()?;
+    args.output.prepare(&args.patterns)?;
 
     let mut results = Results {
         checks: Vec::new(),

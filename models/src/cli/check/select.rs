@@ -61,6 +61,12 @@ pub(in crate::cli) fn select(
         if !ENGINES.into_iter().any(|engine| is_wanted(subject, engine)) {
             selection.notes.push(format!("none of these engines runs {}", subject.name));
         }
+        let is_fixed = subject.model.as_ref().is_some_and(|model| model.sizes.is_none());
+        if is_fixed && settings.producers.is_some() {
+            let note =
+                format!("--producers does not apply to {}: its threads are fixed", subject.name);
+            selection.notes.push(note);
+        }
     }
     if selection.jobs.is_empty() {
         return Err(Error(format!("nothing to check: {}", selection.notes.join("; "))));

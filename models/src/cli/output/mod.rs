@@ -4,7 +4,7 @@ mod github;
 mod junit;
 pub(super) mod text;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use corogate_trace::Trace;
 use serde::Serialize;
@@ -33,8 +33,11 @@ struct Json<'a> {
 }
 
 impl Output {
-    pub fn prepare(&self) -> Result<(), Error> {
-        self.junit.as_deref().map_or(Ok(()), folder::prepare_file)
+    /// Makes sure that the output can be written, and would replace none of the `inputs`.
+    pub fn prepare(&self, inputs: &[impl AsRef<Path>]) -> Result<(), Error> {
+        let Some(junit) = &self.junit else { return Ok(()) };
+        folder::spare(inputs, junit)?;
+        folder::prepare_file(junit)
     }
 
     /// Prints text for people, unless JSON was asked for.

@@ -1,6 +1,5 @@
 //! `corogate trace export`
 
-use std::fs;
 use std::path::PathBuf;
 
 use corogate_trace::Trace;
@@ -46,11 +45,7 @@ pub(super) fn run(args: &Args) -> Outcome {
         console::print(&content);
         return Ok(Exit::NothingFound);
     };
-    if fs::canonicalize(path)
-        .is_ok_and(|out| fs::canonicalize(&args.file).is_ok_and(|it| it == out))
-    {
-        return Err(Error::in_file(path, "this is the trace itself; choose another --out"));
-    }
+    folder::spare(&[&args.file], path)?;
     folder::prepare_file(path)?;
     folder::write_file(path, &content).map(|()| Exit::NothingFound)
 }
