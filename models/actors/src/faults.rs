@@ -17,6 +17,24 @@ pub(crate) enum Flaw {
     StaleDestroyAccepted,
 }
 
+impl Flaw {
+    /// What a trace says at a step that the flaw changes.
+    pub fn deed(self) -> &'static str {
+        match self {
+            Self::JoinSkipsDoorbellTail => "takes the join for the end of every ring",
+            Self::JoinSkipsUnadmitted => "does not wait for a running callback",
+            Self::DoorbellNotRetained => "the platform forgets the ring",
+            Self::RequestBeforePost => "has the request before the post",
+            Self::RetryDestroysAgain => "starts again from the destroy",
+            Self::DoubleDoorbell => "goes on to ring all the same",
+            Self::QuiesceIgnoresPin => "goes on to drop the producer's pin",
+            Self::CancelOverwritesPost => "takes the lost close for a cancellation",
+            Self::GenerationUnchecked => "reaches the newer wait in that slot",
+            Self::StaleDestroyAccepted => "has a repeated `destroyed` accepted",
+        }
+    }
+}
+
 /// A known way to get the protocol wrong.
 #[derive(Debug)]
 pub struct Fault {

@@ -2,6 +2,7 @@
 
 use corogate_trace::{Call, Ending, Engine, Parameters, Step, StepKind, Thread, Trace};
 
+use crate::faults::flaw_named;
 use crate::message::{Message, Who};
 use crate::model::{Action, Event, State, System};
 use crate::witness;
@@ -69,6 +70,7 @@ fn row(Event { from, to, message, is_delivery }: Event) -> Option<Row> {
 
 pub(crate) fn trace(system: &System, path: &[Action], property: &str, message: String) -> Trace {
     let sound = system.without_fault();
+    let flaw = flaw_named(system.fault.as_deref()).expect("the system has it planted");
     let (mut steps, mut calls): (Vec<_>, _) =
         (opening(system).map(|row| row.0).collect(), Vec::new());
     let mut state = system.start();
@@ -78,7 +80,9 @@ pub(crate) fn trace(system: &System, path: &[Action], property: &str, message: S
         let first = steps.len();
         for (step, call) in rows(system, &state, action) {
             let index = call.is_some().then_some(calls.len());
-            steps.push(Step { call: index, faulted: faulted && steps.len() == first, ..step });
+            let faulted = faulted && steps.len() == first;
+            let deed = flaw.filter(|_| faulted).map(|flaw| flaw.deed().to_owned());
+            steps.push(Step { call: index, faulted, text: step.text.clone().or(deed), ..step });
             calls.extend(call);
         }
         state = next;

@@ -98,7 +98,8 @@ fn path_of(system: &System, trace: &Trace) -> Result<Vec<Action>, usize> {
 fn fits(trace: &Trace, index: usize, (step, call): &Row) -> bool {
     trace.steps.get(index).is_some_and(|saved| {
         let saved_call = saved.call.and_then(|call| trace.calls.get(call));
-        (saved.thread, saved.kind, &saved.text, saved_call)
-            == (step.thread, step.kind, &step.text, call.as_ref())
+        let is_remark_on_fault = saved.faulted && step.text.is_none();
+        (saved.thread, saved.kind, saved_call) == (step.thread, step.kind, call.as_ref())
+            && (is_remark_on_fault || saved.text == step.text)
     })
 }

@@ -58,7 +58,8 @@ fn every_fault_breaks_its_property_with_one_smallest_trace() {
         assert_eq!(larger.to_json(), trace.to_json(), "{}", fault.name);
 
         let saved = Trace::from_json(trace.to_json(), "saved.json").unwrap();
-        saved.to_text(&TextOptions::default()).unwrap();
+        let text = saved.to_text(&TextOptions::default()).unwrap();
+        assert!(!text.contains("takes a step"), "{text}");
         let again = Replay::StillFails { property: fault.property, message: trace.message };
         assert_eq!(replay(&saved, false).unwrap(), again);
         assert_eq!(replay(&saved, true).unwrap(), Replay::NoLongerFails, "{}", fault.name);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use corogate_trace::{Call, Ending, Step, StepKind, Thread, Trace, Value, Word};
 
 use crate::engines::Finding;
-use crate::model::{Effect, Entry, Execution, Halt, Memory, Model, Op, WordId};
+use crate::model::{Effect, Entry, Execution, Halt, Memory, Model, Note, Op, WordId};
 
 /// A trace with its threads, words, calls and steps filled in, and how the execution halted.
 pub(super) fn run(model: &Arc<Model>, memory: Memory, finding: &Finding) -> (Trace, Option<Halt>) {
@@ -94,8 +94,9 @@ impl Scribe<'_> {
                 let step = self.operation(thread, &op, result, (before, after));
                 self.push(thread, step);
             }
-            Entry::Note(text, faulted) => {
-                self.push(thread, Step { text: Some(text), faulted, ..Step::default() });
+            Entry::Note(Note { text, is_planted: faulted, location }) => {
+                let location = location.map(Into::into);
+                self.push(thread, Step { text: Some(text), faulted, location, ..Step::default() });
             }
             Entry::Enter(label) => self.threads[thread].open.push(label),
             Entry::Leave(result) => {

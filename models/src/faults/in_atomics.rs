@@ -47,7 +47,7 @@ fn always_win(builder: &Builder, site: &'static str, effect: fn(u64, u64) -> Eff
 fn skip_drains_after(builder: &Builder, site: &'static str) {
     builder.intercept(move |op| {
         if op.site == "posted.check" && is_after(site) {
-            note_planted("skips a drain");
+            note_planted("skips a drain", Some(&op));
             return 0;
         }
         perform(op)

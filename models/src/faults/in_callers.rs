@@ -17,7 +17,7 @@ pub(super) struct SkipsUnadmitted;
 
 impl Conduct for SkipsUnadmitted {
     fn join_callers(&self, _: &World) {
-        note_planted("does not join its callers");
+        note_planted("does not join its callers", None);
     }
 }
 
@@ -72,7 +72,7 @@ impl Conduct for RetriesDestroy {
     fn destroy(&self, core: &Core, destroy: &mut dyn FnMut()) {
         destroy();
         if core.task_count() == 1 && core.should_yield() {
-            note_planted("sees a request and retries");
+            note_planted("sees a request and retries", None);
             destroy();
         }
     }
@@ -115,7 +115,7 @@ impl Conduct for YieldsToFront {
         loop {
             match (core.next_action()?, core.extra) {
                 (Some(check), Some((first, _))) if check.task != first => {
-                    note_planted("passes over a ready task");
+                    note_planted("passes over a ready task", None);
                     let resume = core.checked(check, false)?;
                     let _ = core.resumed(resume, Resumed::Yield)?;
                 }

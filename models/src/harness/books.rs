@@ -72,8 +72,12 @@ impl Books {
         self.tasks.push(Task { id, chain, ending: Ending::Complete, parked_on: None });
     }
 
+    pub fn next_wait_life(&self) -> u32 {
+        self.waits_opened + 1
+    }
+
     pub fn opened(&mut self, handle: WaitHandle) -> Wait {
-        self.waits_opened += 1;
+        self.waits_opened = self.next_wait_life();
         let wait = Wait { handle, life: self.waits_opened };
         self.waits.push((wait, None));
         wait

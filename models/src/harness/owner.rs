@@ -10,7 +10,7 @@ use corogate_core::{
 
 use super::books::Books;
 use super::property::{NO_FALSE_REFUSAL, OWNER_MAKES_PROGRESS, REFUSAL_IS_PURE};
-use super::reply::{self, Reply};
+use super::reply::{self, Quiesced, Reply};
 use super::world::{Home, Tables};
 use super::{Act, Core, Gate, Wait, World, outcome};
 use crate::model::{Op, WordId, call, earlier_ops, fail, reach, within_steps};
@@ -119,12 +119,18 @@ impl Owner {
     }
 
     pub fn register(&mut self) -> Gate {
-        let handle = must(self.attempt("register", |core| core.registry().register()));
-        self.adopt(handle)
+        let life = self.next_life();
+        let register = |core: &mut Core| Ok(Gate { handle: core.registry().register()?, life });
+        let gate = must(self.attempt("register", register));
+        self.adopt(gate.handle)
+    }
+
+    fn next_life(&self) -> u32 {
+        self.gate.map_or(1, |last| last.life + 1)
     }
 
     pub(super) fn adopt(&mut self, handle: ExecutorHandle) -> Gate {
-        let gate = Gate { handle, life: self.gate.map_or(1, |last| last.life + 1) };
+        let gate = Gate { handle, life: self.next_life() };
         let world = self.world();
         world.gates.registered(gate);
         world.mark_doorbell(false);
@@ -160,7 +166,7 @@ impl Owner {
 
     pub fn try_spawn(&mut self, plan: impl Into<Vec<Act>>) -> Result<TaskId, Error> {
         let root = self.books.free_frame();
-        let task = call("spawn", || self.core.spawn(root), reply::of)?;
+        let task = call("spawn", || self.core.spawn(root), |task| reply::spawned(task, root))?;
         self.books.spawned(task, root, plan.into());
         Ok(task)
     }
@@ -170,8 +176,10 @@ impl Owner {
     }
 
     pub fn wait_open(&mut self) -> Wait {
-        let handle = must(self.attempt("wait-open", |core| core.wait_open()));
-        self.books.opened(handle)
+        let life = self.books.next_wait_life();
+        let open = |core: &mut Core| Ok(Wait { handle: core.wait_open()?, life });
+        let wait = must(self.attempt("wait-open", open));
+        self.books.opened(wait.handle)
     }
 
     /// Closes a wait and records its unregister, unless a post that is not yet drained has won.
@@ -182,8 +190,8 @@ impl Owner {
             self.world().waits.lost_to_post(wait);
             return None;
         }
-        let quiesce = |core: &mut Core| core.wait_quiesce(wait.handle);
-        let race = must(self.attempt(format_args!("wait-quiesce {wait}"), quiesce));
+        let quiesce = |core: &mut Core| core.wait_quiesce(wait.handle).map(Quiesced);
+        let Quiesced(race) = must(self.attempt(format_args!("wait-quiesce {wait}"), quiesce));
         race.won().or_else(|| fail(NO_FALSE_REFUSAL, "a closed wait cannot be quiesced"))
     }
 

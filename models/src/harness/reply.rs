@@ -5,6 +5,8 @@ use corogate_core::{
     Step, TaskId, WaitClose, WaitHandle, WakeHandle,
 };
 
+use super::{Gate, Wait};
+
 /// What an owner's call returned.
 pub(crate) trait Reply {
     fn text(&self) -> String {
@@ -19,6 +21,10 @@ pub(crate) trait Reply {
 
 pub(super) fn of<T: Reply>(result: &Result<T, corogate_core::Error>) -> String {
     result.as_ref().map_or_else(|_| "refused".into(), T::text)
+}
+
+pub(super) fn spawned(task: &Result<TaskId, corogate_core::Error>, root: Frame) -> String {
+    if task.is_ok() { format!("{} {}", of(task), frame(root)) } else { of(task) }
 }
 
 pub(super) fn request(heard: Request) -> &'static str {
@@ -61,6 +67,36 @@ impl Reply for () {}
 impl Reply for ExecutorHandle {}
 impl Reply for WaitHandle {}
 impl Reply for WakeHandle {}
+
+impl Reply for Gate {
+    fn text(&self) -> String {
+        self.to_string()
+    }
+}
+
+impl Reply for Wait {
+    fn text(&self) -> String {
+        self.to_string()
+    }
+}
+
+/// What `wait_quiesce` found.
+pub(super) struct Quiesced(pub Race<Outcome>);
+
+impl Reply for Quiesced {
+    fn text(&self) -> String {
+        match self.0 {
+            Race::Won(Outcome::Cancelled) => "cancel-won",
+            Race::Won(Outcome::Completed(_)) => "completion-won",
+            Race::Lost => "refused",
+        }
+        .into()
+    }
+
+    fn is_lost(&self) -> bool {
+        self.0.is_lost()
+    }
+}
 
 impl Reply for bool {
     fn text(&self) -> String {

@@ -10,7 +10,7 @@ use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 
 use super::{
-    Abandoned, Blocked, Context, Event, Flow, Halt, Memory, Model, Op, Port, Program, Tally,
+    Abandoned, Blocked, Context, Event, Flow, Halt, Memory, Model, Note, Op, Port, Program, Tally,
 };
 
 const STACK_BYTES: usize = 512 << 10;
@@ -35,7 +35,7 @@ pub(crate) enum Entry {
     },
     Enter(String),
     Leave(String),
-    Note(String, bool),
+    Note(Note),
 }
 
 /// A thread yields its next operation, and is resumed with the result, or with `None` to end it.
@@ -193,7 +193,7 @@ impl Execution {
             let entry = match event {
                 Event::Enter(label) => Entry::Enter(label),
                 Event::Leave(result) => Entry::Leave(result),
-                Event::Note(text, is_planted) => Entry::Note(text, is_planted),
+                Event::Note(note) => Entry::Note(note),
                 _ => continue,
             };
             self.record.push((thread, entry));

@@ -22,7 +22,7 @@ use std::sync::Arc;
 pub(crate) use atomics::{Modelled, Word};
 pub(crate) use builder::Builder;
 pub(crate) use context::{
-    Context, Event, FORGOTTEN, Interceptor, Port, Settings, attach, attached, block_on, call,
+    Context, Event, FORGOTTEN, Interceptor, Note, Port, Settings, attach, attached, block_on, call,
     choose, earlier_ops, emit, event, fail, forget, halt, issue, note, note_planted, only_reads,
     perform, reach, repeat_until, spin_until, within_steps,
 };

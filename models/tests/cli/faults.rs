@@ -39,3 +39,19 @@ fn every_kept_trace_fails_with_its_fault_and_passes_without() {
         replay("--no-fault", 0);
     }
 }
+
+#[test]
+fn a_trace_points_at_the_fault_and_at_no_bystander() {
+    let shell = Shell::new();
+    let explain = |fault: &str| {
+        let path = shell.trace_of(&format!("check --fault {fault} --engine stateright"));
+        let trace = Trace::read(shell.path(&path)).unwrap();
+        (trace.summary().unwrap().join("\n"), trace.telling_location().cloned(), trace)
+    };
+    let (story, ..) = explain("late-hint-wedges-close");
+    assert!(story.contains("Race A: producer 1 changes hint"), "{story}");
+    let (story, line, _) = explain("woken-task-starves");
+    assert!(!story.contains("Race") && line.is_none(), "{story}");
+    let (_, line, trace) = explain("no-final-drain");
+    assert_eq!(line, trace.steps.iter().find(|step| step.faulted).unwrap().location);
+}

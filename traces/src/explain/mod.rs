@@ -92,11 +92,14 @@ fn spans(trace: &Trace) -> Vec<Option<Span>> {
 impl Trace {
     /// The one source line to send a reader to, as a CI annotation does: that of a step which the
     /// planted fault changed, or else of the most telling race, or else of the last step with one.
+    /// A planted fault outside the code, with no race, has none.
     pub fn telling_location(&self) -> Option<&Location> {
         let races = Explanation::new(self).map(|explained| explained.races).unwrap_or_default();
         let racing = races.iter().flat_map(Race::steps_by_blame).map(|index| &self.steps[index]);
         let faulted = self.steps.iter().rev().filter(|step| step.faulted);
-        faulted.chain(racing).chain(self.steps.iter().rev()).find_map(|step| step.location.as_ref())
+        let is_planted = faulted.clone().next().is_some();
+        let last = self.steps.iter().rev().filter(|_| !is_planted);
+        faulted.chain(racing).chain(last).find_map(|step| step.location.as_ref())
     }
 
     /// The failure in plain sentences, as they open every view: which property broke, who did

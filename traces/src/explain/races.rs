@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
 use super::Explanation;
+use super::values::only_adds_flags;
 use crate::{Ending, Step, StepKind};
 
 const LETTERS: [char; 3] = ['A', 'B', 'C'];
@@ -48,6 +49,11 @@ impl Race {
 
 pub(super) fn find(explained: &Explanation) -> Vec<Race> {
     let mut races = [after_writes(explained), after_last_looks(explained)].concat();
+    let steps = &explained.trace.steps;
+    // Threads that run for ever overlap all the time, whatever the fault that keeps them at it.
+    if explained.trace.loop_start.is_some() && steps.iter().any(|step| step.faulted) {
+        races.retain(|race| steps[race.first].faulted || steps[race.second].faulted);
+    }
     races.sort_by_key(|race| Reverse((rank(explained, race), race.second, race.first)));
     let best = races.first().map_or(0, |race| rank(explained, race));
     let mut words = HashSet::new();
@@ -100,7 +106,7 @@ fn after_writes(explained: &Explanation) -> Vec<Race> {
                 if explained.is_open_at(*write, index) || explained.is_open_at(index, *write) {
                     races.push(race(RaceKind::Overlapped, *write, index));
                 }
-            } else if !*seen && changes(step) {
+            } else if !*seen && changes(step) && !only_adds_flags(step) {
                 races.push(race(RaceKind::Overwritten, *write, index));
             }
         }

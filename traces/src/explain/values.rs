@@ -26,6 +26,15 @@ fn split(text: &str) -> (&str, &str) {
     if first.contains('=') { ("", text) } else { (first, rest) }
 }
 
+/// Whether a step leaves every flag and field of its word as it found them, and so loses nothing.
+pub(super) fn only_adds_flags(step: &Step) -> bool {
+    step.before.as_ref().zip(step.after.as_ref()).is_some_and(|(old, new)| {
+        let ((old_flags, old_fields), (flags, fields)) = (split(&old.text), split(&new.text));
+        let is_kept = |old_flag| flags.split('+').any(|flag| flag == old_flag);
+        old_flags != flags && old_fields == fields && old_flags.split('+').all(is_kept)
+    })
+}
+
 impl Explanation {
     /// A value without its word's steady flags, and without the fields it shares with `other`.
     pub(super) fn brief(&self, word: usize, value: &Value, other: Option<&Value>) -> String {

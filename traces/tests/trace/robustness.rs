@@ -32,10 +32,9 @@ fn views_agree_with_validation(trace: &Trace) -> bool {
         trace.to_mermaid(),
     ];
     assert!(views.iter().all(|view| view.is_ok() == valid));
-    assert_eq!(
-        trace.telling_location().is_some(),
-        trace.steps.iter().any(|s| s.location.is_some())
-    );
+    let has_a_line = trace.steps.iter().any(|s| s.location.is_some());
+    let fault_has_none = trace.steps.iter().any(|s| s.faulted && s.location.is_none());
+    assert!(trace.telling_location().is_some() == has_a_line || fault_has_none);
     assert_eq!(Trace::from_json(trace.to_json(), "t.json").is_ok(), valid);
     valid
 }

@@ -45,8 +45,16 @@ pub(crate) enum Event {
     /// These three are for traces, and only sent while one is recorded.
     Enter(String),
     Leave(String),
-    /// With whether a planted fault is its cause.
-    Note(String, bool),
+    Note(Note),
+}
+
+/// A phrase for a trace.
+#[derive(Clone, Debug)]
+pub(crate) struct Note {
+    pub text: String,
+    /// A planted fault is its cause.
+    pub is_planted: bool,
+    pub location: Option<&'static std::panic::Location<'static>>,
 }
 
 /// An engine's end of the conversation.

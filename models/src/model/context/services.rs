@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::{Context, Event};
+use super::{Context, Event, Note};
 use crate::model::{
     Abandoned, Block, Checked, Effect, Ghost, Halt, Op, Sightings, Violation, WordId,
 };
@@ -92,14 +92,15 @@ pub(crate) fn call<T>(
 /// Adds a phrase such as "frees the doorbell" to a trace.
 pub(crate) fn note(phrase: impl Display) {
     if Context::current().recording {
-        emit(Event::Note(phrase.to_string(), false));
+        emit(Event::Note(Note { text: phrase.to_string(), is_planted: false, location: None }));
     }
 }
 
-/// As [`note`], for what a planted fault does.
-pub(crate) fn note_planted(phrase: &str) {
+/// As [`note`], for what a planted fault does, perhaps in the place of an operation.
+pub(crate) fn note_planted(phrase: &str, instead_of: Option<&Op>) {
     if Context::current().recording {
-        emit(Event::Note(phrase.to_owned(), true));
+        let location = instead_of.map(|op| op.location);
+        emit(Event::Note(Note { text: phrase.to_owned(), is_planted: true, location }));
     }
 }
 
