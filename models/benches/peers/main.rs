@@ -117,8 +117,8 @@ fn against_spin() {
     }
 }
 
-/// For each peer, scenarios with one producer, in the order of the time that it needs for them.
-const LADDERS: [(Searcher, &[&str]); 2] = [
+/// For each peer, the scenarios to try with one producer.
+const CANDIDATES: [(Searcher, &[&str]); 2] = [
     (Searcher::Loom, &[CLOSE, SLEEP, "whole-life", "wake-before-block", "cancel-vs-post"]),
     (Searcher::ShuttleDfs, &[CLOSE, "panic-terminal-close", "duplicate-confirm"]),
 ];
@@ -127,9 +127,10 @@ fn against_stateless() {
     heading(
         "peer | largest case that it ends in 60 s | executions | CPU s | our states | times faster",
     );
-    for (peer, ladder) in LADDERS {
-        let ends = |case: &&&str| search::run(&request(case, 1, peer)).found == Found::Nothing;
-        let scenario = ladder.iter().take_while(ends).last().expect("it ends the first");
+    for (peer, candidates) in CANDIDATES {
+        let tries = candidates.iter().map(|case| (case, search::run(&request(case, 1, peer))));
+        let ended = tries.filter(|(_, run)| run.found == Found::Nothing);
+        let (scenario, _) = ended.max_by_key(|(_, run)| run.size).expect("it ends the smallest");
         let run =
             |searcher| search::run(&Request { seconds: 600, ..request(scenario, 1, searcher) });
         let rounds = rounds(|| run(Searcher::Atomic), || run(peer));
