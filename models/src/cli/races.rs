@@ -51,7 +51,7 @@ pub(super) fn shrink(
     out: &Folder,
 ) -> Result<Option<Exit>, Error> {
     let bytes = read_bytes(path)?;
-    if Trace::read(path).is_ok() {
+    if Trace::from_json(&bytes, "").is_ok() {
         let cause = "it is a trace, and those are saved at their shortest\n\
                      `corogate trace replay` runs it again";
         return Err(Error::in_file(path, cause));

@@ -60,7 +60,8 @@ fn fails_again(race: &Race, text: &Text, is_thorough: bool) -> Option<Race> {
     let case = race::case(&scenario, old.fault);
     // A fault is planted for the threads, so a setup that shows it would make an empty trace.
     let model = Some(case.model()).filter(|model| model.stillborn.is_none())?;
-    let is_same = |it: &Finding| cause(it) == cause(&race.finding);
+    let wanted = cause(&race.finding);
+    let is_same = |it: &Finding| cause(it) == wanted;
     let finding =
         follow(&model, &race.finding.moves).into_iter().chain(samples(&model)).find(is_same);
     let search = || shortest(&model, false, Some(property), MAX_STATES, &Control::default());

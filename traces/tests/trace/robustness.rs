@@ -33,8 +33,12 @@ fn views_agree_with_validation(trace: &Trace) -> bool {
     ];
     assert!(views.iter().all(|view| view.is_ok() == valid));
     let has_a_line = trace.steps.iter().any(|s| s.location.is_some());
-    let fault_has_none = trace.steps.iter().any(|s| s.faulted && s.location.is_none());
-    assert!(trace.telling_location().is_some() == has_a_line || fault_has_none);
+    let mut faulted = trace.steps.iter().filter(|s| s.faulted).peekable();
+    let fault_has_none = faulted.peek().is_some() && faulted.all(|s| s.location.is_none());
+    match trace.telling_location() {
+        Some(_) => assert!(has_a_line),
+        None => assert!(!has_a_line || fault_has_none),
+    }
     assert_eq!(Trace::from_json(trace.to_json(), "t.json").is_ok(), valid);
     valid
 }
