@@ -1,0 +1,6 @@
+//! The memory model and the runtime that corogate's model checkers share.
+
+pub mod fiber;
+#[cfg(feature = "litmus")]
+pub mod litmus;
+pub mod rc11;
