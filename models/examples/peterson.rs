@@ -63,11 +63,3 @@ fn the_right_lock_holds() {
 fn the_wrong_lock_lets_both_in() {
     assert_eq!(check(false).run().trace().expect("a counterexample").property, "mutual-exclusion");
 }
-
-/// The lock needs all of `SeqCst`, and loom models only part of it.
-#[test]
-fn loom_doubts_its_own_violation_of_the_right_lock() {
-    let report = check(true).engine(corogate::Engine::loom(2)).run();
-    let doubt = report.trace().and_then(|trace| trace.possibly_spurious.as_deref());
-    assert!(doubt.is_some_and(|doubt| doubt.contains("SeqCst")), "{report}");
-}

@@ -67,6 +67,6 @@ fn the_wrong_lock_tears_only_under_weak_memory() {
     assert_eq!(check(false).engine(Engine::stateright()).run().verdict(), corogate::Verdict::Holds);
     let report = check(false).run();
     let trace = report.trace().expect("a counterexample");
-    assert!(trace.message.contains("a torn read") && trace.possibly_spurious.is_none(), "{report}");
+    assert!(trace.message.contains("a torn read"), "{report}");
     assert!(trace.steps.iter().any(|step| step.missed.is_some()), "{report}");
 }

@@ -32,6 +32,7 @@
 
 #![forbid(unsafe_code)]
 
+mod decimal;
 mod error;
 mod escape;
 mod explain;
@@ -41,6 +42,7 @@ mod itf;
 mod link;
 mod mermaid;
 mod model;
+mod modification_order;
 mod source;
 mod text;
 mod validate;
@@ -48,7 +50,8 @@ mod validate;
 pub use error::{Cause, Error, Invalid, Part};
 pub use file::{FORMAT_VERSION, MAX_FILE_BYTES, write_atomically};
 pub use model::{
-    Call, Ending, Engine, Ordering, Origin, Parameters, Step, StepKind, Thread, Trace, Value, Word,
+    Call, Cure, Ending, Engine, Ordering, Origin, Parameters, Starved, Step, StepKind,
+    Strengthening, Thread, Trace, Value, Version1, Word,
 };
 pub use source::Location;
 pub use text::TextOptions;

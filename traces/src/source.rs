@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Trace;
+use crate::{Cure, Strengthening, Trace};
 
 /// Lines kept on each side of a step's own line.
 const CONTEXT_LINES: u32 = 3;
@@ -54,19 +54,35 @@ impl fmt::Display for Location {
 }
 
 impl Trace {
-    /// Fills [`Trace::sources`] with the lines around each step. `read` is asked once for the
-    /// text of each file, and may not have it.
+    /// Every line that the trace names.
+    pub(crate) fn locations(&self) -> impl Iterator<Item = &Location> {
+        let cure = self.strengthenings().iter().map(|change| &change.location);
+        self.steps.iter().flat_map(|step| &step.location).chain(&self.failed_at).chain(cure)
+    }
+
+    /// The changes of the cure, if one was found.
+    pub(crate) fn strengthenings(&self) -> &[Strengthening] {
+        match &self.cure {
+            Some(Cure::Strengthen(changes)) => changes,
+            _ => &[],
+        }
+    }
+
+    /// Fills [`Trace::sources`] with the lines around each step, the failure and the cure. `read`
+    /// is asked once for the text of each file, and may not have it.
     pub fn embed_sources(&mut self, mut read: impl FnMut(&str) -> Option<String>) {
         let mut wanted: BTreeMap<&str, BTreeSet<u32>> = BTreeMap::new();
-        for Location { file, line } in self.steps.iter().filter_map(|step| step.location.as_ref()) {
+        for Location { file, line } in self.locations() {
             let around = line.saturating_sub(CONTEXT_LINES)..=line.saturating_add(CONTEXT_LINES);
             wanted.entry(file).or_default().extend(around);
         }
+        let mut sources = BTreeMap::new();
         for (file, numbers) in wanted {
             let Some(text) = read(file) else { continue };
             let lines = (1..).zip(text.lines()).filter(|(number, _)| numbers.contains(number));
             let excerpt = lines.map(|(number, line)| (number, line.to_owned())).collect();
-            self.sources.insert(file.to_owned(), excerpt);
+            sources.insert(file.to_owned(), excerpt);
         }
+        self.sources.extend(sources);
     }
 }

@@ -1,6 +1,7 @@
 //! Checks that a trace agrees with itself, so that views can trust every index.
 
-use crate::{Invalid, Origin, Part, Step, StepKind, Trace, Value};
+use crate::modification_order::ModificationOrder;
+use crate::{Cure, Invalid, Origin, Part, Starved, Step, StepKind, Trace, Value};
 
 /// The most steps, and the most calls, in a trace.
 pub const MAX_STEPS: usize = 100_000;
@@ -33,21 +34,52 @@ impl Trace {
             in_range("thread", Some(call.thread), self.threads.len())
                 .map_err(at(Part::Call(index)))?;
         }
+        let order = ModificationOrder::of(self);
         let mut newest = vec![Origin::Initial; self.words.len()];
         for (index, step) in self.steps.iter().enumerate() {
-            self.check_step(index, step, &newest).map_err(at(Part::Step(index)))?;
-            if let Some((word, _)) = step.written() {
+            self.check_step(index, step, &newest, &order).map_err(at(Part::Step(index)))?;
+            if let Some((word, _)) = step.written()
+                && step.lands_after(newest[word])
+            {
                 newest[word] = Origin::Step(index);
             }
         }
-        Ok(())
+        self.check_data_race().map_err(at(Part::Field("data_race")))?;
+        self.check_starved().map_err(at(Part::Field("starved")))?;
+        require(self.cure != Some(Cure::Strengthen(Vec::new())), || "changes no ordering".into())
+            .map_err(at(Part::Field("cure")))
     }
 
-    fn check_step(&self, index: usize, step: &Step, newest: &[Origin]) -> Checked {
+    fn check_data_race(&self) -> Checked {
+        let Some([first, second]) = self.data_race else { return Ok(()) };
+        in_range("step", Some(second), self.steps.len())?;
+        require(first < second, || "must name the earlier step first".into())?;
+        let (first, second) = (&self.steps[first], &self.steps[second]);
+        require(first.thread != second.thread, || "names two steps of one thread".into())?;
+        require(first.word.is_some() && first.word == second.word, || {
+            "names two steps that share no word".into()
+        })
+    }
+
+    fn check_starved(&self) -> Checked {
+        self.starved.iter().try_for_each(|starved| match starved {
+            Starved::Thread(thread) => in_range("thread", Some(*thread), self.threads.len()),
+            Starved::Task(_) => Ok(()),
+        })
+    }
+
+    fn check_step(
+        &self,
+        index: usize,
+        step: &Step,
+        newest: &[Origin],
+        order: &ModificationOrder,
+    ) -> Checked {
         self.check_indices(index, step)?;
         check_shape(step)?;
+        self.check_landing(step)?;
         if let Some((word, value)) = step.read() {
-            return self.check_read(step, word, value, newest[word]);
+            return self.check_read(step, (word, value), newest[word], order);
         }
         require(step.missed.is_none(), || "has `missed` but reads no word".into())?;
         match (step.kind, step.saw) {
@@ -57,9 +89,20 @@ impl Trace {
             _ => return Err("has `saw` but neither reads a word nor delivers a send".into()),
         }
         match step.word.zip(step.before.as_ref()) {
-            Some((word, replaced)) => self.check_value(word, replaced, newest[word]),
+            Some((word, replaced)) => {
+                self.check_value(word, replaced, step.follows.unwrap_or(newest[word]))
+            }
             None => Ok(()),
         }
+    }
+
+    fn check_landing(&self, step: &Step) -> Checked {
+        let Some(follows) = step.follows else { return Ok(()) };
+        let (word, _) = step.written().ok_or("has `follows` but writes no word")?;
+        self.value_from(word, follows)?;
+        require(step.saw.is_none_or(|saw| saw == follows), || {
+            "reads and writes at once, so it must follow the write that it saw".into()
+        })
     }
 
     fn check_indices(&self, index: usize, step: &Step) -> Checked {
@@ -72,18 +115,26 @@ impl Trace {
                 format!("runs on thread {}, but its call is on thread {owner}", step.thread)
             })?;
         }
-        [step.saw.and_then(Origin::step), step.missed].into_iter().flatten().try_for_each(|other| {
+        let writes =
+            [step.saw.and_then(Origin::step), step.follows.and_then(Origin::step), step.missed];
+        writes.iter().flatten().chain(&step.synchronizes_with).try_for_each(|&other| {
             require(other < index, || format!("refers to steps[{other}], which is not before it"))
         })
     }
 
-    fn check_read(&self, step: &Step, word: usize, value: &Value, newest: Origin) -> Checked {
+    fn check_read(
+        &self,
+        step: &Step,
+        (word, value): (usize, &Value),
+        newest: Origin,
+        order: &ModificationOrder,
+    ) -> Checked {
         let saw = step.saw.unwrap_or(newest);
         self.check_value(word, value, saw)?;
         match (step.missed, newest) {
             (Some(missed), _) => {
                 self.value_from(word, Origin::Step(missed))?;
-                require(saw.step() < Some(missed), || {
+                require(order.rank(saw) < order.rank(Origin::Step(missed)), || {
                     format!("missed steps[{missed}], which is no newer than the write it saw")
                 })
             }
@@ -106,14 +157,10 @@ impl Trace {
     }
 
     fn value_from(&self, word: usize, origin: Origin) -> Result<&Value, String> {
-        let Origin::Step(write) = origin else { return Ok(&self.words[word].initial) };
-        match self.steps[write].written() {
-            Some((written, value)) if written == word => Ok(value),
-            _ => Err(format!(
-                "refers to steps[{write}], which does not write {}",
-                self.words[word].name
-            )),
-        }
+        self.value_of(word, origin).ok_or_else(|| {
+            let write = origin.step().unwrap_or_default();
+            format!("refers to steps[{write}], which does not write {}", self.words[word].name)
+        })
     }
 }
 
@@ -131,6 +178,16 @@ fn check_shape(step: &Step) -> Checked {
         StepKind::Load | StepKind::FailedCompareExchange => (true, false),
         StepKind::Store => (false, true),
         StepKind::ReadModifyWrite => (true, true),
+        StepKind::Read | StepKind::Write | StepKind::Lock | StepKind::Unlock => {
+            return require(step.word.is_some(), || {
+                "uses a cell or a lock, so it needs `word`".into()
+            });
+        }
+        StepKind::Spawn | StepKind::Join => {
+            return require(step.peer.is_some_and(|peer| peer != step.thread), || {
+                "spawns or joins, so it needs another thread as its `peer`".into()
+            });
+        }
         _ => return Ok(()),
     };
     require(!reads || step.read().is_some(), || "reads, so it needs `word` and `before`".into())?;

@@ -123,5 +123,5 @@ pub(super) fn has_color() -> bool {
 pub(super) fn text_options() -> TextOptions {
     let size = terminal_size::terminal_size_of(io::stdout());
     let width = size.map_or(WIDTH, |(width, _)| usize::from(width.0).min(120));
-    TextOptions { all_steps: false, color: has_color(), width }
+    TextOptions { all_steps: false, color: has_color(), width, steps_flag: true }
 }

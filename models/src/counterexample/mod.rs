@@ -6,7 +6,7 @@ mod sources;
 
 use std::sync::Arc;
 
-use corogate_trace::{Engine, Ordering, Parameters, Trace};
+use corogate_trace::{Engine, Parameters, Trace};
 
 pub(crate) use replay::{Replayed, case_of, replay, weakening_of};
 pub(crate) use sources::core_file;
@@ -139,21 +139,6 @@ fn describe(check: &Check, case: &Case, finding: &Finding, reads: Reads) -> Resu
         ..steps
     };
     trace.link_reads();
-    trace.possibly_spurious = doubt(&trace, reads).map(str::to_owned);
     trace.embed_sources(sources::text_of);
     Ok(trace)
-}
-
-/// Why real hardware may be unable to run a trace.
-fn doubt(trace: &Trace, reads: Reads) -> Option<&'static str> {
-    if reads == Reads::AsLoomSaid {
-        return Some("loom found it, but a second model of release and acquire did not allow it");
-    }
-    // SeqCst orders nothing beyond release and acquire unless two threads use it.
-    let strongest = trace.steps.iter().filter(|step| step.ordering == Some(Ordering::SeqCst));
-    let mut threads = strongest.map(|step| step.thread);
-    let is_shared = threads.next().is_some_and(|first| threads.any(|other| other != first));
-    let is_stale = trace.steps.iter().any(|step| step.missed.is_some());
-    (is_shared && is_stale)
-        .then_some("loom treats SeqCst loads and stores as only acquire and release")
 }

@@ -18,9 +18,6 @@ impl Engine {
 
     /// Tries executions under weak memory, each with at most `preemptions` forced switches of
     /// thread. Two or three find most bugs. It runs at most five threads.
-    ///
-    /// loom treats `SeqCst` loads and stores as only acquire and release, so a violation that
-    /// involves them is marked in [`Trace::possibly_spurious`](crate::Trace::possibly_spurious).
     pub const fn loom(preemptions: u8) -> Self {
         Self(Method::Loom { preemptions: Some(preemptions as usize) })
     }

@@ -30,7 +30,6 @@ fn each_ordering_has_a_reason_or_a_counterexample_that_plain_check_would_find() 
                 let path = text(&row["trace"]);
                 let trace = Trace::read(shell.path(&path)).unwrap();
                 assert_eq!(trace.parameters.other["weakened"], text(&row["weakening"]));
-                assert_eq!(trace.possibly_spurious, None, "{row}");
                 let replayed = shell.run(&format!("trace replay --json {path}"), 1).json();
                 assert_eq!(replayed["property"], row["property"]);
                 shell.run(&format!("trace replay --no-fault {path}"), 0);

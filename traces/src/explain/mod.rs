@@ -1,6 +1,7 @@
 //! What a trace means: its races, its story and its telling steps. The views share this.
 
 mod fold;
+mod printable;
 mod races;
 mod story;
 mod values;

@@ -36,7 +36,7 @@ impl Explanation {
         story.extend(self.races.iter().map(|race| self.tell_race(race)));
         story.extend(self.tell_fault());
         story.extend(self.trace.loop_start.map(|start| self.tell_loop(start)));
-        let doubt = self.trace.possibly_spurious.iter();
+        let doubt = self.trace.version_1.iter().flat_map(|old| &old.possibly_spurious);
         story.extend(doubt.map(|reason| sentence(&format!("Possibly spurious: {reason}"))));
         story
     }

@@ -2,12 +2,14 @@
 
 mod atomic;
 mod layout;
+mod version_1;
 
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -15,7 +17,7 @@ use crate::{Cause, Error, Part, Trace};
 pub use atomic::write_atomically;
 
 /// The version of the format that this crate writes, and the newest that it reads.
-pub const FORMAT_VERSION: u64 = 1;
+pub const FORMAT_VERSION: u64 = 2;
 /// The size of the largest trace file: 32 MiB.
 pub const MAX_FILE_BYTES: usize = 32 << 20;
 
@@ -41,7 +43,7 @@ struct Header {
 type Failure = (Option<usize>, Cause);
 
 impl Trace {
-    /// Reads and checks a trace file.
+    /// Reads and checks a trace file of any version up to [`FORMAT_VERSION`].
     ///
     /// # Errors
     /// If it is unreadable, oversized, truncated, edited, newer than this crate, or no trace.
@@ -92,19 +94,28 @@ fn parse(bytes: &[u8]) -> Result<Trace, Failure> {
         return Err((None, Cause::TooLarge));
     }
     let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    check_header(json)?;
-    let envelope: Envelope<Trace> = serde_json::from_slice(json).map_err(from_serde)?;
-    if let Err(invalid) = envelope.trace.validate() {
+    match read_version(json)? {
+        1 => parse_as::<version_1::Stored>(json),
+        _ => parse_as::<Trace>(json),
+    }
+}
+
+/// The checksum covers the trace as it was stored, before any migration.
+fn parse_as<T: Serialize + DeserializeOwned + Into<Trace>>(json: &[u8]) -> Result<Trace, Failure> {
+    let envelope: Envelope<T> = serde_json::from_slice(json).map_err(from_serde)?;
+    let is_intact = envelope.checksum == checksum(&envelope.trace);
+    let trace: Trace = envelope.trace.into();
+    if let Err(invalid) = trace.validate() {
         return Err((line_of_part(json, invalid.part), Cause::Invalid(invalid)));
     }
-    if envelope.checksum != checksum(&envelope.trace) {
+    if !is_intact {
         return Err((line_of_field(json, "checksum"), Cause::Edited));
     }
-    Ok(envelope.trace)
+    Ok(trace)
 }
 
 /// Comes first, because a newer version may have fields that this one would call malformed.
-fn check_header(json: &[u8]) -> Result<(), Failure> {
+fn read_version(json: &[u8]) -> Result<u64, Failure> {
     if !json.trim_ascii_start().starts_with(b"{") {
         return Err((Some(1), Cause::NotATrace));
     }
@@ -113,9 +124,9 @@ fn check_header(json: &[u8]) -> Result<(), Failure> {
         return Err((line_of_field(json, "format").or(Some(1)), Cause::NotATrace));
     }
     let cause = match header.version {
-        Some(FORMAT_VERSION) => return Ok(()),
+        Some(version @ 1..=FORMAT_VERSION) => return Ok(version),
         Some(version) if version > FORMAT_VERSION => Cause::NewerVersion(version),
-        _ => Cause::Malformed(format!("expected \"version\": {FORMAT_VERSION}")),
+        _ => Cause::Malformed(format!("expected a \"version\" from 1 to {FORMAT_VERSION}")),
     };
     Err((line_of_field(json, "version").or(Some(1)), cause))
 }
@@ -131,7 +142,7 @@ fn from_serde(error: serde_json::Error) -> Failure {
 }
 
 /// FNV-1a over the compact JSON, so that line endings and indentation do not count as edits.
-fn checksum(trace: &Trace) -> String {
+fn checksum(trace: &impl Serialize) -> String {
     let hash = layout::compact(trace).bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
         (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
     });

@@ -18,11 +18,13 @@ pub struct TextOptions {
     pub color: bool,
     /// The longest line in columns, taken as 40 to 240. The default is 80.
     pub width: usize,
+    /// Say that `--steps` opens what is folded, for a command that has this flag. Off by default.
+    pub steps_flag: bool,
 }
 
 impl Default for TextOptions {
     fn default() -> Self {
-        Self { all_steps: false, color: false, width: 80 }
+        Self { all_steps: false, color: false, width: 80, steps_flag: false }
     }
 }
 
@@ -130,7 +132,8 @@ fn footnote(explained: &Explanation, rows: &[Row], options: &TextOptions) -> Vec
                 .filter(|row| row.kind == RowKind::Step && !explained.is_stand_in(row.step))
                 .count();
         if shown < total {
-            notes.push(format!("{shown} of {total} steps shown; --steps opens all."));
+            let hint = if options.steps_flag { "; --steps opens all" } else { "" };
+            notes.push(format!("{shown} of {total} steps shown{hint}."));
         }
     }
     if notes.is_empty() { Vec::new() } else { options.paragraph(Style::Faint, &notes.join(" ")) }

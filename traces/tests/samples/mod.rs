@@ -3,7 +3,7 @@
 mod builder;
 
 use builder::Builder;
-use corogate_trace::{Engine, StepKind, Trace};
+use corogate_trace::{Engine, StepKind, Trace, Version1};
 
 pub fn all() -> Vec<(&'static str, Trace)> {
     vec![
@@ -95,7 +95,6 @@ pub fn doorbell_tail() -> Trace {
 pub fn stale_read() -> Trace {
     let mut b = executor("idle-handshake", 1, "coalesce-only-loads");
     b.trace.engine = Engine::Loom;
-    b.trace.possibly_spurious = Some("loom treats SeqCst loads as Acquire".into());
     b.on(1).post().load("gate[1]").returns("coalesced");
     b.on(0).call("prepare-sleep").gate("+IdleArmed").load("wait.posted");
     b.last().before = Some(b.value("empty"));
@@ -144,7 +143,8 @@ pub fn messages() -> Trace {
 pub fn with_every_text(text: &str) -> Trace {
     let mut b = Builder::new(text, text, &[text, text]);
     let some = || Some(text.to_owned());
-    (b.trace.fault, b.trace.possibly_spurious, b.trace.scenario_text) = (some(), some(), some());
+    (b.trace.fault, b.trace.scenario_text) = (some(), some());
+    b.trace.version_1 = Some(Version1 { possibly_spurious: some() });
     b.trace.parameters.other.insert(text.into(), text.into());
     b.word(text, text).word(text, text).on(0).call(text).load(text);
     b.on(1).call(text).update(text, text, &format!("new {text}")).returns(text);

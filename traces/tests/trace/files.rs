@@ -36,7 +36,7 @@ fn every_sample_survives_a_file() {
 }
 
 #[test]
-fn the_bytes_of_version_1_stay_the_same() {
+fn the_bytes_of_version_2_stay_the_same() {
     crate::text::assert_expected("stale-read.json", &samples::stale_read().to_json());
 }
 
@@ -73,8 +73,8 @@ fn other_files_are_no_traces() {
 
 #[test]
 fn a_newer_version_is_named_before_its_unknown_fields() {
-    let (error, line) = edited(r#""version": 1"#, r#""version": 2, "novelty": []"#);
-    assert!(matches!(error.cause, Cause::NewerVersion(2)));
+    let (error, line) = edited(r#""version": 2"#, r#""version": 3, "novelty": []"#);
+    assert!(matches!(error.cause, Cause::NewerVersion(3)));
     assert_eq!(error.line, line);
 }
 

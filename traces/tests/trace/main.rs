@@ -7,3 +7,4 @@ mod robustness;
 mod samples;
 mod text;
 mod validation;
+mod version_1;

@@ -23,7 +23,9 @@ impl Dice {
 /// Whether the trace is valid, in which case every view must work.
 fn views_agree_with_validation(trace: &Trace) -> bool {
     let valid = trace.validate().is_ok();
-    let text = |all_steps, width| trace.to_text(&TextOptions { all_steps, width, color: true });
+    let text = |all_steps, width| {
+        trace.to_text(&TextOptions { all_steps, width, color: true, steps_flag: true })
+    };
     let views = [
         text(false, 0),
         text(true, usize::MAX),

@@ -49,7 +49,8 @@ fn no_line_is_wider_than_asked() {
     let traces = samples::all().into_iter().map(|(_, trace)| trace);
     for trace in traces.chain([samples::crowd(60), samples::with_every_text(&"界".repeat(300))]) {
         for (width, all_steps) in [(40, false), (61, true), (80, false), (80, true), (200, false)] {
-            let text = trace.to_text(&TextOptions { width, all_steps, color: false }).unwrap();
+            let text =
+                trace.to_text(&TextOptions { width, all_steps, ..TextOptions::default() }).unwrap();
             assert_eq!(text.lines().find(|line| line.width() > width), None);
         }
     }

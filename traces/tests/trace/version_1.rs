@@ -1,0 +1,58 @@
+//! Traces that the first release wrote.
+
+use std::fs;
+use std::path::Path;
+
+use corogate_trace::{Cause, TextOptions, Trace};
+use serde_json::Value as Json;
+
+const KEPT: [&str; 7] =
+    ["actors", "doubted", "liveness", "scenario-file", "sequential", "shuttle", "weak"];
+
+fn stored(name: &str) -> String {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/version-1");
+    fs::read_to_string(folder.join(format!("{name}.json"))).unwrap()
+}
+
+fn content(file: &str) -> Json {
+    serde_json::from_str::<Json>(file).unwrap()["trace"].take()
+}
+
+#[test]
+fn the_migration_loses_nothing_and_can_be_saved() {
+    for name in KEPT {
+        let trace = Trace::from_json(stored(name), name).unwrap();
+        assert_eq!(Trace::from_json(trace.to_json(), name).unwrap(), trace);
+
+        let mut migrated = content(&trace.to_json());
+        let fields = migrated.as_object_mut().unwrap();
+        let Some(Json::Object(moved)) = fields.remove("version_1") else {
+            panic!("{name} is not marked as version 1");
+        };
+        fields.extend(moved);
+        assert_eq!(migrated, content(&stored(name)), "{name}");
+    }
+}
+
+#[test]
+fn every_view_shows_them() {
+    for name in KEPT {
+        let trace = Trace::from_json(stored(name), name).unwrap();
+        let text = trace.to_text(&TextOptions::default());
+        for view in [text, trace.to_html(), trace.to_itf(), trace.to_mermaid()] {
+            assert!(view.unwrap().contains(&trace.property), "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_doubt_is_still_told() {
+    let summary = Trace::from_json(stored("doubted"), "t.json").unwrap().summary().unwrap();
+    assert!(summary.iter().any(|line| line.starts_with("Possibly spurious: loom treats SeqCst")));
+}
+
+#[test]
+fn an_edit_is_still_noticed() {
+    let edited = stored("doubted").replace("loom treats", "nobody treats");
+    assert!(matches!(Trace::from_json(edited, "t.json").unwrap_err().cause, Cause::Edited));
+}
