@@ -210,6 +210,17 @@ impl<'a, A: Atomics> Gate<'a, A> {
         word & REQUESTED != 0 && self.is_current(word)
     }
 
+    /// What a request would hear, if this generation is retired or has not begun.
+    #[inline]
+    pub(crate) fn absence(&self) -> Option<Request> {
+        // The caller has acquired the `open` of a slot, which orders any retire before it.
+        let word = self.slot.word.load("gate.check-live", Relaxed);
+        if !self.is_current(word) {
+            return Some(Request::Stale);
+        }
+        (word & FREE != 0).then_some(Request::Closed)
+    }
+
     pub(crate) fn view(&self) -> Option<GateView> {
         let word = self.slot.word.load("gate.inspect", Relaxed);
         (self.is_current(word) && word & FREE == 0).then(|| GateView {

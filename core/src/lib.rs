@@ -85,6 +85,8 @@ mod registry;
 mod source;
 #[cfg(feature = "sources")]
 mod source_text;
+#[cfg(feature = "std")]
+mod sys;
 mod tasks;
 pub mod token;
 mod waits;

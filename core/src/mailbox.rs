@@ -76,6 +76,13 @@ impl<A: Atomics> Mailbox<A> {
         Some(last + 1)
     }
 
+    /// Whether the slot is at `generation`. If so, the caller sees all that came before its `open`.
+    #[inline]
+    pub(crate) fn is_at(&self, generation: u64) -> bool {
+        // Acquire pairs with `open`.
+        self.state.load("mailbox.peek", Acquire) >> GENERATION_SHIFT == generation
+    }
+
     /// Names a state that turned a producer away.
     #[inline]
     fn refusal(word: u64, generation: u64) -> Post {

@@ -3,8 +3,9 @@
 use crate::backend::Backend;
 use crate::executor::Home;
 use crate::gate::Request;
-use crate::handle::{ExecutorHandle, WaitHandle, WakeHandle};
-use crate::mailbox::Post;
+use crate::handle::{ExecutorHandle, WaitHandle, WakeHandle, lookup};
+use crate::mailbox::{Mailbox, Post};
+use crate::profile::Profile;
 
 /// What the two halves of a notify heard.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,6 +20,9 @@ pub struct Notified {
 ///
 /// No method blocks or allocates. All are safe in a signal or interrupt handler if the backend's
 /// ring is. The backend is touched only for a ring, and so never after it was released.
+///
+/// It serves one run. Once its gate is retired it posts nothing, and hears `Closed` or `Stale` also
+/// for the waits and tasks of a later run: that owner sleeps where this notifier cannot wake it.
 #[derive(Clone, Copy, Debug)]
 pub struct Notifier<H, B> {
     home: H,
@@ -35,19 +39,45 @@ impl<H: Home, B: Backend> Notifier<H, B> {
     /// Completes a wait with `value`, and gets the owner's attention.
     #[inline]
     pub fn notify(&self, wait: WaitHandle, value: u64) -> Notified {
-        self.follow(self.home.inbox().post(wait, value))
+        let inbox = self.home.inbox();
+        let mailbox = lookup(&inbox.waits, wait.split()).map(|slot| &slot.mailbox);
+        self.follow(
+            self.refusal(mailbox, wait.split().1).unwrap_or_else(|| inbox.post(wait, value)),
+        )
     }
 
     /// Wakes a task, and gets the owner's attention.
     #[inline]
     pub fn wake(&self, task: WakeHandle) -> Notified {
-        self.follow(self.home.inbox().wake(task))
+        let inbox = self.home.inbox();
+        let mailbox = lookup(&inbox.wakes, task.split());
+        self.follow(self.refusal(mailbox, task.split().1).unwrap_or_else(|| inbox.wake(task)))
     }
 
     /// Gets the owner's attention, after a post to a [`Source`](crate::Source) of the caller's own.
     #[inline]
     pub fn request(&self) -> Request {
         self.home.registry().request(self.executor, || self.backend.ring())
+    }
+
+    /// Why this notifier may not post to `generation` of a slot, if so.
+    ///
+    /// A close shuts every slot, so one that is open in a later run was opened after this gate was
+    /// retired. Whoever finds the slot begun and then the gate live is therefore in the right run.
+    #[inline(always)]
+    fn refusal(
+        &self,
+        mailbox: Option<&Mailbox<<H::Profile as Profile>::Atomics>>,
+        generation: u64,
+    ) -> Option<Post> {
+        let (Some(mailbox), Some(gate)) = (mailbox, self.home.registry().find(self.executor))
+        else {
+            return Some(Post::Invalid);
+        };
+        if !mailbox.is_at(generation) {
+            return Some(Post::Stale);
+        }
+        gate.absence().map(|heard| if heard == Request::Stale { Post::Stale } else { Post::Closed })
     }
 
     #[inline]

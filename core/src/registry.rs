@@ -188,7 +188,7 @@ impl<P: Profile> Registry<P> {
 
 impl<P: Profile> Registry<P> {
     #[inline]
-    fn find(&self, executor: ExecutorHandle) -> Option<Gate<'_, P::Atomics>> {
+    pub(crate) fn find(&self, executor: ExecutorHandle) -> Option<Gate<'_, P::Atomics>> {
         let (slot, generation) = executor.split();
         Some(Gate::unbound(&lookup(&self.slots, (slot, generation))?.gate, generation))
     }

@@ -109,16 +109,25 @@ pub struct Tasks<P: Profile> {
     due: Queue,
     /// How many tasks are parked, suspended or due.
     pub(crate) parked: u32,
+    /// A close is under way, which would never run a new task.
+    pub(crate) is_closing: bool,
 }
 
-value_traits!(Tasks<P: Profile> { pool, ancestors, ready, due, parked });
+value_traits!(Tasks<P: Profile> { pool, ancestors, ready, due, parked, is_closing });
 
 impl<const E: usize, const T: usize, const W: usize, const C: usize, A: crate::atomics::Atomics>
     Tasks<Fixed<E, T, W, C, A>>
 {
     pub(crate) const fn fixed() -> Self {
         let (ready, due) = (Queue::EMPTY, Queue::EMPTY);
-        Self { pool: Pool::fixed(), ancestors: Pool::fixed(), ready, due, parked: 0 }
+        Self {
+            pool: Pool::fixed(),
+            ancestors: Pool::fixed(),
+            ready,
+            due,
+            parked: 0,
+            is_closing: false,
+        }
     }
 }
 
@@ -127,7 +136,14 @@ impl<A: crate::atomics::Atomics> Tasks<crate::Heap<A>> {
     #[inline]
     pub(crate) fn boxed(tasks: usize, awaits: usize) -> Result<Self, Error> {
         let (pool, ancestors) = (Pool::boxed(tasks)?, Pool::boxed(awaits)?);
-        Ok(Self { pool, ancestors, ready: Queue::EMPTY, due: Queue::EMPTY, parked: 0 })
+        Ok(Self {
+            pool,
+            ancestors,
+            ready: Queue::EMPTY,
+            due: Queue::EMPTY,
+            parked: 0,
+            is_closing: false,
+        })
     }
 }
 

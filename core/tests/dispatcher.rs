@@ -276,3 +276,41 @@ fn its_states_repeat_so_that_a_search_ends() {
     }
     assert_eq!(states.len(), 3);
 }
+
+#[test]
+fn a_frame_that_is_spawned_during_the_close_is_refused_or_destroyed() {
+    for (steps, stops) in (0..30).flat_map(|steps| [(steps, false), (steps, true)]) {
+        let (mut dispatcher, ..) = started(&[1]);
+        let (mut frames, backend) = (script(|_, _| Resumed::Return), Recorder::default());
+        if stops {
+            dispatcher.stop();
+        }
+        if dispatcher.run_for(steps, &mut frames, &backend) != Status::Busy {
+            continue;
+        }
+        assert!(dispatcher.start().is_err());
+        let spawned = dispatcher.executor_mut().spawn(Frame(2));
+        let opened = dispatcher.executor_mut().wait_open();
+        let exit = dispatcher.run(&mut frames, &backend);
+        assert!(!matches!(exit, Exit::Refused(_)), "{steps}: {exit:?}");
+        assert_eq!(frames.destroyed.contains(&2), spawned.is_ok(), "{steps}");
+        assert_eq!(frames.leftovers.len(), usize::from(opened.is_ok()), "{steps}");
+        assert!(dispatcher.executor_mut().spawn(Frame(3)).is_ok(), "the next run takes it");
+    }
+}
+
+#[test]
+fn a_notifier_of_an_earlier_run_posts_nothing() {
+    let (mut dispatcher, home, gate) = started(&[]);
+    let backend = Recorder::default();
+    let kept = Notifier::new(home, &backend, gate);
+    assert_eq!(dispatcher.run(&mut script(|_, _| unreachable!()), &backend), Exit::Stopped);
+    let wait = dispatcher.executor_mut().wait_open().unwrap();
+    assert_eq!(kept.notify(wait, 1).post, Post::Closed);
+
+    let fresh = Notifier::new(home, &backend, dispatcher.start().unwrap());
+    let task = dispatcher.executor_mut().spawn(Frame(1)).unwrap();
+    let waker = dispatcher.executor_mut().wake_handle(task).unwrap();
+    assert_eq!([kept.notify(wait, 1).post, kept.wake(waker).post], [Post::Stale; 2]);
+    assert_eq!([fresh.notify(wait, 2).post, fresh.wake(waker).post], [Post::Posted; 2]);
+}

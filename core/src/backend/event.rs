@@ -1,5 +1,7 @@
 //! A doorbell made of a flag and an event, such as a thread's park token or a task notification.
 
+use core::time::Duration;
+
 use super::{Backend, Pause, Progress, RUNG, SILENT, SystemError};
 use crate::atomics::Atomic;
 use crate::atomics::Ordering::AcqRel;
@@ -14,6 +16,12 @@ pub trait EventCalls: Pause {
 
     /// Blocks until a signal. It may return without one.
     fn wait(&self);
+
+    /// As `wait`, for at most `timeout`. The default only pauses.
+    fn wait_for(&self, timeout: Duration) {
+        let _ = timeout;
+        self.pause();
+    }
 
     /// Signals the event, without blocking.
     fn signal(&self);
@@ -33,6 +41,19 @@ impl<W, C> Event<W, C> {
     }
 }
 
+impl<W: Atomic, C: EventCalls> Event<W, C> {
+    #[inline]
+    fn wait_in(&self, block: impl FnOnce()) -> Result<Progress, SystemError> {
+        self.calls.listen();
+        if self.flag.swap("event.take", SILENT, AcqRel) == SILENT {
+            block();
+            // Only saves a spurious wake from the next sleep. Pairs with `event.ring`.
+            self.flag.swap("event.reset", SILENT, AcqRel);
+        }
+        Ok(Progress::Now)
+    }
+}
+
 impl<W: Atomic, C: EventCalls> Backend for Event<W, C> {
     #[inline]
     fn ring(&self) {
@@ -43,13 +64,11 @@ impl<W: Atomic, C: EventCalls> Backend for Event<W, C> {
 
     #[inline]
     fn wait(&self) -> Result<Progress, SystemError> {
-        self.calls.listen();
-        if self.flag.swap("event.take", SILENT, AcqRel) == SILENT {
-            self.calls.wait();
-            // Only saves a spurious wake from the next sleep. Pairs with `event.ring`.
-            self.flag.swap("event.reset", SILENT, AcqRel);
-        }
-        Ok(Progress::Now)
+        self.wait_in(|| self.calls.wait())
+    }
+
+    fn wait_for(&self, timeout: Duration) -> Result<Progress, SystemError> {
+        self.wait_in(|| self.calls.wait_for(timeout))
     }
 
     fn pause(&self) -> Progress {

@@ -1,5 +1,7 @@
 //! The doorbell of a bare processor whose producers are its own interrupt handlers.
 
+use core::time::Duration;
+
 use super::{Backend, Pause, Progress, RUNG, SILENT, SystemError};
 use crate::atomics::Atomic;
 use crate::atomics::Ordering::{Acquire, Release};
@@ -11,6 +13,13 @@ pub trait InterruptCalls: Pause {
 
     /// Sleeps until an interrupt is pending, although it is masked. It may return earlier.
     fn wait_for_interrupt(&self);
+
+    /// Has a timer raise an interrupt after at most `timeout`, and returns whether it will. It is
+    /// called with interrupts masked. The default has no timer, so the owner polls instead.
+    fn set_alarm(&self, timeout: Duration) -> bool {
+        let _ = timeout;
+        false
+    }
 
     /// Runs the pending handlers, and lets later ones run.
     fn unmask(&self);
@@ -32,6 +41,19 @@ impl<W, C> Wfi<W, C> {
     }
 }
 
+impl<W: Atomic, C: InterruptCalls> Wfi<W, C> {
+    fn wait_if(&self, may_sleep: impl FnOnce() -> bool) -> Result<Progress, SystemError> {
+        self.calls.mask();
+        // Acquire pairs with `wfi.ring`.
+        if self.flag.load("wfi.check", Acquire) == SILENT && may_sleep() {
+            self.calls.wait_for_interrupt();
+        }
+        self.calls.unmask();
+        self.flag.swap("wfi.reset", SILENT, Acquire);
+        Ok(Progress::Now)
+    }
+}
+
 impl<W: Atomic, C: InterruptCalls> Backend for Wfi<W, C> {
     #[inline]
     fn ring(&self) {
@@ -40,14 +62,12 @@ impl<W: Atomic, C: InterruptCalls> Backend for Wfi<W, C> {
     }
 
     fn wait(&self) -> Result<Progress, SystemError> {
-        self.calls.mask();
-        // Acquire pairs with `wfi.ring`.
-        if self.flag.load("wfi.check", Acquire) == SILENT {
-            self.calls.wait_for_interrupt();
-        }
-        self.calls.unmask();
-        self.flag.swap("wfi.reset", SILENT, Acquire);
-        Ok(Progress::Now)
+        self.wait_if(|| true)
+    }
+
+    fn wait_for(&self, timeout: Duration) -> Result<Progress, SystemError> {
+        // Under the mask, an alarm that goes off at once stays pending and ends the sleep.
+        self.wait_if(|| self.calls.set_alarm(timeout))
     }
 
     fn pause(&self) -> Progress {

@@ -11,6 +11,8 @@ mod interrupt;
 #[cfg(feature = "std")]
 pub mod os;
 
+use core::time::Duration;
+
 pub use descriptor::{Descriptor, DescriptorCalls, Errno};
 pub use event::{Event, EventCalls};
 pub use futex::{Futex, FutexCalls};
@@ -54,6 +56,15 @@ pub trait Backend {
     /// the dispatcher after the next ring. An error tears the executor down.
     fn wait(&self) -> Result<Progress, SystemError>;
 
+    /// As `wait`, but it also returns once `timeout` has passed. A host that is answered
+    /// [`Progress::Later`] asks the dispatcher for its `timeout` instead.
+    ///
+    /// The default only pauses, so the owner polls until the deadline.
+    fn wait_for(&self, timeout: Duration) -> Result<Progress, SystemError> {
+        let _ = timeout;
+        Ok(self.pause())
+    }
+
     /// The platform's own part of the strong join, after the seal: unregister callbacks, mask an
     /// interrupt, join threads. It is asked again until it answers [`Progress::Now`].
     fn join(&self) -> Progress {
@@ -81,6 +92,10 @@ macro_rules! forward_backend {
                 B::wait(self)
             }
 
+            fn wait_for(&self, timeout: Duration) -> Result<Progress, SystemError> {
+                B::wait_for(self, timeout)
+            }
+
             fn join(&self) -> Progress {
                 B::join(self)
             }
@@ -104,6 +119,19 @@ forward_backend!(alloc::sync::Arc<B>);
 pub trait Pause {
     /// Gives the processor to a producer for a moment, also to one of lower priority.
     fn pause(&self);
+
+    /// Repeats a system call that was interrupted, until `attempt` gives a result. A model of the
+    /// platform overrides this, to tell the checker that the failed attempts form a cycle.
+    fn retry<T>(&self, attempt: impl Fn() -> Option<T>) -> T
+    where
+        Self: Sized,
+    {
+        loop {
+            if let Some(result) = attempt() {
+                return result;
+            }
+        }
+    }
 }
 
 /// The backend of a host that owns the event loop, such as a browser. It never blocks.

@@ -24,7 +24,10 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
             Stage::Cancel => self.next_cancel(),
             Stage::FinishShutdown => self.executor.finish_shutdown().map(|()| Stage::RetireWaits),
             Stage::RetireWaits => self.retire_wait(adapter),
-            _ => return Status::Done(self.exit.unwrap_or(Exit::Stopped)),
+            _ => {
+                self.executor.set_closing(false);
+                return Status::Done(self.exit.unwrap_or(Exit::Stopped));
+            }
         };
         self.advance(next)
     }
@@ -33,12 +36,17 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
     fn confirm(&mut self, adapter: &mut impl Adapter<H, S>) -> Result<Stage, Error> {
         if self.executor.phase() == Phase::Closing {
             let joined = self.executor.confirm_close()? != Race::Lost;
-            return Ok(if joined { Stage::Release } else { Stage::Pause });
+            return Ok(if joined { self.confirmed() } else { Stage::Pause });
         }
         let Race::Won(end) = self.executor.confirm_terminal()? else { return Ok(Stage::Pause) };
         adapter.task_ended(end);
         self.end_with(end);
-        Ok(Stage::Release)
+        Ok(self.confirmed())
+    }
+
+    fn confirmed(&mut self) -> Stage {
+        self.executor.set_closing(true);
+        Stage::Release
     }
 
     fn pause(&mut self, backend: &impl Backend) -> Status {

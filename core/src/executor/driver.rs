@@ -26,6 +26,7 @@ impl<H: Home, S: Source> Executor<H, S> {
         if self.owned.control.phase != Phase::Closed {
             self.expect_phase(Call::Bind, Phase::Unbound)?;
         }
+        self.expect_not_closing(Call::Bind)?;
         if self.home.registry().with_gate(Call::Bind, gate, Gate::bind)? == Race::Lost {
             return Ok(Race::Lost);
         }

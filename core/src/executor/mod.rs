@@ -201,9 +201,17 @@ impl<H: Home, S: Source> Executor<H, S> {
     #[inline]
     fn expect_not_closing(&self, call: Call) -> Result<(), Error> {
         match self.owned.control.phase {
+            Phase::Unbound | Phase::Closed if self.owned.tasks.is_closing => {
+                Err(call.refuse(Cause::Phase(Phase::Closing)))
+            }
             Phase::Unbound | Phase::Running | Phase::Asleep | Phase::Closed => Ok(()),
             closing => Err(call.refuse(Cause::Phase(closing))),
         }
+    }
+
+    /// A dispatcher's close goes on after the confirm, and nothing new may begin until it is over.
+    pub(crate) fn set_closing(&mut self, is_closing: bool) {
+        self.owned.tasks.is_closing = is_closing;
     }
 
     #[inline]

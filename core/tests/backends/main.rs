@@ -140,6 +140,23 @@ macro_rules! contract {
         }
 
         #[test]
+        fn sleeps_until_a_timeout_or_a_ring() {
+            let _watchdog = watchdog();
+            let (backend, started, mut waits) = ($backend, std::time::Instant::now(), 0);
+            while let Some(left) = Duration::from_millis(30).checked_sub(started.elapsed()) {
+                assert_eq!(backend.wait_for(left), Ok(Progress::Now));
+                waits += 1;
+            }
+            assert!(waits < 10, "the owner polls instead of sleeping");
+            backend.ring();
+            assert_eq!(backend.wait_for(Duration::MAX), Ok(Progress::Now));
+            thread::scope(|scope| {
+                scope.spawn(|| backend.ring());
+                assert_eq!(backend.wait_for(Duration::MAX), Ok(Progress::Now));
+            });
+        }
+
+        #[test]
         fn sleeps_again_after_a_spurious_wake() {
             let _watchdog = watchdog();
             let sleeper = Sleeper::new($backend);

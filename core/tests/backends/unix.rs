@@ -93,6 +93,21 @@ mod pipe {
     }
 
     #[test]
+    fn a_hosted_one_stays_open_and_is_silent_after_each_run() {
+        let backend = Descriptor::hosted(Fd::pipe().unwrap());
+        let number = backend.calls().as_raw_fd();
+        let (mut dispatcher, ..) = started(&[]);
+        for _ in 0..2 {
+            // More than one read takes.
+            (0..100).for_each(|_| backend.ring());
+            assert_eq!(dispatcher.run(&mut script(|_, _| unreachable!()), &backend), Exit::Stopped);
+            assert_eq!(backend.calls().as_raw_fd(), number);
+            assert_eq!(backend.calls().read(), Err(Errno::WouldBlock));
+            dispatcher.start().unwrap();
+        }
+    }
+
+    #[test]
     fn a_full_one_neither_blocks_a_ring_nor_changes_errno() {
         let _watchdog = watchdog();
         let backend = pipe();

@@ -20,7 +20,7 @@ fn config(cases: u32) -> ProptestConfig {
 }
 
 fn input() -> impl Strategy<Value = (Generator, Vec<u8>)> {
-    (select(&Generator::ALL[..]), vec(any::<u8>(), 16..1024))
+    (select(&[Generator::Executor, Generator::Gate][..]), vec(any::<u8>(), 16..1024))
 }
 
 proptest! {

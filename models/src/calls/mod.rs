@@ -4,6 +4,7 @@
 //! catches what is wrong without a race.
 
 mod dispatcher;
+mod in_flight;
 mod orders;
 mod sequence;
 
@@ -32,7 +33,7 @@ pub(crate) struct Scenario {
     play: fn(&str, &Journal) -> Result<Checked, String>,
 }
 
-pub(crate) static ALL: [Scenario; 3] = [
+pub(crate) static ALL: [Scenario; 5] = [
     Scenario {
         name: "call-orders",
         description: "Every order of a few calls, legal or out of turn, from each stage of a life.",
@@ -52,6 +53,26 @@ pub(crate) static ALL: [Scenario; 3] = [
         sizes: [3000, 20_000, 200_000],
         search: sequence::search,
         play: sequence::play,
+    },
+    Scenario {
+        name: "crowds",
+        description: "Waves of tasks, posts, wakes, pins and gates, around each power of two.",
+        properties: &[MATCHES_SPEC, NO_LOST_WAKE, ONE_OUTCOME, PIN_HOLDS_CLOSE],
+        is_sampled: true,
+        word_bits: 64,
+        sizes: [1 << 11, 1 << 13, 1 << 16],
+        search: sequence::search_crowds,
+        play: sequence::play,
+    },
+    Scenario {
+        name: "crowds-in-flight",
+        description: "Hundreds of producers stop in the middle of a post while the owner closes.",
+        properties: &[ONE_OUTCOME, NO_TOUCH_AFTER_RELEASE, NO_FALSE_REFUSAL, DESTROY_ONCE],
+        is_sampled: true,
+        word_bits: 32,
+        sizes: [1 << 10, 1 << 11, 1 << 12],
+        search: in_flight::search,
+        play: in_flight::play,
     },
     Scenario {
         name: "dispatcher-runs",

@@ -1,6 +1,6 @@
 //! Cases that are `.seq` sequences.
 
-use corogate_seq::fuzz::{Campaign, Coverage, Generator, check_input, sequence_of, shrink};
+use corogate_seq::fuzz::{Campaign, Coverage, Generator, check_input, sequence_of, shrink_briefly};
 use corogate_seq::lang::{Call, Reply, Script, Word};
 use corogate_seq::play::{CoreSide, Divergence, Player, Stop};
 
@@ -11,13 +11,33 @@ use crate::model::{Checked, NO_PANIC, Violation};
 /// Tries the inputs that `corogate fuzz` starts with.
 pub(super) fn search(search: &Search) -> Option<String> {
     let campaign = Campaign { seed: search.seed, ..Campaign::default() };
+    try_inputs(search, (0..search.size).map(|run| campaign.input(run)))
+}
+
+/// Tries crowds of each size around a power of two, smallest first, and more of the smaller ones.
+pub(super) fn search_crowds(search: &Search) -> Option<String> {
+    let campaign = Campaign { seed: search.seed, ..Campaign::default() };
+    let sizes = crowd_sizes(search.size).flat_map(|size| {
+        let tries = (search.size / u64::from(size)).clamp(1, 8);
+        std::iter::repeat_n(size, tries as usize)
+    });
+    let crowd = |(run, size)| (Generator::CrowdOf(size), campaign.input(run).1);
+    try_inputs(search, (0..).zip(sizes).map(crowd))
+}
+
+/// Each power of two from 4 to `largest`, and its two neighbours.
+pub(super) fn crowd_sizes(largest: u64) -> impl Iterator<Item = u32> {
+    (2..=largest.ilog2()).flat_map(|power| (1 << power) - 1..=(1 << power) + 1)
+}
+
+fn try_inputs(
+    search: &Search,
+    inputs: impl Iterator<Item = (Generator, Vec<u8>)>,
+) -> Option<String> {
     let mut coverage = Coverage::new(&Generator::ALL);
-    let found = (0..search.size).take_while(|_| search.may_try()).find_map(|run| {
-        search.blame(move || {
-            let (generator, input) = campaign.input(run);
-            sequence_of(generator, &input).to_string()
-        });
-        let (generator, input) = campaign.input(run);
+    let found = inputs.take_while(|_| search.may_try()).find_map(|(generator, input)| {
+        let blamed = input.clone();
+        search.blame(move || sequence_of(generator, &blamed).to_string());
         check_input(generator, &input, &CoreSide::shipped, &mut coverage).err()
     });
     found.map(|script| shrunk(search, script))
@@ -26,7 +46,7 @@ pub(super) fn search(search: &Search) -> Option<String> {
 pub(super) fn shrunk(search: &Search, script: Script) -> String {
     let whole = script.to_string();
     search.blame(move || whole.clone());
-    shrink(&script, &CoreSide::shipped).ok().flatten().unwrap_or(script).to_string()
+    shrink_briefly(script, &CoreSide::shipped).to_string()
 }
 
 pub(super) fn play(text: &str, journal: &Journal) -> Result<Checked, String> {

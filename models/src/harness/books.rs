@@ -29,6 +29,8 @@ pub(crate) enum Act {
     Park(Wait),
     /// Reads a wait's outcome and retires the wait, without suspending.
     Finish(Wait),
+    /// Suspends until a wake.
+    Suspend,
     /// Suspends until a Relaxed look finds this count in the word.
     SuspendUntil(Word, u64),
     Panic(u64),
@@ -172,6 +174,7 @@ impl Books {
             match act {
                 None => return Resumed::Return,
                 Some(Act::Yield) => return Resumed::Yield,
+                Some(Act::Suspend) => return Resumed::Suspend,
                 Some(Act::YieldToOthers) if is_alone => {}
                 Some(again @ Act::YieldToOthers) => {
                     frame.plan.push_front(again);

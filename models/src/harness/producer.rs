@@ -4,7 +4,8 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use corogate_core::backend::{Progress, SystemError};
-use corogate_core::{Backend, Inbox, Notified, Notifier, Post, Registry, Request, WakeHandle};
+use corogate_core::{Backend, Inbox, Notified, Notifier, Post, Registry, Request};
+use corogate_core::{WaitHandle, WakeHandle};
 
 use super::property::{NO_FALSE_REFUSAL, ONE_DOORBELL};
 use super::world::Tables;
@@ -42,16 +43,58 @@ impl Backend for Ringer<'_> {
     }
 }
 
+/// The protocol's notify: a post and, if that wins, a request. The core's [`Notifier`] first
+/// refuses a gate that is retired, which the scenarios that name it put to the test.
+impl Ringer<'_> {
+    pub fn notify(&self, wait: WaitHandle, value: u64) -> Notified {
+        self.follow(self.world.inbox.post(wait, value))
+    }
+
+    pub fn wake(&self, task: WakeHandle) -> Notified {
+        self.follow(self.world.inbox.wake(task))
+    }
+
+    fn follow(&self, post: Post) -> Notified {
+        Notified { post, request: (post == Post::Posted).then(|| self.notifier().request()) }
+    }
+
+    fn notifier(&self) -> CoreNotifier<'_> {
+        Notifier::new((&self.world.registry, &self.world.inbox), self, self.gate.handle)
+    }
+}
+
+pub(crate) type CoreNotifier<'a> =
+    Notifier<(&'a Registry<Tables>, &'a Inbox<Tables>), &'a dyn Backend>;
+
 impl World {
     pub(super) fn through_notifier(
         &self,
         gate: Gate,
-        send: impl FnOnce(Notifier<(&Registry<Tables>, &Inbox<Tables>), &Ringer<'_>>) -> Notified,
+        send: impl FnOnce(&Ringer<'_>) -> Notified,
     ) -> Notified {
         let ringer = Ringer { world: self, gate, rings: Cell::new(0) };
-        let heard = send(Notifier::new((&self.registry, &self.inbox), &ringer, gate.handle));
+        let heard = send(&ringer);
         ringer.judge(heard.request);
         heard
+    }
+
+    /// One call of the core's [`Notifier`] for `gate`.
+    pub fn with_notifier(
+        &self,
+        label: impl std::fmt::Display,
+        gate: Gate,
+        send: impl FnOnce(CoreNotifier<'_>) -> Notified,
+    ) -> Notified {
+        call(
+            label,
+            || self.through_notifier(gate, |ringer| send(ringer.notifier())),
+            reply::notified,
+        )
+    }
+
+    /// Records that a post which is followed by a request has won.
+    pub fn notified(&self, wait: Wait, value: u64) {
+        self.waits.heard(wait, value, Post::Posted, true);
     }
 
     pub fn request(&self, gate: Gate) -> Request {
@@ -93,7 +136,7 @@ impl World {
         heard
     }
 
-    /// A post and its request, through the core's [`Notifier`].
+    /// A post and its request.
     pub fn notify(&self, wait: Wait, value: u64, gate: Gate) -> Post {
         self.conduct.notify(self, wait, value, gate).post
     }
@@ -105,7 +148,7 @@ impl World {
         heard
     }
 
-    /// A task's wake and its request, through the core's [`Notifier`].
+    /// A task's wake and its request.
     pub fn wake(&self, task: WakeHandle, gate: Gate) -> Post {
         let wake = || self.through_notifier(gate, |notifier| notifier.wake(task));
         call(format_args!("wake t{} {gate}", task.split().0), wake, reply::notified).post

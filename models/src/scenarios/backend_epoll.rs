@@ -5,6 +5,8 @@ use corogate_core::backend::Descriptor;
 
 use super::Scenario;
 use crate::backend::Port;
+use crate::harness::property::NO_TOUCH_AFTER_RELEASE;
+use crate::model::fail;
 use crate::platform::{self, DescriptorCalls, Errno, Event, EventCalls, Pause};
 
 pub(super) fn scenario() -> Scenario {
@@ -18,7 +20,7 @@ pub(super) fn scenario() -> Scenario {
     )
 }
 
-/// Only a write that finds room makes an edge.
+/// The host watches it until it is dropped, which is after the run. Only a write that finds room makes an edge.
 struct Watched {
     pipe: platform::Descriptor,
     edge: Event,
@@ -42,12 +44,15 @@ impl DescriptorCalls for Watched {
         self.pipe.poll()
     }
 
-    #[track_caller]
     fn close(&self) {
-        self.pipe.close();
+        fail(NO_TOUCH_AFTER_RELEASE, "the descriptor is closed while the host still watches it");
     }
 }
 
 impl Pause for Watched {
     fn pause(&self) {}
+
+    fn retry<T>(&self, attempt: impl Fn() -> Option<T>) -> T {
+        self.pipe.retry(attempt)
+    }
 }

@@ -30,6 +30,7 @@ scenarios! {
     request_vs_seal,
     cancel_vs_post,
     stale_generation,
+    kept_notifier,
     capacity,
     slot_reuse,
     wait_reuse,

@@ -1,4 +1,6 @@
-//! The instructions behind the core's `Wfi` backend, on any Cortex-M.
+//! The instructions behind the core's `Wfi` backend, on a Cortex-M3 or later.
+//!
+//! The core needs a compare-exchange, which the Cortex-M0, M0+ and M1 lack.
 
 #![no_std]
 

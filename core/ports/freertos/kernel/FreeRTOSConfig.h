@@ -12,6 +12,8 @@
 #define configSUPPORT_DYNAMIC_ALLOCATION 0
 #define configKERNEL_PROVIDED_STATIC_MEMORY 1
 #define configMAX_SYSCALL_INTERRUPT_PRIORITY 0x80
+// Index 0 belongs to stream buffers and drivers, so the doorbell takes another.
+#define configTASK_NOTIFICATION_ARRAY_ENTRIES 2
 #define INCLUDE_vTaskDelay 1
 // Without this, the longest timeout is not for ever.
 #define INCLUDE_vTaskSuspend 1

@@ -2,7 +2,8 @@
 #include <FreeRTOS.h>
 #include <task.h>
 
-enum { STACK_WORDS = 2048 };
+enum { STACK_WORDS = 2048, DOORBELL = configTASK_NOTIFICATION_ARRAY_ENTRIES - 1 };
+_Static_assert(DOORBELL != tskDEFAULT_INDEX_TO_NOTIFY, "the doorbell needs an index of its own");
 
 static struct {
   TaskHandle_t handle;
@@ -21,13 +22,18 @@ void task_notify(UBaseType_t priority) {
   configASSERT(priority < configMAX_PRIORITIES);
   if (xPortIsInsideInterrupt()) {
     BaseType_t should_switch = pdFALSE;
-    vTaskNotifyGiveFromISR(tasks[priority].handle, &should_switch);
+    vTaskNotifyGiveIndexedFromISR(tasks[priority].handle, DOORBELL, &should_switch);
     portYIELD_FROM_ISR(should_switch);
   } else {
-    xTaskNotifyGive(tasks[priority].handle);
+    xTaskNotifyGiveIndexed(tasks[priority].handle, DOORBELL);
   }
 }
 
-void task_wait(void) { ulTaskNotifyTake(pdTRUE, portMAX_DELAY); }
+void task_wait(TickType_t ticks) { ulTaskNotifyTakeIndexed(DOORBELL, pdTRUE, ticks); }
+
+// What a driver does with the default index: it gives a count, and later takes what is there.
+void driver_give(void) { xTaskNotifyGive(xTaskGetCurrentTaskHandle()); }
+
+uint32_t driver_take(void) { return ulTaskNotifyTake(pdTRUE, 0); }
 
 void vApplicationIdleHook(void) { __asm volatile("wfi"); }

@@ -10,6 +10,7 @@
 use core::ffi::c_void;
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
+use core::time::Duration;
 
 use corogate_core::backend::{Event, EventCalls, Pause};
 use cortex_m::interrupt::InterruptNumber;
@@ -24,10 +25,15 @@ use port_program::{Port, Program, When, produce};
 const PRODUCER: u32 = 1;
 const OWNER: u32 = 2;
 
+/// `portMAX_DELAY`
+const FOR_EVER: u32 = u32::MAX;
+
 unsafe extern "C" {
     safe fn task_create(priority: u32, entry: extern "C" fn(*mut c_void) -> !);
     safe fn task_notify(priority: u32);
-    safe fn task_wait();
+    safe fn task_wait(ticks: u32);
+    safe fn driver_give();
+    safe fn driver_take() -> u32;
     safe fn vTaskDelay(ticks: u32);
     safe fn vTaskStartScheduler() -> !;
 }
@@ -37,14 +43,20 @@ extern "C" fn kernel_assertion_failed(line: i32) {
     panic!("an assertion of the kernel failed, in line {line}");
 }
 
-/// The owner's task notification, a sticky event.
+/// The owner's task notification, a sticky event. It has an index of its own.
 struct Notification;
 
 static PAUSES: AtomicU32 = AtomicU32::new(0);
 
 impl EventCalls for Notification {
     fn wait(&self) {
-        task_wait();
+        task_wait(FOR_EVER);
+    }
+
+    fn wait_for(&self, timeout: Duration) {
+        // A tick is a millisecond.
+        let ticks = timeout.as_nanos().div_ceil(1_000_000);
+        task_wait(ticks.min((FOR_EVER - 1).into()) as u32);
     }
 
     fn signal(&self) {
@@ -93,13 +105,15 @@ fn start_producer(when: When) {
 
 extern "C" fn producer(_: *mut c_void) -> ! {
     loop {
-        task_wait();
+        task_wait(FOR_EVER);
         produce(&DOORBELL);
     }
 }
 
 extern "C" fn owner(_: *mut c_void) -> ! {
+    driver_give();
     Program::start().run(&Port { backend: &DOORBELL, start_producer });
+    assert_eq!(driver_take(), 1, "the doorbell neither takes a driver's count nor leaves its own");
     assert_ne!(PAUSES.load(Relaxed), 0, "the join had to wait for the producer's ring to return");
     hprintln!("closed");
     debug::exit(debug::EXIT_SUCCESS);

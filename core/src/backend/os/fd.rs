@@ -3,6 +3,7 @@
 #![expect(unsafe_code, reason = "system calls")]
 
 use core::sync::atomic::AtomicU32;
+use core::time::Duration;
 use std::io;
 use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
 
@@ -11,8 +12,13 @@ use crate::backend::{CloseGuard, DescriptorCalls, Errno, Pause};
 
 /// An eventfd or a pipe, for a [`Descriptor`](crate::backend::Descriptor) backend.
 ///
-/// The dispatcher closes it after the join. Should other code ring it later, or at that moment,
-/// the write fails or the close waits for it: a number that was closed is never used.
+/// A hosted one keeps its number until it is dropped. The dispatcher closes a blocking one after the
+/// join. Should other code ring it later, or at that moment, the write fails or the close waits for
+/// it: a number that was closed is never used.
+///
+/// After a `fork`, both processes share it until the child calls `exec` or exits. The child must
+/// not ring it or wait on it. The parent must take it out of `epoll` before dropping it, because
+/// `epoll` forgets a descriptor only when its last copy is closed.
 ///
 /// ```
 /// use corogate_core::backend::{Descriptor, os::Fd};
@@ -74,6 +80,12 @@ impl Fd {
         result
     }
 
+    fn poll_millis(&self, timeout: libc::c_int) -> Result<(), Errno> {
+        let mut wanted = libc::pollfd { fd: self.reader, events: libc::POLLIN, revents: 0 };
+        // SAFETY: the pointer is to one entry.
+        self.while_open(|| unsafe { libc::poll(&raw mut wanted, 1, timeout) } as isize)
+    }
+
     fn close_now(&self) {
         let writer = (self.writer != self.reader).then_some(self.writer);
         for descriptor in writer.into_iter().chain([self.reader]) {
@@ -102,9 +114,13 @@ impl DescriptorCalls for Fd {
     }
 
     fn poll(&self) -> Result<(), Errno> {
-        let mut wanted = libc::pollfd { fd: self.reader, events: libc::POLLIN, revents: 0 };
-        // SAFETY: the pointer is to one entry.
-        self.while_open(|| unsafe { libc::poll(&raw mut wanted, 1, -1) } as isize)
+        self.poll_millis(-1)
+    }
+
+    fn poll_for(&self, timeout: Duration) -> Result<(), Errno> {
+        // Rounds up, or the owner would spin through the last millisecond.
+        let millis = timeout.as_nanos().div_ceil(1_000_000);
+        self.poll_millis(millis.try_into().unwrap_or(libc::c_int::MAX))
     }
 
     fn close(&self) {

@@ -4,26 +4,28 @@
 //! |---|---|---|---|
 //! | [`parker`] | feature `std` | no | any number of closes |
 //! | `futex` | feature `unix`, Linux | yes | any number of closes |
-//! | `Fd::eventfd` | feature `unix`, Linux | yes | one close |
-//! | `Fd::pipe` | feature `unix` | yes | one close |
+//! | `Fd::eventfd` | feature `unix`, Linux | yes | one close if blocking, any number if hosted |
+//! | `Fd::pipe` | feature `unix` | yes | the same |
 
 #[cfg(all(feature = "unix", unix))]
 mod fd;
 #[cfg(all(feature = "unix", any(target_os = "linux", target_os = "android")))]
 mod linux;
+mod park;
 
 use core::cell::Cell;
 use core::sync::atomic::AtomicU32;
 use core::time::Duration;
 use std::sync::OnceLock;
-use std::thread::{self, Thread};
+use std::thread;
 
-use super::{Event, EventCalls, Pause};
+use super::Event;
 
 #[cfg(all(feature = "unix", unix))]
 pub use fd::Fd;
 #[cfg(all(feature = "unix", any(target_os = "linux", target_os = "android")))]
 pub use linux::{Linux, LinuxFutex, futex};
+pub use park::Park;
 
 /// The portable backend; see [`parker`].
 pub type Parker = Event<AtomicU32, Park>;
@@ -36,38 +38,8 @@ pub const fn parker() -> Parker {
     Event::new(AtomicU32::new(0), Park(OnceLock::new()))
 }
 
-/// `std::thread::park` as an event.
-#[derive(Debug, Default)]
-pub struct Park(OnceLock<Thread>);
-
-impl EventCalls for Park {
-    fn listen(&self) {
-        self.0.get_or_init(thread::current);
-    }
-
-    fn wait(&self) {
-        if self.0.get().is_some_and(|owner| owner.id() == thread::current().id()) {
-            thread::park();
-        } else {
-            thread::sleep(Duration::from_millis(1));
-        }
-    }
-
-    fn signal(&self) {
-        if let Some(owner) = self.0.get() {
-            owner.unpark();
-        }
-    }
-}
-
-impl Pause for Park {
-    fn pause(&self) {
-        pause_thread();
-    }
-}
-
 /// A yield is quick, but only a sleep lets a producer of lower priority run.
-fn pause_thread() {
+pub(crate) fn pause_thread() {
     std::thread_local!(static PAUSES: Cell<u8> = const { Cell::new(0) });
     PAUSES.set((PAUSES.get() + 1) % 16);
     match PAUSES.get() {

@@ -6,12 +6,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{Coverage, Generator, check_input, shrink};
+use super::{Coverage, Generator, check_input, shrink_briefly};
 use crate::lang::Script;
 use crate::play::MakeCore;
 
 /// A thread takes this many runs at a time, and looks at the clock between batches.
 const BATCH: u64 = 64;
+/// A crowd takes as long as some twenty other sequences.
+const RUNS_FOR_A_CROWD: u64 = 128;
 const MAX_INPUT_BYTES: usize = 2048;
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -89,7 +91,12 @@ impl Campaign {
         input
             .chunks_mut(8)
             .for_each(|chunk| chunk.copy_from_slice(&random.u64(..).to_le_bytes()[..chunk.len()]));
-        (if run % 4 == 3 { Generator::Gate } else { Generator::Executor }, input)
+        let generator = match run {
+            _ if run % RUNS_FOR_A_CROWD == RUNS_FOR_A_CROWD - 1 => Generator::Crowd,
+            _ if run % 4 == 3 => Generator::Gate,
+            _ => Generator::Executor,
+        };
+        (generator, input)
     }
 
     /// Fuzzes until a limit or a divergence, and calls `on_progress` about once a second.
@@ -128,10 +135,8 @@ impl Campaign {
             }
         });
         let mut report = shared.report().clone();
-        if let Some(finding) = &mut report.finding
-            && let Ok(Some(shrunk)) = shrink(&finding.script, make)
-        {
-            finding.script = shrunk;
+        if let Some(finding) = &mut report.finding {
+            finding.script = shrink_briefly(finding.script.clone(), make);
         }
         report
     }

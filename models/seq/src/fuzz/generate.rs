@@ -11,7 +11,7 @@ use crate::play::SpecSide;
 
 /// Enough pins to pass the limit of a 32-bit word.
 const PIN_BURST: u32 = corogate_spec::Config::MAX_PINS_32 + 1;
-/// One input never makes more calls than this.
+/// One walk never makes more calls than this.
 const MAX_CALLS: u32 = 4096;
 
 /// A family of call sequences.
@@ -21,16 +21,48 @@ pub enum Generator {
     Gate,
     /// Every call of the language.
     Executor,
+    /// Up to 1,025 tasks, posts, wakes, pins or gates at once.
+    Crowd,
+    /// A crowd of exactly this size.
+    CrowdOf(u32),
 }
 
 impl Generator {
-    /// All of them.
-    pub const ALL: [Self; 2] = [Self::Executor, Self::Gate];
+    /// Those that have a libFuzzer target.
+    pub const ALL: [Self; 3] = [Self::Executor, Self::Gate, Self::Crowd];
 }
 
 /// The calls that one input stands for.
-pub(super) struct Calls<'a> {
-    generator: Generator,
+pub(super) enum Calls<'a> {
+    Walk(Walk<'a>),
+    Crowd(std::vec::IntoIter<Call>),
+}
+
+impl<'a> Calls<'a> {
+    pub fn new(generator: Generator, input: &'a [u8]) -> (Settings, Self) {
+        let size = match generator {
+            Generator::Crowd => None,
+            Generator::CrowdOf(size) => Some(size),
+            Generator::Gate | Generator::Executor => {
+                let (settings, walk) = Walk::new(generator == Generator::Gate, input);
+                return (settings, Self::Walk(walk));
+            }
+        };
+        let (settings, calls) = super::crowd::calls(size, input);
+        (settings, Self::Crowd(calls.into_iter()))
+    }
+
+    pub fn next(&mut self, side: &SpecSide) -> Option<Call> {
+        match self {
+            Self::Walk(walk) => walk.next(side),
+            Self::Crowd(calls) => calls.next(),
+        }
+    }
+}
+
+/// Calls that are chosen one at a time.
+pub(super) struct Walk<'a> {
+    gates_only: bool,
     dice: Dice<'a>,
     /// How often, in sixteen, a call is out of turn. Calm runs go deep; wild ones go wide.
     wildness: u32,
@@ -38,14 +70,14 @@ pub(super) struct Calls<'a> {
     made: u32,
 }
 
-impl<'a> Calls<'a> {
-    pub fn new(generator: Generator, input: &'a [u8]) -> (Settings, Self) {
+impl<'a> Walk<'a> {
+    fn new(gates_only: bool, input: &'a [u8]) -> (Settings, Self) {
         let mut dice = Dice(Unstructured::new(input));
         let (settings, wildness) = (dice.settings(), dice.pick(&[2, 1, 4, 8]));
-        (settings, Self { generator, dice, wildness, burst: None, made: 0 })
+        (settings, Self { gates_only, dice, wildness, burst: None, made: 0 })
     }
 
-    pub fn next(&mut self, side: &SpecSide) -> Option<Call> {
+    fn next(&mut self, side: &SpecSide) -> Option<Call> {
         self.made += 1;
         if self.dice.0.is_empty() || self.made > MAX_CALLS {
             return None;
@@ -56,13 +88,13 @@ impl<'a> Calls<'a> {
         }
         let wild = self.dice.below(16) >= 16 - self.wildness;
         let mut chooser = Chooser { dice: &mut self.dice, side };
-        let (in_turn, verbs) = match self.generator {
-            Generator::Gate => ((!wild).then(|| chooser.gate_step()), GATE_VERBS),
-            Generator::Executor => ((!wild).then(|| chooser.executor_step()), VERBS.len()),
+        let (in_turn, verbs) = if self.gates_only {
+            ((!wild).then(|| chooser.gate_step()), GATE_VERBS)
+        } else {
+            ((!wild).then(|| chooser.executor_step()), VERBS.len())
         };
         let call = in_turn.flatten().unwrap_or_else(|| chooser.any_call(verbs));
-        let pins = self.generator == Generator::Gate
-            && matches!(call, Call::Producer(ProducerCall::Pin(_)));
+        let pins = self.gates_only && matches!(call, Call::Producer(ProducerCall::Pin(_)));
         if pins && self.burst.is_none() && self.dice.one_in(256) {
             self.burst = Some((call, PIN_BURST));
         }

@@ -7,13 +7,14 @@
 mod campaign;
 mod choose;
 mod coverage;
+mod crowd;
 mod generate;
 mod shrink;
 
 pub use campaign::{Campaign, Finding, Progress, Report};
 pub use coverage::Coverage;
 pub use generate::Generator;
-pub use shrink::shrink;
+pub use shrink::{shrink, shrink_briefly};
 
 use crate::lang::{Call, Line, Reply, Script};
 use crate::play::{CoreSide, MakeCore, Player, SpecSide, Stop, play};
@@ -45,7 +46,7 @@ pub fn assert_agrees(generator: Generator, input: &[u8]) {
     let make = &CoreSide::shipped;
     if !drive(generator, input, make, |_, _| ()) {
         let found = script_of_input(generator, input, make);
-        let script = shrink(&found, make).ok().flatten().unwrap_or(found);
+        let script = shrink_briefly(found, make);
         let report = play(&script, make).err().map(|failure| format!("line {failure}"));
         panic!("the core differs from the spec:\n{script}{}", report.unwrap_or_default());
     }

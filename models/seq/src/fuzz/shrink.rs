@@ -1,5 +1,6 @@
 //! Cuts a failing sequence down until no call can be removed.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -11,6 +12,8 @@ use crate::play::{Failure, MakeCore, Player, SpecSide, Stop};
 
 /// Up to this length, every run of calls and every pair of calls is tried as well.
 const SHORT: usize = 48;
+/// How many calls of longer sequences a brief shrink plays.
+const BRIEF: usize = 300_000;
 
 /// Shrinks a script whose play ends in a mismatch, and gives `None` for one that passes.
 ///
@@ -18,6 +21,21 @@ const SHORT: usize = 48;
 /// written result, its last line has that written result and gets the same answer as before. All
 /// other results are the spec's.
 pub fn shrink(script: &Script, make: MakeCore<'_>) -> Result<Option<Script>, InputError> {
+    shrink_within(usize::MAX, script, make)
+}
+
+/// As [`shrink`], but it gives up on a sequence that stays long, as a crowd's does. A script that
+/// does not fail comes back as it is.
+pub fn shrink_briefly(script: Script, make: MakeCore<'_>) -> Script {
+    shrink_within(BRIEF, &script, make).ok().flatten().unwrap_or(script)
+}
+
+fn shrink_within(
+    budget: usize,
+    script: &Script,
+    make: MakeCore<'_>,
+) -> Result<Option<Script>, InputError> {
+    let budget = &Cell::new(budget);
     let mut player = Player::new(make(&script.fitted_settings()));
     let mut steps = Vec::new();
     for line in &script.lines {
@@ -28,7 +46,7 @@ pub fn shrink(script: &Script, make: MakeCore<'_>) -> Result<Option<Script>, Inp
                 steps.push(Step { call: line.call, reply: mismatch.divergence.spec });
                 let wants_divergence = mismatch.is_divergence();
                 let mut shrinker =
-                    Shrinker { make, wants_divergence, settings: script.settings, steps };
+                    Shrinker { make, budget, wants_divergence, settings: script.settings, steps };
                 shrinker.run();
                 let mut shrunk = shrinker.script();
                 if let Some(last) = shrunk.lines.last_mut().filter(|_| !wants_divergence) {
@@ -100,6 +118,8 @@ impl Naming {
 
 struct Shrinker<'a> {
     make: MakeCore<'a>,
+    /// How many more calls it may play while the sequence is not short.
+    budget: &'a Cell<usize>,
     wants_divergence: bool,
     settings: Settings,
     steps: Vec<Step>,
@@ -115,6 +135,10 @@ impl Shrinker<'_> {
         {}
     }
 
+    fn is_spent(&self) -> bool {
+        self.steps.len() > SHORT && self.budget.get() == 0
+    }
+
     /// Tries halves, then quarters, and so on down to single calls.
     fn remove_chunks(&mut self) -> bool {
         let before = self.steps.len();
@@ -122,7 +146,7 @@ impl Shrinker<'_> {
         while size > 1 {
             size /= 2;
             let mut start = 0;
-            while start < self.steps.len() {
+            while start < self.steps.len() && !self.is_spent() {
                 if !self.remove(start..start + size, 0..0) {
                     start += size;
                 }
@@ -184,11 +208,12 @@ impl Shrinker<'_> {
 
     fn simplify_calls(&mut self) -> bool {
         (0..self.steps.len()).any(|at| {
-            simpler(self.steps[at].call).any(|call| {
-                let mut steps = self.steps.clone();
-                steps[at].call = call;
-                self.adopt(self.settings, &steps, Naming::Literal)
-            })
+            !self.is_spent()
+                && simpler(self.steps[at].call).any(|call| {
+                    let mut steps = self.steps.clone();
+                    steps[at].call = call;
+                    self.adopt(self.settings, &steps, Naming::Literal)
+                })
         })
     }
 
@@ -209,6 +234,7 @@ impl Shrinker<'_> {
 
     /// Keeps a candidate if it still fails.
     fn adopt(&mut self, settings: Settings, candidate: &[Step], naming: Naming) -> bool {
+        self.budget.set(self.budget.get().saturating_sub(candidate.len()));
         let Some(steps) = self.replay(settings, candidate, naming) else {
             return false;
         };

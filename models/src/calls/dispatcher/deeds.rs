@@ -1,6 +1,6 @@
 //! What frames, producers and the host do, and what the spec makes of it.
 
-use corogate_spec::{Handle, Life, Outcome, Post, Refusal, Request, Resumed, TaskId};
+use corogate_spec::{Handle, Life, Outcome, Post, Refusal, Request, Resumed, Spec, TaskId};
 
 use super::reference::{Exit, Reference, Stage};
 use super::{Deed, Entry, SOURCES, told};
@@ -60,7 +60,7 @@ impl Reference {
             24 => Deed::WaitRetire(wait),
             25..=27 => Deed::WaitFinish(wait),
             29 if self.one_in(2) => Deed::Stop,
-            30 if self.spec.bound().is_some() && self.one_in(4) => Deed::Start,
+            30 if (self.spec.bound().is_some() || self.is_closing) && self.one_in(4) => Deed::Start,
             31 if self.one_in(2) => Deed::RivalBinds,
             _ => Deed::ShouldYield,
         }
@@ -105,14 +105,8 @@ impl Reference {
     pub fn perform(&mut self, deed: Deed) {
         let (spec, gate) = (&mut self.spec, self.gate);
         let result = match deed {
-            Deed::Notify(wait, value) => {
-                let post = spec.post(wait, value);
-                self.follow(post)
-            }
-            Deed::NotifyWake(waker) => {
-                let post = spec.post_wake(waker);
-                self.follow(post)
-            }
+            Deed::Notify(wait, value) => self.notify(|spec| spec.post(wait, value)),
+            Deed::NotifyWake(waker) => self.notify(|spec| spec.post_wake(waker)),
             Deed::Request => self.follow(Post::Posted),
             Deed::Pin => told(spec.pin(gate)),
             Deed::Unpin => told(spec.unpin(gate)),
@@ -120,6 +114,7 @@ impl Reference {
                 self.channels[source].tasks.push(task);
                 String::new()
             }
+            Deed::Spawn(_) | Deed::WaitOpen if self.is_closing => told(Err::<(), ()>(())),
             Deed::Spawn(root) => told(spec.spawn(root).map(|task| self.tasks = task.0)),
             Deed::Waker(task) => {
                 told(spec.wake_handle(TaskId(task)).inspect(|it| self.wakers.push(*it)).map(parts))
@@ -156,6 +151,20 @@ impl Reference {
         self.tape.push(Entry::Does(deed, result));
     }
 
+    /// A notifier whose gate is gone posts nothing.
+    fn notify(&mut self, post: impl Fn(&mut Spec) -> Post) -> String {
+        let heard = if self.spec.gate(self.gate).is_some() {
+            post(&mut self.spec)
+        } else {
+            match (post(&mut self.spec.clone()), self.spec.request(self.gate)) {
+                (Post::Invalid, _) | (_, Request::Invalid) => Post::Invalid,
+                (Post::Stale, _) | (_, Request::Stale) => Post::Stale,
+                _ => Post::Closed,
+            }
+        };
+        self.follow(heard)
+    }
+
     fn follow(&mut self, post: Post) -> String {
         let request = (post == Post::Posted).then(|| self.spec.request(self.gate));
         format!("{post:?}, {request:?}, {} rings", u32::from(request == Some(Request::IdleWake)))
@@ -167,6 +176,10 @@ impl Reference {
 
     fn start(&mut self) -> Result<Handle, Refusal> {
         let gate = self.spec.register()?;
+        if self.is_closing {
+            self.give_back(gate);
+            return Err(Refusal("the last run is not done"));
+        }
         self.spec.bind(gate).inspect_err(|_| _ = self.give_back(gate))?;
         (self.gate, self.stage, self.exit) = (gate, Stage::Next, None);
         Ok(gate)

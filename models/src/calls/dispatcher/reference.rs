@@ -43,6 +43,8 @@ pub(super) struct Reference {
     pub tape: Vec<Entry>,
     pub stage: Stage,
     pub exit: Option<Exit>,
+    /// From the confirm until the host has heard that the run is done.
+    pub is_closing: bool,
     pub main: u64,
     pub fatal_panics: bool,
     pub channels: [Channel; SOURCES],
@@ -70,6 +72,7 @@ pub(super) fn record(seed: u64) -> Vec<Entry> {
         tape: Vec::new(),
         stage: Stage::Next,
         exit: None,
+        is_closing: false,
         main: 0,
         fatal_panics: false,
         channels: Default::default(),
@@ -158,7 +161,10 @@ impl Reference {
                 (self.spec.finish_shutdown().map(|()| Stage::RetireWaits), None)
             }
             Stage::RetireWaits => (self.retire_wait(), None),
-            Stage::Done => (Ok(Stage::Done), Some("done")),
+            Stage::Done => {
+                self.is_closing = false;
+                (Ok(Stage::Done), Some("done"))
+            }
         };
         if next.is_err() {
             self.exit = Some(Exit::Refused);
@@ -317,6 +323,7 @@ impl Reference {
             return Ok(Stage::Pause);
         }
         self.drain(Moment::Sealed);
+        self.is_closing = true;
         if self.spec.phase() == Phase::Closing {
             self.spec.confirm_close()?;
         } else {
