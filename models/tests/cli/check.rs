@@ -120,7 +120,8 @@ fn witnesses_play_on_the_real_core() {
 fn the_comparison_with_the_spec_never_says_holds() {
     let shell = Shell::new();
     let ran = shell.run("check --engine calls --json", 0);
-    assert_eq!(ran.column("scenario"), ["call-orders", "call-walks", "dispatcher-runs"]);
+    let all = ["call-orders", "call-walks", "crowds", "crowds-in-flight", "dispatcher-runs"];
+    assert_eq!(ran.column("scenario"), all);
     assert_eq!(ran.column("verdict"), ["bounded", "sampled"]);
     shell.run("check call-walks --profile deep --max-time 0.2", 3).says("cut short");
     shell.run("check call-walks --fault unbind-first", 2).complains("plants no fault");

@@ -90,6 +90,14 @@ impl FutexCalls<AtomicU32> for Linux {
     }
 }
 
+impl Linux {
+    /// Wakes every thread that is blocked on `word`, where [`FutexCalls::wake`] wakes one.
+    pub fn wake_all(&self, word: &AtomicU32) {
+        // As in `wake`.
+        let _ = keeping_errno(|| call(word, libc::FUTEX_WAKE, i32::MAX as u32, None));
+    }
+}
+
 impl Pause for Linux {
     fn pause(&self) {
         pause_thread();
