@@ -1,7 +1,7 @@
 //! Writes the files that `check-viewer.sh` opens: `pages FOLDER [TRACE]...`.
 //!
 //! Each sample of the tests becomes `NAME.html`, `NAME.mmd` and `NAME.txt` in the folder, and the
-//! trace files become `given-0`, `given-1` and so on.
+//! trace files become `given-0`, `given-1` and so on. `long.html` has 20,000 steps.
 
 #[path = "../tests/samples/mod.rs"]
 mod samples;
@@ -28,6 +28,7 @@ fn run() -> Result<(), Box<dyn Error>> {
     for (name, trace) in samples::all() {
         save(&trace, &folder.join(name))?;
     }
+    write_atomically(folder.join("long.html"), samples::programs::ring(20_000).to_html()?)?;
     for (index, path) in paths.enumerate() {
         save(&Trace::read(path)?, &folder.join(format!("given-{index}")))?;
     }

@@ -9,6 +9,15 @@ use crate::{Invalid, Part, Trace, Value};
 /// ITF repeats every word in every state, so a long and wide trace would fill a disk.
 const MAX_ITF_BYTES: usize = 256 << 20;
 
+/// Each variable and its type, without which Apalache refuses a trace.
+const VARIABLES: [(&str, &str); 5] = [
+    ("thread", "Str"),
+    ("call", "Str"),
+    ("action", "Str"),
+    ("words", "Str -> Int"),
+    ("decoded", "Str -> Str"),
+];
+
 impl Trace {
     /// The trace in the Informal Trace Format: the initial state, then one state for each step.
     ///
@@ -20,19 +29,22 @@ impl Trace {
     pub fn to_itf(&self) -> Result<String, Invalid> {
         let explained = Explanation::new(self)?;
         let names = unique_names(self);
-        let mut memory: Vec<&Value> = explained.trace.words.iter().map(|w| &w.initial).collect();
+        let initial = explained.trace.words.iter().zip(explained.words_with_values());
+        let mut memory: Vec<Option<&Value>> =
+            initial.map(|(word, is_known)| is_known.then_some(&word.initial)).collect();
         let mut out = opening(&explained);
         let first = state(0, ["", "", "init"], &names, &memory);
         within_limit(first.len().saturating_mul(self.steps.len()))?;
         out += &first;
-        for (index, step) in explained.trace.steps.iter().enumerate() {
-            if let Some((word, value)) = step.written() {
-                memory[word] = value;
+        for index in 0..self.steps.len() {
+            if let Some((word, value)) = explained.lasting_write(index) {
+                memory[word] = Some(value);
             }
             let call = explained.call_of(index).map_or("", |call| &call.label);
-            let cause = [explained.actor(index), call, &explained.cell(index, true)];
+            let mut action = explained.cell(index, true);
+            action.extend(explained.remarks(index).iter().map(|remark| format!(" [{remark}]")));
             out += ",\n";
-            out += &state(index + 1, cause, &names, &memory);
+            out += &state(index + 1, [explained.actor(index), call, &action], &names, &memory);
             within_limit(out.len())?;
         }
         Ok(out + "\n  ]\n}\n")
@@ -54,8 +66,10 @@ fn opening(explained: &Explanation) -> String {
         "source": explained.trace.scenario,
         "status": "violation",
         "description": explained.verdict(),
+        "explanation": explained.story().join("\n"),
+        "varTypes": Map::from_iter(VARIABLES.map(|(name, kind)| (name.to_owned(), kind.into()))),
     });
-    let vars = json!(["thread", "call", "action", "words", "decoded"]);
+    let vars = json!(VARIABLES.map(|(name, _)| name));
     // The last state is followed by the one that the loop's first step leads to.
     let repeat = explained.trace.loop_start.map(|start| format!("  \"loop\": {},\n", start + 1));
     let repeat = repeat.unwrap_or_default();
@@ -66,7 +80,7 @@ fn opening(explained: &Explanation) -> String {
 fn unique_names(trace: &Trace) -> Vec<String> {
     let mut taken = std::collections::HashSet::new();
     let unique = |(index, word): (usize, &crate::Word)| {
-        let mut name = phrase(&word.name);
+        let mut name = string(&phrase(&word.name));
         while !taken.insert(name.clone()) {
             name = format!("{name}#{index}");
         }
@@ -75,19 +89,29 @@ fn unique_names(trace: &Trace) -> Vec<String> {
     trace.words.iter().enumerate().map(unique).collect()
 }
 
-fn state(index: usize, cause: [&str; 3], names: &[String], memory: &[&Value]) -> String {
+/// Apalache takes a name such as `END_OF_LIST` for a value of the type `LIST`, and not for a
+/// string. A space at its end makes it one.
+fn string(text: &str) -> String {
+    let is_name = text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if is_name && text.contains("_OF_") { format!("{text} ") } else { text.to_owned() }
+}
+
+fn state(index: usize, cause: [&str; 3], names: &[String], memory: &[Option<&Value>]) -> String {
     let map = |entry: fn(&Value) -> Json| {
-        let pairs = names.iter().zip(memory).map(|(name, value)| json!([name, entry(value)]));
+        let pairs = names
+            .iter()
+            .zip(memory)
+            .filter_map(|(name, &value)| Some(json!([name, entry(value?)])));
         Json::Object(Map::from_iter([("#map".to_owned(), pairs.collect())]))
     };
-    let [thread, call, action] = cause;
+    let [thread, call, action] = cause.map(string);
     let state = json!({
         "#meta": { "index": index },
         "thread": thread,
         "call": call,
         "action": action,
         "words": map(|value| json!({ "#bigint": value.number.to_string() })),
-        "decoded": map(|value| value.to_string().into()),
+        "decoded": map(|value| string(&value.to_string()).into()),
     });
     format!("    {state}")
 }

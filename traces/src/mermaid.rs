@@ -29,7 +29,10 @@ impl Trace {
             }
         }
         if let Some(last) = threads.len().checked_sub(1) {
-            lines.push(format!("Note over T0,T{last}: {}", label(&explained.verdict())));
+            let mut notes = vec![explained.verdict()];
+            notes.extend(explained.starved().chain(explained.why()).chain(explained.cure()));
+            notes.extend(explained.doubt());
+            lines.extend(notes.iter().map(|note| format!("Note over T0,T{last}: {}", label(note))));
         }
         Ok(lines.join("\n    ") + "\n")
     }
@@ -54,13 +57,19 @@ fn step(explained: &Explanation, index: usize) -> String {
     let mut text = format!("{}. {}", index + 1, explained.cell(index, false));
     text.extend(explained.race_letters(index).chars().map(|letter| format!(" [race {letter}]")));
     text.extend(step.faulted.then_some(" [planted fault]"));
-    text.extend(explained.staleness(index).map(|stale| format!(" [{stale}]")));
+    text.extend(explained.remarks(index).iter().map(|remark| format!(" [{remark}]")));
     let (here, text) = (step.thread, label(&text));
     let thread_of = |index| explained.step(index).thread;
-    let source = explained.source_of(index).map(thread_of).filter(|&from| from != here);
+    let unlock =
+        explained.handovers[index].filter(|&from| explained.step(from).kind == StepKind::Unlock);
+    let source = explained.source_of(index).or(unlock).map(thread_of).filter(|&from| from != here);
     match (step.kind, step.missed, source, step.peer) {
         (_, Some(missed), ..) => format!("T{}--xT{here}: {text}", thread_of(missed)),
-        (StepKind::Deliver, _, Some(from), _) => format!("T{from}->>T{here}: {text}"),
+        (StepKind::Spawn, _, _, Some(child)) => format!("T{here}->>T{child}: {text}"),
+        (StepKind::Join, _, _, Some(child)) => format!("T{child}->>T{here}: {text}"),
+        (StepKind::Deliver | StepKind::Lock, _, Some(from), _) => {
+            format!("T{from}->>T{here}: {text}")
+        }
         (_, _, Some(from), _) => format!("T{from}-->>T{here}: {text}"),
         (StepKind::Wake, _, _, Some(to)) => format!("T{here}-)T{to}: {text}"),
         _ => format!("Note over T{here}: {text}"),

@@ -10,6 +10,9 @@ pub const MAX_THREADS: usize = 256;
 /// The most words in a trace.
 pub const MAX_WORDS: usize = 4096;
 
+/// The most orderings that a cure changes.
+const MAX_STRENGTHENINGS: usize = 64;
+
 type Checked = Result<(), String>;
 
 impl Trace {
@@ -24,6 +27,8 @@ impl Trace {
             ("words", self.words.len(), MAX_WORDS),
             ("calls", self.calls.len(), MAX_STEPS),
             ("steps", self.steps.len(), MAX_STEPS),
+            ("starved", self.starved.len(), MAX_THREADS),
+            ("cure", self.strengthenings().len(), MAX_STRENGTHENINGS),
         ] {
             require(count <= limit, || format!("has {count} entries, over the limit of {limit}"))
                 .map_err(at(Part::Field(field)))?;
@@ -115,8 +120,7 @@ impl Trace {
                 format!("runs on thread {}, but its call is on thread {owner}", step.thread)
             })?;
         }
-        let writes =
-            [step.saw.and_then(Origin::step), step.follows.and_then(Origin::step), step.missed];
+        let writes = [step.source(), step.follows.and_then(Origin::step), step.missed];
         writes.iter().flatten().chain(&step.synchronizes_with).try_for_each(|&other| {
             require(other < index, || format!("refers to steps[{other}], which is not before it"))
         })

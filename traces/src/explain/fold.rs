@@ -1,10 +1,14 @@
 //! Turns steps into the rows of a table, folding away those that do not matter.
 
+use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
 use super::races::changes;
 use super::{Explanation, Span};
 use crate::StepKind;
+
+/// A trace with at most this many steps shows each access to a word that threads share.
+const SHORT_TRACE: usize = 12;
 
 /// One row in the column of the thread that takes `step`.
 #[derive(Clone)]
@@ -30,14 +34,21 @@ pub(crate) enum RowKind {
 impl Explanation {
     pub fn rows(&self, all_steps: bool) -> Vec<Row> {
         let shared = self.shared_words();
+        let causes = self.possible_causes(&shared);
+        let is_short = self.is_short();
         let mut rows = Vec::new();
         for index in 0..self.trace.steps.len() {
             let mut add = |kind| rows.push(Row { step: index, kind });
             if self.trace.loop_start == Some(index) {
                 add(RowKind::Loop);
             }
+            let is_key = self.is_key(index) || causes.contains(&index);
             let Some((call, span)) = self.call_of(index).zip(self.span_of(index)) else {
-                add(RowKind::Step);
+                let is_private = self.step(index).word.is_some_and(|word| !shared[word]);
+                let is_noise = self.is_declined(index) || is_private && !is_short;
+                if all_steps || is_key || !is_noise {
+                    add(RowKind::Step);
+                }
                 continue;
             };
             let is_bare = span.steps == 1 && self.is_stand_in(index);
@@ -45,9 +56,7 @@ impl Explanation {
             if index == span.first {
                 add(if opened { RowKind::Enter } else { RowKind::Whole(span.first..=span.last) });
             }
-            if self.is_key(index)
-                || opened && (all_steps || self.frames_a_switch(index, span, &shared))
-            {
+            if is_key || opened && (all_steps || self.frames_a_switch(index, span, &shared)) {
                 add(RowKind::Step);
             }
             if opened && index == span.last && call.result.is_some() {
@@ -55,6 +64,55 @@ impl Explanation {
             }
         }
         rows
+    }
+
+    fn is_short(&self) -> bool {
+        let steps = 0..self.trace.steps.len();
+        steps.filter(|&index| !self.is_declined(index)).nth(SHORT_TRACE).is_none()
+    }
+
+    /// The accesses that may be the cause although no race names them.
+    fn possible_causes(&self, shared: &[bool]) -> HashSet<usize> {
+        let steps = &self.trace.steps;
+        if self.is_short() {
+            let is_shared = |&index: &usize| steps[index].word.is_some_and(|word| shared[word]);
+            return (0..steps.len()).filter(is_shared).collect();
+        }
+        let mut causes = self.outdated_reads();
+        // What the failing call heard from other threads, and who said it.
+        let failing = steps.last().and_then(|step| step.call);
+        for (index, step) in steps.iter().enumerate().filter(|(_, step)| step.call == failing) {
+            if let Some(write) = step.source().filter(|&write| steps[write].thread != step.thread) {
+                causes.extend([write, index]);
+            }
+        }
+        // The writes that took an old value away and brought it back.
+        for race in &self.races {
+            let Some(restored) = self.restoring_write(race) else { continue };
+            let moves = |&at: &usize| steps[at].word == steps[restored].word && changes(&steps[at]);
+            causes.extend((race.first..restored).find(moves));
+            causes.insert(restored);
+        }
+        causes
+    }
+
+    /// A call's last read of a word before another thread changes it under that call.
+    fn outdated_reads(&self) -> HashSet<usize> {
+        let mut outdated = HashSet::new();
+        let mut unchanged: Vec<Vec<usize>> = vec![Vec::new(); self.trace.words.len()];
+        for (index, step) in self.trace.steps.iter().enumerate() {
+            let Some(word) = step.word else { continue };
+            if changes(step) {
+                let reads = unchanged[word].drain(..);
+                outdated.extend(reads.filter(|&read| {
+                    self.step(read).thread != step.thread && self.is_open_at(read, index)
+                }));
+            } else if step.read().is_some() {
+                unchanged[word].retain(|&read| self.step(read).thread != step.thread);
+                unchanged[word].push(index);
+            }
+        }
+        outdated
     }
 
     fn is_split(&self, span: Span) -> bool {
@@ -67,13 +125,23 @@ impl Explanation {
         let step = self.step(index);
         let is_racing = !self.race_letters(index).is_empty();
         let is_last = index + 1 == self.trace.steps.len() && !self.is_stand_in(index);
-        is_racing || is_last || step.faulted || step.missed.is_some() || self.is_event(index)
+        let is_weak = step.missed.is_some() || step.follows.is_some();
+        let is_blamed = self.fails_to_synchronise(index) || self.cured_steps.contains(&index);
+        is_racing || is_last || step.faulted || is_weak || is_blamed || self.is_event(index)
     }
 
     /// Whether a step is more than a memory access, and says more than its call does.
     pub(super) fn is_event(&self, index: usize) -> bool {
         let step = self.step(index);
-        !step.is_atomic() && step.kind != StepKind::Fence && !self.is_stand_in(index)
+        let is_quiet = self.is_stand_in(index) || self.is_declined(index);
+        !step.is_access() && step.kind != StepKind::Fence && !is_quiet
+    }
+
+    /// Whether a step is a choice that nothing happens, such as `not to fail spuriously`.
+    pub(super) fn is_declined(&self, index: usize) -> bool {
+        let step = self.step(index);
+        step.kind == StepKind::Choice
+            && step.text.as_ref().is_some_and(|t| t.starts_with("not to "))
     }
 
     /// Whether a step is a note that only gives its call a place.
@@ -86,10 +154,15 @@ impl Explanation {
 
     /// Whether a step of an opened call borders on a switch, or is one that others could notice.
     fn frames_a_switch(&self, index: usize, span: Span, shared: &[bool]) -> bool {
-        let step = self.step(index);
+        if self.is_declined(index) {
+            return false;
+        }
+        let (step, end) = (self.step(index), self.trace.steps.len());
         let is_other = |at: usize| self.trace.steps.get(at).is_none_or(|s| s.call != step.call);
-        let resumes = index > span.first && is_other(index - 1);
-        let pauses = is_other(index + 1) && self.is_open_at(index, index + 1);
+        let counts = |&at: &usize| is_other(at) || !self.is_declined(at);
+        let resumes = (span.first..index).rev().find(counts).is_some_and(is_other);
+        let next = (index + 1..end).find(counts).unwrap_or(end);
+        let pauses = is_other(next) && self.is_open_at(index, next);
         let repeats = self.trace.loop_start.is_some_and(|start| start <= index);
         resumes || pauses || repeats || changes(step) && step.word.is_some_and(|word| shared[word])
     }

@@ -1,7 +1,7 @@
 //! Makes every text of a trace safe to show.
 
 use crate::escape::{phrase, prose};
-use crate::{Ending, Thread, Trace};
+use crate::{Cure, Ending, Starved, Thread, Trace};
 
 impl Trace {
     /// A copy in which every text that views show is safe to print.
@@ -24,7 +24,19 @@ impl Trace {
             phrases.extend(step.before.iter_mut().chain(&mut step.after).map(|v| &mut v.text));
             phrases.extend(step.location.iter_mut().map(|at| &mut at.file).chain(&mut step.text));
         }
-        phrases.into_iter().for_each(|text| *text = phrase(text));
+        phrases.extend(self.failed_at.iter_mut().map(|at| &mut at.file));
+        for starved in &mut self.starved {
+            if let Starved::Task(name) = starved {
+                phrases.push(name);
+            }
+        }
+        if let Some(Cure::Strengthen(changes)) = &mut self.cure {
+            phrases
+                .extend(changes.iter_mut().flat_map(|c| [&mut c.location.file, &mut c.operation]));
+        }
+        for text in phrases {
+            *text = phrase(text);
+        }
         let sentences = [&mut self.description, &mut self.message];
         let doubt = self.version_1.iter_mut().flat_map(|old| &mut old.possibly_spurious);
         for text in sentences.into_iter().chain(doubt) {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::Explanation;
 use super::races::{Race, RaceKind};
 use super::wording::{counted, listed, sentence};
-use crate::{Ending, StepKind};
+use crate::{Ending, Starved, StepKind};
 
 /// The most calls and events of one thread, and the most threads, that one sentence names.
 const MAX_NAMED: usize = 3;
@@ -27,25 +27,62 @@ impl Explanation {
         }
     }
 
-    /// How it came about.
+    /// How it came about, and what mends it.
     pub fn story(&self) -> Vec<String> {
-        let mut story: Vec<String> = self.windows().iter().map(|w| self.tell_window(*w)).collect();
-        if story.is_empty() && !self.trace.steps.is_empty() {
-            story.push(sentence(&self.doings(0..self.trace.steps.len())));
-        }
+        let mut story =
+            Vec::from_iter(self.trace.failed_at.iter().map(|at| format!("It fails at `{at}`.")));
+        story.extend(self.tell_schedule());
         story.extend(self.races.iter().map(|race| self.tell_race(race)));
+        story.extend(self.why());
+        story.extend(self.cure());
         story.extend(self.tell_fault());
         story.extend(self.trace.loop_start.map(|start| self.tell_loop(start)));
-        let doubt = self.trace.version_1.iter().flat_map(|old| &old.possibly_spurious);
-        story.extend(doubt.map(|reason| sentence(&format!("Possibly spurious: {reason}"))));
+        story.extend(self.starved());
+        story.extend(self.doubt());
         story
+    }
+
+    /// A sentence for each thread or task that is starved.
+    pub fn starved(&self) -> impl Iterator<Item = String> {
+        self.trace.starved.iter().map(|starved| {
+            let name = match starved {
+                Starved::Thread(thread) => &self.trace.threads[*thread].name,
+                Starved::Task(name) => name,
+            };
+            format!("Starved: {name} never makes progress.")
+        })
+    }
+
+    /// The doubt that a trace of version 1 may carry.
+    pub fn doubt(&self) -> Option<String> {
+        let reason = self.trace.version_1.as_ref()?.possibly_spurious.as_ref()?;
+        Some(sentence(&format!("Possibly spurious: {reason}")))
+    }
+
+    fn tell_schedule(&self) -> Vec<String> {
+        // A data race does not depend on when the threads switch.
+        if self.trace.data_race.is_some() {
+            return Vec::new();
+        }
+        let windows = self.windows();
+        if !windows.is_empty() || !self.gaps().is_empty() {
+            return windows.into_iter().map(|window| self.tell_window(window)).collect();
+        }
+        let doings = self.doings(0..self.trace.steps.len());
+        if doings.is_empty() { Vec::new() } else { vec![sentence(&doings)] }
+    }
+
+    /// The steps of a range that are worth a word.
+    fn told(&self, range: Range<usize>) -> impl DoubleEndedIterator<Item = usize> {
+        range.filter(|&index| !self.is_declined(index))
     }
 
     /// The pause of `thread` that holds step `moment`, which another thread takes.
     fn window(&self, thread: usize, moment: usize) -> Option<Window> {
         let steps = &self.trace.steps;
-        let paused_at = steps[..moment].iter().rposition(|step| step.thread == thread)?;
-        let resumed_at = (moment..steps.len()).find(|&index| steps[index].thread == thread);
+        let paused_at = self.told(0..moment).rfind(|&index| steps[index].thread == thread)?;
+        let resumed_at =
+            self.told(moment..steps.len()).find(|&index| steps[index].thread == thread);
         let is_over = resumed_at.is_none() && self.trace.threads[thread].ending == Ending::Finished;
         (!is_over && steps[moment].thread != thread).then_some(Window { paused_at, resumed_at })
     }
@@ -64,7 +101,9 @@ impl Explanation {
         });
         let steps = &self.trace.steps;
         let last = steps.last().and_then(|last| {
-            self.window(last.thread, steps.iter().rposition(|step| step.thread != last.thread)?)
+            let switch =
+                self.told(0..steps.len()).rfind(|&index| steps[index].thread != last.thread);
+            self.window(last.thread, switch?)
         });
         let last = last.filter(|window| racing.is_none() || self.splits_call(window));
         racing.into_iter().chain(last).collect()
@@ -98,7 +137,7 @@ impl Explanation {
     /// What each thread does in a range of steps.
     fn doings(&self, range: Range<usize>) -> String {
         let mut threads = Vec::new();
-        for step in &self.trace.steps[range.clone()] {
+        for step in self.told(range.clone()).map(|index| self.step(index)) {
             if !threads.contains(&step.thread) {
                 threads.push(step.thread);
             }
@@ -115,7 +154,8 @@ impl Explanation {
 
     /// The last few calls and events of one thread in a range of steps.
     fn doings_of(&self, thread: usize, range: &Range<usize>) -> String {
-        let own: Vec<usize> = range.clone().filter(|&i| self.step(i).thread == thread).collect();
+        let own: Vec<usize> =
+            self.told(range.clone()).filter(|&i| self.step(i).thread == thread).collect();
         let mut deeds = Vec::new();
         for steps in own.chunk_by(|&a, &b| self.step(a).call == self.step(b).call) {
             deeds.extend(self.share_of_call(steps[0], range));
@@ -151,6 +191,18 @@ impl Explanation {
         let (one, other) = (self.actor(race.first), self.actor(race.second));
         let (first, second) = (self.deed_at(race.first), self.deed_at(race.second));
         let told = match race.kind {
+            RaceKind::Data => {
+                format!("{one} {first} and {other} {second}, and nothing orders them")
+            }
+            RaceKind::LandedEarly => format!(
+                "{one} {first}; {other} writes later (step {}), but that write lands earlier",
+                race.second + 1
+            ),
+            RaceKind::Aba => format!(
+                "{one} {first}; the value then changes and comes back (step {}), so that \
+                 {one} still {second}",
+                self.restoring_write(race).unwrap_or(race.first) + 1
+            ),
             RaceKind::Stale => format!("{one} {first}, but {other} still {second}, a stale value"),
             RaceKind::Overwritten => {
                 format!(
@@ -167,7 +219,8 @@ impl Explanation {
             }
             RaceKind::Overlapped => format!("{one} {first} before {other} {second}"),
         };
-        format!("Race {}: {told}.", race.letter)
+        let name = if race.kind == RaceKind::Data { "Data race" } else { "Race" };
+        format!("{name} {}: {told}.", race.letter)
     }
 
     fn tell_fault(&self) -> Option<String> {

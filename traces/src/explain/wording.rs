@@ -2,7 +2,7 @@
 
 use super::Explanation;
 use super::races::changes;
-use crate::{Call, Ending, Step, StepKind, Value};
+use crate::{Call, Ending, Starved, Step, StepKind, Value};
 
 impl Call {
     /// Such as `notify w1 e1 → idle-wake`.
@@ -15,18 +15,23 @@ impl Call {
 }
 
 impl Step {
-    pub(super) fn is_atomic(&self) -> bool {
+    /// Whether this step is an operation on an atomic or a cell.
+    pub(super) fn is_access(&self) -> bool {
         use StepKind::{FailedCompareExchange, Load, ReadModifyWrite, Store};
         matches!(self.kind, Load | Store | ReadModifyWrite | FailedCompareExchange)
+            || self.is_plain()
     }
 
-    fn short_operation(&self) -> &str {
+    pub(super) fn short_operation(&self) -> &str {
         match (self.kind, self.operation.as_str()) {
             (StepKind::FailedCompareExchange, _) => "failed CAS",
             (_, "compare_exchange" | "compare_exchange_weak") => "CAS",
             (StepKind::Load, "") => "load",
             (StepKind::Store, "") => "store",
             (StepKind::ReadModifyWrite, "") => "update",
+            (StepKind::Read, "") => "read",
+            (StepKind::Write, "") => "write",
+            (_, "") => "use",
             (_, operation) => operation,
         }
     }
@@ -40,6 +45,11 @@ enum Effect {
 }
 
 impl Explanation {
+    /// The name of a step's word.
+    pub(super) fn word_of(&self, step: &Step) -> &str {
+        step.word.map_or("", |word| &self.trace.words[word].name)
+    }
+
     fn effect(&self, step: &Step, in_full: bool) -> Option<(&str, Effect)> {
         let word = step.word?;
         let show = |value: &Value, other| {
@@ -69,11 +79,9 @@ impl Explanation {
             Effect::Keeps(value) => format!("{word} stays {value}"),
             Effect::Changes(from, to) => format!("{word}: {from} → {to}"),
         });
-        let (main, aside) = if step.is_atomic() {
-            (
-                format!("{} {}", step.short_operation(), access.unwrap_or_default()),
-                step.text.clone(),
-            )
+        let (main, aside) = if step.is_access() {
+            let access = access.as_deref().unwrap_or(self.word_of(step));
+            (format!("{} {access}", step.short_operation()), step.text.clone())
         } else {
             (self.event(step), access)
         };
@@ -86,7 +94,7 @@ impl Explanation {
     /// A step as the verb phrase of a sentence, such as `reads gate[1] as IdleArmed`.
     pub(super) fn deed(&self, index: usize) -> String {
         let step = self.step(index);
-        match self.effect(step, false).filter(|_| step.is_atomic()) {
+        match self.effect(step, false).filter(|_| step.is_access()) {
             Some((word, Effect::Reads(value))) => format!("reads {word} as {value}"),
             Some((word, Effect::Keeps(value))) => format!("leaves {word} at {value}"),
             Some((word, Effect::Changes(from, to))) => {
@@ -97,7 +105,7 @@ impl Explanation {
         }
     }
 
-    /// A step that is no atomic access.
+    /// A step that has no value to show.
     fn event(&self, step: &Step) -> String {
         let text = step.text.as_deref().filter(|text| !text.is_empty());
         let or = |default| text.unwrap_or(default).to_owned();
@@ -105,7 +113,20 @@ impl Explanation {
             let name = step.peer.map(|peer| &self.trace.threads[peer].name);
             name.map(|name| format!(" {link} {name}")).unwrap_or_default()
         };
+        let (word, child) =
+            (self.word_of(step), step.peer.map_or("", |p| &self.trace.threads[p].name));
+        let mode = match step.operation.trim_start_matches("try_") {
+            "read" => " for reading",
+            "write" => " for writing",
+            _ => "",
+        };
         match step.kind {
+            StepKind::Read => format!("reads {word}"),
+            StepKind::Write => format!("writes {word}"),
+            StepKind::Spawn => format!("spawns {child}"),
+            StepKind::Join => format!("joins {child}"),
+            StepKind::Lock => format!("locks {word}{mode}"),
+            StepKind::Unlock => format!("unlocks {word}"),
             StepKind::Fence => or("fence"),
             StepKind::Block => match text {
                 Some(text) if text.starts_with("blocks") => text.to_owned(),
@@ -124,22 +145,13 @@ impl Explanation {
         }
     }
 
-    /// For a stale read: which write it saw, and which it missed.
-    pub fn staleness(&self, index: usize) -> Option<String> {
-        let missed = self.step(index).missed?;
-        let (word, newer) = self.step(missed).written()?;
-        let saw = match self.source_of(index) {
-            Some(write) => format!("the write of step {}", write + 1),
-            None => "the initial value".to_owned(),
-        };
-        let (writer, newer) = (self.actor(missed), self.brief(word, newer, None));
-        Some(format!("stale: saw {saw}, missed {newer} from {writer} at step {}", missed + 1))
-    }
-
     /// How a thread ends, such as ``blocked on the doorbell, inside `sleep` ``.
     pub fn ending(&self, thread: usize) -> String {
         let state = match &self.trace.threads[thread].ending {
             Ending::Finished => return "finished".to_owned(),
+            Ending::Runnable if self.trace.starved.contains(&Starved::Thread(thread)) => {
+                "starved".to_owned()
+            }
             Ending::Runnable => "still runnable".to_owned(),
             Ending::Blocked(on) if on.is_empty() => "blocked".to_owned(),
             Ending::Blocked(on) => format!("blocked on {on}"),

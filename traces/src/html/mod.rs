@@ -5,7 +5,7 @@
 use serde_json::{Value as Json, json};
 
 use crate::explain::{Explanation, RowKind};
-use crate::{Ending, Invalid, Trace};
+use crate::{Ending, Invalid, Starved, Trace};
 
 impl Trace {
     /// A web page with a swimlane for each thread, which the keyboard steps through.
@@ -14,15 +14,15 @@ impl Trace {
     /// If [`Trace::validate`] fails.
     pub fn to_html(&self) -> Result<String, Invalid> {
         let explained = Explanation::new(self)?;
+        let title = format!("{} in {}", explained.trace.property, explained.trace.scenario);
         Ok(format!(
             include_str!("page.html"),
-            title =
-                as_text(&format!("{} in {}", explained.trace.property, explained.trace.scenario)),
-            verdict = as_text(&explained.verdict()),
+            title = as_text(&title.replace('`', "")),
+            verdict = as_prose(&explained.verdict()),
             style = include_str!("viewer.css"),
             // No `<` is left that could end the script element.
             data = data(&explained).to_string().replace('<', "\\u003c"),
-            script = include_str!("viewer.js"),
+            script = script(),
         ))
     }
 }
@@ -31,19 +31,52 @@ fn as_text(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
-/// The `Data` type of `viewer.js`.
+/// Sets what stands between backticks as code.
+fn as_prose(text: &str) -> String {
+    let parts = text.split('`').map(as_text).enumerate();
+    parts
+        .map(|(index, part)| if index % 2 == 0 { part } else { format!("<code>{part}</code>") })
+        .collect()
+}
+
+/// The modules as one, each after those that it imports.
+fn script() -> String {
+    let modules = [
+        include_str!("data.js"),
+        include_str!("dom.js"),
+        include_str!("arrows.js"),
+        include_str!("timeline.js"),
+        include_str!("panels.js"),
+        include_str!("viewer.js"),
+    ];
+    let lines = modules.iter().flat_map(|module| module.split_inclusive('\n'));
+    lines.filter(|line| !line.starts_with("import ")).collect()
+}
+
+/// The step that the page opens at: the likeliest cause, or else the last step with a line.
+fn opening_step(explained: &Explanation) -> Option<usize> {
+    let steps = &explained.trace.steps;
+    let last = steps.iter().rposition(|step| step.location.is_some());
+    explained.suspects().next().or(last).or(steps.len().checked_sub(1))
+}
+
+/// The `Data` type of `data.js`.
 fn data(explained: &Explanation) -> Json {
     let trace = &explained.trace;
     let threads = trace.threads.iter().enumerate().map(|(index, thread)| {
-        let blocked = matches!(thread.ending, Ending::Blocked(_));
-        json!({ "name": thread.name, "ending": explained.ending(index), "blocked": blocked })
+        let stuck = matches!(thread.ending, Ending::Blocked(_))
+            || trace.starved.contains(&Starved::Thread(index));
+        json!({ "name": thread.name, "ending": explained.ending(index), "stuck": stuck })
     });
-    let words = trace.words.iter().map(|w| json!({ "name": w.name, "initial": w.initial }));
+    let words = trace.words.iter().zip(explained.words_with_values()).map(|(word, is_known)| json!({ "name": word.name, "initial": is_known.then_some(&word.initial) }));
     let races = explained.races.iter().map(|race| [race.first, race.second]);
     json!({
         "scenario": trace.scenario,
         "description": trace.description,
         "scenarioText": trace.scenario_text,
+        "fault": trace.fault,
+        "tellingLocation": trace.location_to_blame(explained.suspects()),
+        "openingStep": opening_step(explained),
         "facts": explained.facts(),
         "story": explained.story(),
         "threads": threads.collect::<Json>(),
@@ -66,13 +99,15 @@ fn step(explained: &Explanation, index: usize) -> Json {
         "full": explained.cell(index, true),
         "site": step.site,
         "word": step.word,
-        "written": step.written().map(|(_, value)| value),
+        "written": explained.lasting_write(index).map(|(_, value)| value),
         "reads": step.read().is_some(),
         "ordering": step.ordering,
         "location": step.location,
         "saw": explained.source_of(index),
         "missed": step.missed,
-        "stale": explained.staleness(index),
+        "handover": explained.handovers[index],
+        "unsynchronised": explained.fails_to_synchronise(index),
+        "remarks": explained.remarks(index),
         "races": explained.race_letters(index),
         "faulted": step.faulted,
     })

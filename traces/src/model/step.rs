@@ -161,6 +161,16 @@ impl Step {
         self.word.zip(self.before.as_ref()).filter(|_| !self.only_writes())
     }
 
+    /// The step that this one got its value or its message from.
+    pub(crate) fn source(&self) -> Option<usize> {
+        self.saw.and_then(Origin::step)
+    }
+
+    /// Whether this step reads or writes a cell.
+    pub(crate) fn is_plain(&self) -> bool {
+        matches!(self.kind, StepKind::Read | StepKind::Write)
+    }
+
     pub(crate) fn only_writes(&self) -> bool {
         matches!(self.kind, StepKind::Store | StepKind::Write)
     }

@@ -45,7 +45,7 @@ struct Cell {
     style: Style,
     /// The ordering and the source line.
     origin: String,
-    remark: Option<String>,
+    remarks: Vec<String>,
 }
 
 fn cells(explained: &Explanation, rows: &[Row], in_full: bool) -> Vec<Cell> {
@@ -63,7 +63,7 @@ fn cells(explained: &Explanation, rows: &[Row], in_full: bool) -> Vec<Cell> {
             text: String::new(),
             style: Style::Bold,
             origin: String::new(),
-            remark: None,
+            remarks: Vec::new(),
         };
         match (&row.kind, call.zip(step.call)) {
             (RowKind::Whole(steps), Some((call, _))) => {
@@ -95,12 +95,14 @@ fn cells(explained: &Explanation, rows: &[Row], in_full: bool) -> Vec<Cell> {
 fn annotate(cell: &mut Cell, explained: &Explanation, index: usize, files: &HashMap<&str, &str>) {
     let step = explained.step(index);
     cell.number = (index + 1).to_string();
-    cell.marks = explained.race_letters(index) + if step.faulted { "!" } else { "" };
+    cell.marks = explained.race_letters(index);
+    cell.marks.extend(explained.fails_to_synchronise(index).then_some('*'));
+    cell.marks.extend(step.faulted.then_some('!'));
     cell.style = if cell.marks.is_empty() { Style::Plain } else { Style::Racing };
     let ordering = step.ordering.map(|ordering| ordering.to_string());
     let place = step.location.as_ref().map(|at| format!("{}:{}", files[&*at.file], at.line));
     cell.origin = ordering.into_iter().chain(place).collect::<Vec<_>>().join(" ");
-    cell.remark = explained.staleness(index);
+    cell.remarks = explained.remarks(index);
 }
 
 /// For each file, the shortest end of its path that tells it from the others.
@@ -260,7 +262,7 @@ impl Cell {
                 lines.extend(parts.map(|part| (Style::Plain, String::new(), part)));
             }
         }
-        if let Some(remark) = &self.remark {
+        for remark in &self.remarks {
             lines.extend(left(Style::Alarm, &format!("↑ {remark}")));
         }
         lines

@@ -1,9 +1,12 @@
 //! Made-up traces, one for each shape of failure.
 
 mod builder;
+pub mod programs;
 
 use builder::Builder;
-use corogate_trace::{Engine, StepKind, Trace, Version1};
+use corogate_trace::{
+    Cure, Engine, Location, Ordering, Starved, StepKind, Strengthening, Trace, Version1,
+};
 
 pub fn all() -> Vec<(&'static str, Trace)> {
     vec![
@@ -14,6 +17,11 @@ pub fn all() -> Vec<(&'static str, Trace)> {
         ("starvation", starvation()),
         ("crowd", crowd(7)),
         ("messages", messages()),
+        ("ring", programs::ring(0)),
+        ("last-drop", programs::last_drop()),
+        ("early-store", programs::early_store()),
+        ("aba", programs::aba()),
+        ("deadlock", programs::deadlock()),
         ("markup", with_every_text(MARKUP)),
     ]
 }
@@ -109,6 +117,7 @@ pub fn starvation() -> Trace {
     b.trace.loop_start = Some(b.trace.steps.len());
     b.on(1).call("request e1").pins(1).gate("+Requested").pins(0).returns("published");
     b.on(0).gate("").load("wait.posted");
+    b.trace.starved = vec![Starved::Thread(0)];
     b.breaks("owner-makes-progress", "the owner's poll never ends")
 }
 
@@ -151,6 +160,12 @@ pub fn with_every_text(text: &str) -> Trace {
     b.on(0).event(StepKind::Note, text).blocks(text);
     let mut trace = b.breaks(text, text);
     trace.steps.iter_mut().flat_map(|step| &mut step.location).for_each(|at| at.file = text.into());
+    let location = Location { file: text.into(), line: 40 };
+    trace.failed_at = Some(location.clone());
+    trace.starved = vec![Starved::Task(text.into())];
+    let (from, to) = (Ordering::Acquire, Ordering::SeqCst);
+    let change = Strengthening { location, operation: text.into(), from, to };
+    trace.cure = Some(Cure::Strengthen(vec![change]));
     trace.embed_sources(|_| Some(format!("{text}\n").repeat(200)));
     trace
 }

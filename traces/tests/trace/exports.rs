@@ -27,8 +27,30 @@ fn an_independent_reader_gets_every_state_and_word() {
     for (name, trace) in samples::all() {
         let read = read_back(&trace);
         assert_eq!(read.states.len(), trace.steps.len() + 1, "{name}");
-        assert!(read.states.iter().all(|state| state.value.words.len() == trace.words.len()));
+        let valueless = match name {
+            "last-drop" => 1,
+            "deadlock" => 3,
+            _ => 0,
+        };
+        let words = trace.words.len() - valueless;
+        assert!(read.states.iter().all(|state| state.value.words.len() == words), "{name}");
     }
+}
+
+#[test]
+fn apalache_gets_a_type_for_each_variable_and_only_plain_strings() {
+    let read = read_back(&samples::with_every_text("END_OF_LIST"));
+    let types = read.vars.iter().map(|name| &read.meta.var_types[name]);
+    assert_eq!(Vec::from_iter(types), ["Str", "Str", "Str", "Str -> Int", "Str -> Str"]);
+    assert_eq!(read.meta.var_types.len(), read.vars.len());
+    assert_eq!(read.states[1].value.thread, "END_OF_LIST ");
+}
+
+#[test]
+fn a_store_that_lands_early_leaves_memory_as_it_was() {
+    let states = read_back(&samples::programs::early_store()).states;
+    assert_eq!(states[5].value.decoded["x"], "1");
+    assert!(states[5].value.action.starts_with("store x: 0 → 2 [lands early"));
 }
 
 #[test]
@@ -57,6 +79,7 @@ fn the_itf_loop_returns_to_the_state_after_the_first_repeated_step() {
 
 #[test]
 fn diagrams_read_as_expected() {
+    assert_expected("last-drop.mmd", &samples::programs::last_drop().to_mermaid().unwrap());
     assert_expected("starvation.mmd", &samples::starvation().to_mermaid().unwrap());
     assert_expected("messages.mmd", &samples::messages().to_mermaid().unwrap());
 }

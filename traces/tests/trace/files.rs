@@ -38,6 +38,7 @@ fn every_sample_survives_a_file() {
 #[test]
 fn the_bytes_of_version_2_stay_the_same() {
     crate::text::assert_expected("stale-read.json", &samples::stale_read().to_json());
+    crate::text::assert_expected("last-drop.json", &samples::programs::last_drop().to_json());
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The format and its views, as a user of the crate sees them.
 
+mod causes;
 mod exports;
 mod files;
 mod robustness;

@@ -1,14 +1,14 @@
 //! Whatever a trace holds, it is refused or shown, and never panics.
 
-use corogate_trace::{Ending, Origin, StepKind, TextOptions, Trace};
+use corogate_trace::{Cure, Ending, Origin, Starved, StepKind, TextOptions, Trace};
 
 use crate::samples;
 
 /// A seeded xorshift generator.
-struct Dice(u64);
+pub struct Dice(pub u64);
 
 impl Dice {
-    fn below(&mut self, bound: usize) -> usize {
+    pub fn below(&mut self, bound: usize) -> usize {
         self.0 ^= self.0 << 13;
         self.0 ^= self.0 >> 7;
         self.0 ^= self.0 << 17;
@@ -34,7 +34,8 @@ fn views_agree_with_validation(trace: &Trace) -> bool {
         trace.to_mermaid(),
     ];
     assert!(views.iter().all(|view| view.is_ok() == valid));
-    let has_a_line = trace.steps.iter().any(|s| s.location.is_some());
+    let names_a_line = trace.failed_at.is_some() || matches!(trace.cure, Some(Cure::Strengthen(_)));
+    let has_a_line = names_a_line || trace.steps.iter().any(|s| s.location.is_some());
     let mut faulted = trace.steps.iter().filter(|s| s.faulted).peekable();
     let fault_has_none = faulted.peek().is_some() && faulted.all(|s| s.location.is_none());
     match trace.telling_location() {
@@ -47,10 +48,11 @@ fn views_agree_with_validation(trace: &Trace) -> bool {
 
 fn damage(trace: &mut Trace, dice: &mut Dice) {
     use StepKind::{Block, Choice, Deliver, Fence, Load, Note, Send, Store, Wake};
+    use StepKind::{Join, Lock, Read, Spawn, Unlock, Write};
     let (steps, threads, calls) = (trace.steps.len(), trace.threads.len(), trace.calls.len());
     let (at, other) = (dice.below(steps), dice.below(steps));
     let step = &mut trace.steps[at];
-    match dice.below(14) {
+    match dice.below(19) {
         0 => {
             step.kind =
                 [Load, Store, Fence, Block, Wake, Choice, Send, Deliver, Note][dice.below(9)]
@@ -64,9 +66,16 @@ fn damage(trace: &mut Trace, dice: &mut Dice) {
         7 => step.after = dice.maybe_below(3).map(|number| (number as u64).into()),
         8 => step.peer = dice.maybe_below(threads + 1),
         9 => trace.loop_start = dice.maybe_below(steps + 1),
-        10 => trace.calls[dice.below(calls)].result = None,
+        10 if calls > 0 => trace.calls[dice.below(calls)].result = None,
         11 => trace.threads[dice.below(threads)].ending = Ending::Blocked(String::new()),
         12 => trace.steps.truncate(at + 1),
+        13 => step.kind = [Read, Write, Spawn, Join, Lock, Unlock][dice.below(6)],
+        14 => {
+            step.follows = Some(dice.maybe_below(steps + 1).map_or(Origin::Initial, Origin::Step))
+        }
+        15 => step.synchronizes_with.push(other),
+        16 => trace.data_race = Some([at, dice.below(steps + 1)]),
+        17 => trace.starved.push(Starved::Thread(dice.below(threads + 1))),
         _ => trace.steps.swap(at, other),
     }
 }

@@ -1,7 +1,8 @@
 //! What makes a trace invalid, and how reads are linked to writes.
 
 use corogate_trace::{
-    Location, MAX_STEPS, MAX_THREADS, MAX_WORDS, Origin, Step, StepKind, Thread, Trace, Word,
+    Cure, Location, MAX_STEPS, MAX_THREADS, MAX_WORDS, Origin, Starved, Step, StepKind, Thread,
+    Trace, Word,
 };
 
 use crate::samples;
@@ -39,6 +40,44 @@ fn each_contradiction_is_named() {
         let message = trace.validate().expect_err(expected).to_string();
         assert!(message.contains(expected), "{message}");
     }
+}
+
+/// In the sample, steps[4] lands before steps[1], which steps[6] reads.
+#[test]
+fn each_contradiction_of_weak_memory_and_threads_is_named() {
+    type Damage = fn(&mut Trace);
+    let cases: [(Damage, &str); 13] = [
+        (|t| t.steps[4].follows = Some(Origin::Step(2)), "steps[2], which does not write x"),
+        (|t| t.steps[4].follows = Some(Origin::Step(4)), "steps[4], which is not before it"),
+        (|t| t.steps[4].follows = Some(Origin::Step(1)), "finds 0 in x, but steps[1] wrote"),
+        (|t| t.steps[6].follows = Some(Origin::Initial), "has `follows` but writes no word"),
+        (|t| t.steps[6].missed = Some(4), "no newer than the write it saw"),
+        (|t| t.steps[5].synchronizes_with = vec![6], "steps[6], which is not before it"),
+        (|t| t.steps[0].peer = None, "needs another thread as its `peer`"),
+        (|t| t.steps[0].kind = StepKind::Lock, "so it needs `word`"),
+        (|t| t.data_race = Some([1, 7]), "`data_race` names step 7"),
+        (|t| t.data_race = Some([1, 3]), "share no word"),
+        (|t| t.data_race = Some([1, 6]), "two steps of one thread"),
+        (|t| t.starved = vec![Starved::Thread(2)], "`starved` names thread 2"),
+        (|t| t.cure = Some(Cure::Strengthen(Vec::new())), "`cure` changes no ordering"),
+    ];
+    for (damage, expected) in cases {
+        let mut trace = samples::programs::early_store();
+        damage(&mut trace);
+        let message = trace.validate().expect_err(expected).to_string();
+        assert!(message.contains(expected), "{message}");
+    }
+}
+
+#[test]
+fn a_read_is_stale_by_modification_order_and_not_by_time() {
+    let mut trace = samples::programs::early_store();
+    assert_eq!((trace.steps[6].saw, trace.steps[6].missed), (Some(Origin::Step(1)), None));
+
+    (trace.steps[6].saw, trace.steps[6].before) = (None, trace.steps[4].after.clone());
+    trace.link_reads();
+    assert_eq!((trace.steps[6].saw, trace.steps[6].missed), (Some(Origin::Step(4)), Some(1)));
+    trace.validate().unwrap();
 }
 
 #[test]

@@ -46,6 +46,14 @@ fn every_view_shows_them() {
 }
 
 #[test]
+fn a_missing_ordering_is_found_in_them_too() {
+    let trace = Trace::from_json(stored("weak"), "t.json").unwrap();
+    let blame = "but step 8 does not release and step 11 does not acquire.";
+    assert!(trace.summary().unwrap().iter().any(|line| line.ends_with(blame)));
+    assert_eq!(trace.telling_location().unwrap().to_string(), "core/src/gate.rs:178");
+}
+
+#[test]
 fn a_doubt_is_still_told() {
     let summary = Trace::from_json(stored("doubted"), "t.json").unwrap().summary().unwrap();
     assert!(summary.iter().any(|line| line.starts_with("Possibly spurious: loom treats SeqCst")));
