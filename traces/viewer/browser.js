@@ -31,7 +31,7 @@ export function launch() {
 }
 
 /**
- * Opens a tab. `problems` collects its errors and its requests for anything but local files.
+ * Opens a tab. `problems` collects its errors and its requests for anything but local files and inline data.
  * @param {import("puppeteer-core").Browser} browser
  */
 export async function newTab(browser) {
@@ -40,7 +40,7 @@ export async function newTab(browser) {
   const problems = [];
   page.on("pageerror", (error) => problems.push(String(error)));
   page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
-  page.on("request", (request) => request.url().startsWith("file:") || problems.push(request.url()));
+  page.on("request", (request) => /^(file|data):/.test(request.url()) || problems.push(request.url()));
   return { page, problems };
 }
 

@@ -134,10 +134,14 @@ onPage("a click shows that step's memory and source", "lost-wake", async (page) 
 });
 
 onPage("an arrow joins a write to the read that missed it", "stale-read", async (page) => {
-  const [arrow, write, read] = await Promise.all(
-    ["#arrows .missed", '.step[data-step="4"] .box', '.step[data-step="8"] .box'].map((selector) =>
-      page.$eval(selector, (found) => found.getBoundingClientRect().toJSON())),
-  );
+  // Firefox adds a margin for the stroke to a shape's client rectangle, but not to its own box.
+  const arrow = await page.$eval("g.missed", (group) => {
+    const { x, y, width, height } = group.getBBox();
+    const frame = group.ownerSVGElement?.getBoundingClientRect() ?? new DOMRect();
+    return new DOMRect(frame.x + x, frame.y + y, width, height).toJSON();
+  });
+  const [write, read] = await Promise.all([4, 8].map((step) =>
+    page.$eval(`.step[data-step="${step}"] .box`, (box) => box.getBoundingClientRect().toJSON())));
   assert.ok(Math.abs(arrow.right - write.left) < 3 && Math.abs(arrow.left - read.right) < 3);
   assert.ok(arrow.top > write.top && arrow.top < write.bottom && arrow.bottom > read.top && arrow.bottom < read.bottom);
   await page.click('.step[data-step="8"]');

@@ -19,7 +19,10 @@ function placeText({ file, line }) {
  * @param {string} className
  */
 function codeLine(number, text, className = "") {
-  return element("div", className, element("span", "", String(number)), text);
+  // As a margin, the indentation also holds for the rest of a line that wraps.
+  const gutter = element("span", "", String(number));
+  gutter.style.marginRight = `min(${2 + Math.max(text.search(/\S/), 0)}ch, 40%)`;
+  return element("div", className, gutter, text.trimStart());
 }
 
 export function showHeader() {
@@ -139,6 +142,9 @@ export function showSource(current) {
   revealLine();
 }
 
+/** Where `revealLine` left the panels. If they are further down, the reader wants them there. */
+let revealedAt = 0;
+
 /** Scrolls the panels as little as it takes to show the marked line. */
 function revealLine() {
   const [panels, source] = [byId("panels"), byId("source")];
@@ -146,5 +152,8 @@ function revealLine() {
   if (!line) return;
   source.scrollTop += line.getBoundingClientRect().top - source.getBoundingClientRect().top
     - Math.max(source.clientHeight - line.clientHeight, 0) / 2;
-  panels.scrollTop += Math.max(line.getBoundingClientRect().bottom + 4 - panels.getBoundingClientRect().bottom, 0);
+  if (panels.scrollTop > revealedAt) return;
+  panels.scrollTop = 0;
+  panels.scrollTop = Math.max(line.getBoundingClientRect().bottom + 4 - panels.getBoundingClientRect().bottom, 0);
+  revealedAt = panels.scrollTop;
 }

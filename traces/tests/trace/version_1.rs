@@ -1,4 +1,7 @@
-//! Traces that the first release wrote.
+//! Traces of the first release.
+//!
+//! Its command wrote all but two. `doubted` is from its tests. `calls` is made up, since that
+//! engine fails only on a broken core, and the release opens and replays it.
 
 use std::fs;
 use std::path::Path;
@@ -6,8 +9,8 @@ use std::path::Path;
 use corogate_trace::{Cause, TextOptions, Trace};
 use serde_json::Value as Json;
 
-const KEPT: [&str; 7] =
-    ["actors", "doubted", "liveness", "scenario-file", "sequential", "shuttle", "weak"];
+const KEPT: [&str; 8] =
+    ["actors", "calls", "doubted", "liveness", "scenario-file", "sequential", "shuttle", "weak"];
 
 fn stored(name: &str) -> String {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/version-1");
