@@ -6,7 +6,7 @@ use super::Explanation;
 use super::happens_before::{Gap, best_chain};
 use super::wording::listed;
 use crate::modification_order::ModificationOrder;
-use crate::{Cure, Ordering, Origin, Step, StepKind, Strengthening, Trace};
+use crate::{Cure, Ordering, Origin, Step, Strengthening, Trace};
 
 /// How many of the last stale reads and early stores are looked into. Each costs one pass.
 const MAX_SUSPECTS: usize = 64;
@@ -140,11 +140,7 @@ impl Explanation {
     fn access(&self, index: usize) -> String {
         let step = self.step(index);
         let ordering = step.ordering.map(|ordering| format!("{ordering} ")).unwrap_or_default();
-        let operation = match step.kind {
-            StepKind::Read => "read",
-            StepKind::Write => "write",
-            _ => step.short_operation(),
-        };
+        let operation = step.short_operation();
         let word = self.word_of(step);
         let place = step.location.as_ref().map(|at| format!(", {at}")).unwrap_or_default();
         format!("the {ordering}{operation} of {word} (step {}{place})", index + 1)

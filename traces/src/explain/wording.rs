@@ -29,8 +29,8 @@ impl Step {
             (StepKind::Load, "") => "load",
             (StepKind::Store, "") => "store",
             (StepKind::ReadModifyWrite, "") => "update",
-            (StepKind::Read, "") => "read",
-            (StepKind::Write, "") => "write",
+            (StepKind::Read, _) => "read",
+            (StepKind::Write, _) => "write",
             (_, "") => "use",
             (_, operation) => operation,
         }
@@ -73,6 +73,7 @@ impl Explanation {
 
     /// A step as a table shows it, such as `CAS gate[1]: IdleArmed → IdleArmed+Requested`.
     pub fn cell(&self, index: usize, in_full: bool) -> String {
+        use StepKind::{Join, Lock, Spawn, Unlock};
         let step = self.step(index);
         let access = self.effect(step, in_full).map(|(word, effect)| match effect {
             Effect::Reads(value) => format!("{word} = {value}"),
@@ -82,6 +83,8 @@ impl Explanation {
         let (main, aside) = if step.is_access() {
             let access = access.as_deref().unwrap_or(self.word_of(step));
             (format!("{} {access}", step.short_operation()), step.text.clone())
+        } else if matches!(step.kind, Spawn | Join | Lock | Unlock) {
+            (self.event(step), step.text.clone())
         } else {
             (self.event(step), access)
         };

@@ -41,7 +41,8 @@ pub struct Step {
     /// The source line.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub location: Option<Location>,
-    /// Words for the reader: see each [`StepKind`]. On a read or a write, a remark.
+    /// Words for the reader: see each [`StepKind`]. On an access, a lock, a spawn or a join, a
+    /// remark.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
     /// The other thread of a send, a delivery, a wake, a spawn or a join.
@@ -101,7 +102,8 @@ pub enum StepKind {
     /// Signals a platform primitive, or returns from one. The text is a phrase such as
     /// `rings the doorbell`.
     Wake,
-    /// Takes one of several alternatives. The text says which.
+    /// Takes one of several alternatives. The text says which. Folds leave out a choice whose
+    /// text starts with `not to`.
     Choice,
     /// Sends the message that the text names.
     Send,
