@@ -15,16 +15,20 @@ pub(crate) fn prose(text: &str) -> String {
     visible(text, MAX_PROSE)
 }
 
-fn visible(text: &str, limit: usize) -> String {
+/// Spells out each character that would act on a terminal or break a line, or that XML forbids.
+pub fn printable(text: &str) -> String {
     let mut out = String::new();
-    let mut chars = text.chars();
-    for c in chars.by_ref().take(limit) {
+    for c in text.chars() {
         if is_control(c) { out.extend(c.escape_default()) } else { out.push(c) }
     }
-    if chars.next().is_some() {
-        out.push('…');
-    }
     out
+}
+
+fn visible(text: &str, limit: usize) -> String {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => printable(&text[..end]) + "…",
+        None => printable(text),
+    }
 }
 
 /// Includes the characters that break lines or reverse the text around them, and those XML bans.

@@ -48,7 +48,8 @@ mod text;
 mod validate;
 
 pub use error::{Cause, Error, Invalid, Part};
-pub use file::{FORMAT_VERSION, MAX_FILE_BYTES, write_atomically};
+pub use escape::printable;
+pub use file::{FORMAT_VERSION, MAX_FILE_BYTES, replaced_file, write_atomically};
 pub use model::{
     Call, Cure, Ending, Engine, Ordering, Origin, Parameters, Starved, Step, StepKind,
     Strengthening, Thread, Trace, Value, Version1, Word,

@@ -9,10 +9,12 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
-use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use corogate_spec::Refusal;
+
+use crate::files::{self, shell_word};
 use crate::fuzz::{Campaign, Generator, Progress, script_of_input, shrink};
 use crate::lang::{InputError, Line, Script, Words, decode, lines, printable, read_bytes};
 use crate::play::{CoreSide, Failure, MakeCore, Player, play};
@@ -73,13 +75,25 @@ impl<'a> Session<'a> {
         let mut player = Player::new((self.core)(&script.fitted_settings()));
         let mut out = BufWriter::new(&mut *self.out);
         let mut failure = None;
+        // The latest line that found its table full, which explains a name that is missing later.
+        let mut full_table = None;
         for line in &script.lines {
-            match player.line(line) {
+            let played = player.line(line);
+            let is_made = !matches!(played, Err(Failure::Input(_)));
+            let is_full = is_made && player.refusal().is_some_and(Refusal::is_about_capacity);
+            let hint = if is_full { script.settings.capacity_hint(line.call) } else { None };
+            if let Some(hint) = &hint {
+                full_table = Some(format!("line {} found no free slot: {hint}", line.number));
+            }
+            match played {
                 Ok(_) if line.expected.is_some() => {}
                 Ok(reply) => {
                     write!(out, "{}", Line::new(line.number, line.call, Some(reply.into())))?;
-                    player.refusal().iter().try_for_each(|reason| write!(out, "  # {reason}"))?;
-                    writeln!(out)?;
+                    match (player.refusal(), hint) {
+                        (Some(reason), Some(hint)) => writeln!(out, "  # {reason}: {hint}")?,
+                        (Some(reason), None) => writeln!(out, "  # {reason}")?,
+                        (None, _) => writeln!(out)?,
+                    }
                 }
                 Err(stopped) => {
                     failure = Some(stopped);
@@ -92,9 +106,18 @@ impl<'a> Session<'a> {
         match failure {
             None => writeln!(self.out, "# {}: ok, {}", shown(path), calls(&script))
                 .map(|()| Status::Passed),
-            Some(Failure::Input(error)) => self.bad_input(error, path),
+            Some(Failure::Input(mut error)) => {
+                if let Some(full_table) = full_table {
+                    error.message += &format!("; {full_table}");
+                }
+                self.bad_input(error, path)
+            }
             Some(mismatch) => {
-                writeln!(self.out, "{}:{mismatch}", shown(path)).map(|()| Status::Failed)
+                writeln!(self.out, "{}:{mismatch}", shown(path))?;
+                if let Some(full_table) = full_table {
+                    writeln!(self.out, "  {full_table}")?;
+                }
+                Ok(Status::Failed)
             }
         }
     }
@@ -138,7 +161,7 @@ impl<'a> Session<'a> {
             }
             Ok(Some(script)) => {
                 let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-                self.save(&script, folder, &format!("{stem}-shrunk"))
+                self.save(&script, folder, &format!("{}-shrunk", files::plain_stem(&stem)))
             }
         }
     }
@@ -167,17 +190,20 @@ impl<'a> Session<'a> {
 
     /// The finding is printed first, so that it survives a folder that cannot be written.
     fn save(&mut self, script: &Script, folder: &Path, stem: &str) -> io::Result<Status> {
-        let path = folder.join(format!("{stem}.seq"));
-        let text = format!("# Replay: {} {}\n{script}", self.replay, printable(&quoted(&path)));
+        let mut candidates = files::numbered(stem).map(|stem| {
+            let path = folder.join(format!("{stem}.seq"));
+            let text = format!("# Replay: {} {}\n{script}", self.replay, shell_word(&path));
+            (path, text)
+        });
+        let free = candidates.find(|(path, text)| files::is_free(path, text));
+        let (path, text) = free.expect("the numbers never end");
         writeln!(self.out, "shrunk to {}:\n\n{text}", calls(script))?;
         if let Ok(Err(mismatch)) =
             Script::parse(text.as_bytes()).map(|saved| play(&saved, self.core))
         {
             writeln!(self.out, "{}:{mismatch}", shown(&path))?;
         }
-        match fs::create_dir_all(folder)
-            .and_then(|()| corogate_trace::write_atomically(&path, text))
-        {
+        match files::write_new(&path, &text) {
             Ok(()) => writeln!(self.out, "saved as {}", shown(&path)).map(|()| Status::Failed),
             Err(cause) => {
                 self.bad_input(InputError::new(format!("cannot save the finding: {cause}")), &path)
@@ -201,13 +227,6 @@ fn is_plain_text(bytes: &[u8]) -> bool {
 
 fn shown(path: &Path) -> String {
     printable(&path.to_string_lossy())
-}
-
-/// A path as one word of a POSIX shell.
-fn quoted(path: &Path) -> String {
-    let text = path.to_string_lossy();
-    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
-    if is_plain { text.into_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 fn calls(script: &Script) -> String {

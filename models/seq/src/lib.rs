@@ -13,6 +13,7 @@
 #![forbid(unsafe_code)]
 
 pub mod command;
+pub mod files;
 pub mod fuzz;
 pub mod lang;
 pub mod play;

@@ -55,6 +55,15 @@ fn a_mismatch_shows_the_line_and_all_three_results() {
 }
 
 #[test]
+fn a_full_table_names_its_capacity() {
+    let eight = "register\n".repeat(8);
+    for rest in ["register", "register -> e9", "register -> refused\nbind e9"] {
+        let (_, out, err) = run(&format!("{eight}{rest}"));
+        assert!((out + &err).contains("the capacity is 8, which `capacity executors N`"), "{rest}");
+    }
+}
+
+#[test]
 fn run_goes_on_after_a_bad_file_and_exits_2() {
     let folder = TempDir::new().unwrap();
     let files = [

@@ -1,6 +1,6 @@
 //! Files as people type them, and the errors for those that cannot be read.
 
-use corogate_seq::lang::{Kind, MAX_FILE_BYTES, Reply, Script, Word};
+use corogate_seq::lang::{Expected, Kind, MAX_FILE_BYTES, Reply, Script, Word};
 use corogate_seq::play::{CoreSide, play};
 
 const PLAIN: &str = "capacity waits 2\nregister -> e1\nwait-open -> w1\nnotify w1 e1 0xff -> posted published|coalesced\n";
@@ -60,12 +60,31 @@ fn a_typo_gets_its_place_and_the_nearest_word() {
         ("\u{A0}request w2", "1:10", "e2"),
         ("request e0", "1:9", "e1"),
         ("spawn ta f1", "1:7", "at"),
-        ("poll ok", "1:6", "->"),
     ];
     for (text, place, nearest) in cases {
         let message = error(text);
         assert!(message.starts_with(&format!("{place}: expected ")), "{message}");
         assert!(message.ends_with(&format!("did you mean `{nearest}`?")), "{message}");
+    }
+}
+
+#[test]
+fn a_word_that_is_like_none_gets_no_suggestion() {
+    for text in ["// comment", "; note", "hello", "poll -> maybe"] {
+        assert!(!error(text).contains("did you mean"), "{}", error(text));
+    }
+}
+
+#[test]
+fn each_result_of_the_conformance_files_is_among_those_of_its_call() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../traces/conformance");
+    let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    for path in paths.filter(|path| path.extension().is_some_and(|ending| ending == "seq")) {
+        let script = Script::read(&path).unwrap();
+        for (line, reply) in script.lines.iter().zip(play(&script, &CoreSide::shipped).unwrap()) {
+            let impossible = Expected::from(reply).impossible_word(&line.call.results());
+            assert!(reply == Reply::REFUSED || impossible.is_none(), "{line}");
+        }
     }
 }
 
@@ -111,7 +130,8 @@ fn a_written_result_accepts_only_what_it_says() {
     let cases = [
         ("closed|stale", Reply::Word(Word::Stale), true),
         ("closed|stale", Reply::Word(Word::Invalid), false),
-        ("posted", Reply::Notified(Word::Published), false),
+        ("posted", Reply::Notified(Word::Published), true),
+        ("published", Reply::Notified(Word::Published), false),
         ("posted published", Reply::Word(Word::Posted), false),
         ("posted published|coalesced", Reply::Notified(Word::Coalesced), true),
         ("completed", Reply::Completed(7), true),
@@ -119,7 +139,7 @@ fn a_written_result_accepts_only_what_it_says() {
         ("completed 6|7", Reply::Completed(7), true),
         ("panic-complete t1", Reply::Panicked(t1, 7), true),
         ("panic-complete t1", Reply::Panicked(t2, 7), false),
-        ("panic-complete", Reply::Panicked(t1, 0), false),
+        ("panic-complete", Reply::Panicked(t1, 0), true),
     ];
     for (written, reply, accepted) in cases {
         let script = Script::parse(format!("poll -> {written}").as_bytes()).unwrap();

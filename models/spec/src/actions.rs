@@ -103,7 +103,7 @@ impl Spec {
                 Ok(Step::Yield(task))
             }
             Resumed::Await(child) => {
-                require(self.awaits < self.config.awaits, "no room for another awaiting frame")?;
+                require(self.awaits < self.config.awaits, Refusal::NO_AWAIT)?;
                 self.awaits += 1;
                 self.live_task(task).frames.push(child);
                 Ok(Step::Action(self.issue(task, ActionKind::CheckResume)))
@@ -145,6 +145,15 @@ impl Spec {
 
     /// Answers any of the three kinds of destroy.
     pub fn destroyed(&mut self, action: Action) -> Result<Step, Refusal> {
+        let step = self.destroy_frame(action)?;
+        if step == Step::TerminalClose {
+            self.force_close(self.phase);
+        }
+        Ok(step)
+    }
+
+    /// As [`destroyed`](Self::destroyed), but a terminal close only gets its phase.
+    pub(crate) fn destroy_frame(&mut self, action: Action) -> Result<Step, Refusal> {
         use ActionKind::{CancelDestroy, CheckResume, Destroy, PanicDestroy};
         self.require_outstanding(action)?;
         let is_destroy = matches!(action.kind, Destroy | PanicDestroy | CancelDestroy);
@@ -165,7 +174,7 @@ impl Spec {
         self.action = None;
         self.remove_task(action.task);
         if self.tasks.is_empty() && end != End::Cancel {
-            self.force_close(Phase::Terminal(action.task, end));
+            self.phase = Phase::Terminal(action.task, end);
             return Ok(Step::TerminalClose);
         }
         Ok(Step::Ended(action.task, end))

@@ -56,7 +56,9 @@ impl Spec {
 
     /// Polls, then starts the first ready task, if there is one.
     pub fn next_task(&mut self) -> Result<Option<Action>, Refusal> {
-        self.poll()?;
+        if !std::mem::take(&mut self.skips_poll) {
+            self.poll()?;
+        }
         Ok(self.start_ready(ActionKind::CheckResume))
     }
 
@@ -74,7 +76,7 @@ impl Spec {
     /// Polls, then commits to sleep if tasks are parked and none is ready. Tells whether it did.
     pub fn prepare_sleep(&mut self) -> Result<bool, Refusal> {
         self.poll()?;
-        let sleep = self.ready.is_empty() && self.parked_count() > 0;
+        let sleep = self.has_only_parked_tasks();
         if sleep {
             self.bound_gate().idle_armed = true;
             self.phase = Phase::Asleep;
@@ -82,22 +84,35 @@ impl Spec {
         Ok(sleep)
     }
 
+    pub(crate) fn has_only_parked_tasks(&self) -> bool {
+        self.ready.is_empty() && self.parked_count() > 0
+    }
+
     /// Leaves a sleep, whether or not the doorbell rang, and polls.
     pub fn wake(&mut self) -> Result<(), Refusal> {
+        self.leave_sleep()?;
+        self.poll()
+    }
+
+    pub(crate) fn leave_sleep(&mut self) -> Result<(), Refusal> {
         require(self.phase == Phase::Asleep, "the owner is not asleep")?;
         self.bound_gate().idle_armed = false;
         self.phase = Phase::Awake;
-        self.poll()
+        Ok(())
     }
 
     /// Seals the gate between tasks. It does not poll, and it loses to a request.
     pub fn begin_close(&mut self) -> Result<(), Refusal> {
+        self.require_closable()?;
+        self.shut_out_producers(Phase::Closing);
+        Ok(())
+    }
+
+    pub(crate) fn require_closable(&mut self) -> Result<(), Refusal> {
         self.require_between_tasks()?;
         require(self.parked_count() == 0, "a task is parked")?;
         require(self.waits.occupied() == 0, "a wait is not retired")?;
-        require(!self.bound_gate().requested, "a request is published")?;
-        self.shut_out_producers(Phase::Closing);
-        Ok(())
+        require(!self.bound_gate().requested, "a request is published")
     }
 
     /// Seals the gate between tasks, whatever is ready, parked, open or requested.
@@ -190,11 +205,11 @@ impl Spec {
         Ok(())
     }
 
-    fn bound_gate(&mut self) -> &mut Gate {
+    pub(crate) fn bound_gate(&mut self) -> &mut Gate {
         self.gates.live(self.bound.expect("the driver is bound"))
     }
 
-    fn require_between_tasks(&self) -> Result<(), Refusal> {
+    pub(crate) fn require_between_tasks(&self) -> Result<(), Refusal> {
         require(self.phase == Phase::Awake, "the driver is unbound, asleep or closing")?;
         require(self.action.is_none(), "an action is outstanding")
     }

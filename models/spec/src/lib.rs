@@ -5,7 +5,7 @@
 //! with `corogate-core`: this is the second opinion that the core is compared with.
 //!
 //! Read the files in this order: `slots` (handles and generations), `gates`, `waits`, `tasks`,
-//! `actions`, `driver`. Every call checks first and changes afterwards, so a [`Refusal`] changes
+//! `actions`, `driver`, and `steps`, which splits the driver's calls into their atomic parts. Every call checks first and changes afterwards, so a [`Refusal`] changes
 //! nothing.
 //!
 //! ```
@@ -30,6 +30,7 @@ mod actions;
 mod driver;
 mod gates;
 mod slots;
+mod steps;
 mod tasks;
 mod waits;
 
@@ -40,6 +41,7 @@ pub use actions::{Action, ActionKind, End, Resumed, Step};
 pub use driver::Phase;
 pub use gates::{Gate, Request};
 pub use slots::{Handle, Life};
+pub use steps::{DriverCall, Steps};
 pub use tasks::{Frame, Task, TaskId, TaskState};
 pub use waits::{Outcome, Post, Progress, Wait, WaitClose};
 
@@ -87,6 +89,16 @@ impl Default for Config {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Refusal(pub &'static str);
 
+impl Refusal {
+    const NO_SLOT: &str = "no slot is free";
+    const NO_AWAIT: &str = "no room for another awaiting frame";
+
+    /// Whether a refusal's text says that a table is full.
+    pub fn is_about_capacity(reason: &str) -> bool {
+        [Self::NO_SLOT, Self::NO_AWAIT].contains(&reason)
+    }
+}
+
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.0)
@@ -107,12 +119,14 @@ pub struct Spec {
     /// The gate that the driver holds.
     bound: Option<Handle>,
     phase: Phase,
+    /// See [`Spec::skip_next_poll`].
+    skips_poll: bool,
 
     waits: Slots<Wait>,
     waits_opened: u64,
     /// Waits that are not quiesced yet, by the order in which they were opened.
     unquiesced: BTreeMap<u64, Handle>,
-    /// Posts that are claimed and not yet published.
+    /// Posts and wakes that are claimed and not yet published.
     claims: u32,
     /// Posts that no poll has drained, oldest first.
     posted: VecDeque<Handle>,
@@ -143,6 +157,7 @@ impl Spec {
             gates: Slots::new(config.executors, config.generation_bits),
             bound: None,
             phase: Phase::Unbound,
+            skips_poll: false,
             waits: Slots::new(config.waits, config.generation_bits),
             waits_opened: 0,
             unquiesced: BTreeMap::new(),

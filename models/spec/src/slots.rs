@@ -85,7 +85,7 @@ impl<T> Slots<T> {
     /// Takes the slot that was freed last, or else the first that was never used.
     pub fn occupy(&mut self, value: T) -> Result<u32, Refusal> {
         if self.free.is_empty() {
-            require(self.used.len() < self.capacity as usize, "no slot is free")?;
+            require(self.used.len() < self.capacity as usize, Refusal::NO_SLOT)?;
             self.used.push(Slot { generation: 0, value: None });
         }
         let slot = self.free.pop().unwrap_or(self.used.len() as u32);

@@ -41,8 +41,8 @@ pub struct Task {
 /// What a wake handle names.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct TaskSlot {
-    task: TaskId,
-    queued: bool,
+    pub task: TaskId,
+    pub queued: bool,
 }
 
 impl Spec {
@@ -91,6 +91,15 @@ impl Spec {
 
     /// Producer: queues a wake for the next poll.
     pub fn post_wake(&mut self, handle: Handle) -> Post {
+        let heard = self.claim_wake(handle);
+        if heard == Post::Posted {
+            self.publish_wake(handle);
+        }
+        heard
+    }
+
+    /// Producer: the first part of a wake, which decides its result.
+    pub fn claim_wake(&mut self, handle: Handle) -> Post {
         let slot = handle.unpack().0;
         match self.task_slots.get_mut(handle) {
             Err(miss) => miss.into(),
@@ -98,10 +107,16 @@ impl Spec {
             Ok(entry) if entry.queued => Post::Duplicate,
             Ok(entry) => {
                 entry.queued = true;
-                self.woken.push_back(slot);
+                self.claims += 1;
                 Post::Posted
             }
         }
+    }
+
+    /// Producer: shows a wake whose claim has won to the next poll.
+    pub fn publish_wake(&mut self, handle: Handle) {
+        self.claims -= 1;
+        self.woken.push_back(handle.unpack().0);
     }
 
     /// Readies a suspended task at once. Any other task gets a token for its next suspend.
@@ -115,13 +130,28 @@ impl Spec {
     }
 
     pub(crate) fn drain_wakes(&mut self) {
-        while let Some(slot) = self.woken.pop_front() {
-            let entry = self.task_slots.at(slot);
-            entry.queued = false;
-            let task = entry.task;
-            if self.wake_task(task).is_err() {
-                self.task_slots.vacate(slot);
-            }
+        for slot in self.take_wakes() {
+            self.rearm(slot);
+        }
+    }
+
+    /// Delivers the queued wakes. Gives their slots, newest first, which still count as queued.
+    pub(crate) fn take_wakes(&mut self) -> Vec<u32> {
+        let slots = std::mem::take(&mut self.woken);
+        for slot in &slots {
+            let task = self.task_slots.at(*slot).task;
+            // A wake for a task that has ended is dropped.
+            let _ = self.wake_task(task);
+        }
+        slots.into_iter().rev().collect()
+    }
+
+    /// Lets the next wake in, or frees the slot of a task that has ended.
+    pub(crate) fn rearm(&mut self, slot: u32) {
+        let entry = self.task_slots.at(slot);
+        entry.queued = false;
+        if !self.tasks.contains_key(&entry.task) {
+            self.task_slots.vacate(slot);
         }
     }
 

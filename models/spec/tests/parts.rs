@@ -1,6 +1,8 @@
-//! A producer's call in parts. Whole calls are tested through `.seq` files in `corogate-seq`.
+//! Calls in parts. Whole calls are tested through `.seq` files in `corogate-seq`.
 
-use corogate_spec::{Config, Outcome, Post, Refusal, Request, Spec, WaitClose};
+use corogate_spec::{
+    Config, DriverCall, Outcome, Phase, Post, Refusal, Request, Resumed, Spec, WaitClose,
+};
 
 #[test]
 fn a_claim_wins_but_no_poll_sees_it_until_it_is_published() -> Result<(), Refusal> {
@@ -56,4 +58,33 @@ fn a_seal_may_fall_between_admission_and_effect() -> Result<(), Refusal> {
 
     spec.unpin(executor)?;
     spec.quiesce(executor)
+}
+
+#[test]
+fn a_request_between_the_steps_of_a_sleep_keeps_the_owner_awake() -> Result<(), Refusal> {
+    let mut start = Spec::new(Config::default());
+    let executor = start.register()?;
+    start.bind(executor)?;
+    start.spawn(0x10)?;
+    let check = start.next_task()?.expect("a task is ready");
+    let resume = start.checked(check, false)?;
+    start.resumed(resume, Resumed::Suspend)?;
+
+    let mut heard = Vec::new();
+    for steps_before in [0, 2, 4, 7] {
+        let mut spec = start.clone();
+        let mut steps = spec.begin(DriverCall::PrepareSleep)?;
+        (0..steps_before).for_each(|_| spec.step(&mut steps));
+        let request = spec.request(executor);
+        while !steps.is_done() {
+            spec.step(&mut steps);
+        }
+        heard.push((request, spec.phase()));
+    }
+    let acknowledged = (Request::Published, Phase::Asleep);
+    let stops_the_arm = (Request::Published, Phase::Awake);
+    let stops_the_commit = (Request::IdleWake, Phase::Awake);
+    let rings = (Request::IdleWake, Phase::Asleep);
+    assert_eq!(heard, [acknowledged, stops_the_arm, stops_the_commit, rings]);
+    Ok(())
 }

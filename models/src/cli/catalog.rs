@@ -1,5 +1,6 @@
 //! Every scenario that the command knows, whichever engines run it.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use corogate_trace::Engine;
@@ -33,6 +34,10 @@ impl Subject {
             actors: None,
             calls: None,
         }
+    }
+
+    pub fn is_file(&self) -> bool {
+        self.model.as_ref().is_some_and(|model| model.text.is_some())
     }
 
     pub fn runs_on(&self, engine: Engine) -> bool {
@@ -82,7 +87,7 @@ pub(super) fn select(patterns: &[String]) -> Result<Vec<Subject>, Error> {
     let known: Vec<_> = subjects.iter().map(|subject| subject.name.as_str()).collect();
     let mut chosen = Vec::new();
     let (files, names): (Vec<_>, Vec<_>) =
-        patterns.iter().partition(|pattern| scenario_file::is_path(pattern, &known));
+        patterns.iter().partition(|pattern| means_file(pattern, &known));
     for pattern in names {
         match names::matching(pattern, &known) {
             found if found.is_empty() => {
@@ -94,6 +99,19 @@ pub(super) fn select(patterns: &[String]) -> Result<Vec<Subject>, Error> {
     let is_chosen = |subject: &&Subject| patterns.is_empty() || chosen.contains(&&*subject.name);
     let files = scenario_file::read_all(&files)?.into_iter().map(Subject::of);
     Ok(subjects.iter().filter(is_chosen).cloned().chain(files).collect())
+}
+
+/// A file that happens to have a pattern's name counts only if it is a scenario, or if the
+/// pattern matches nothing else.
+fn means_file(pattern: &str, built_in: &[&str]) -> bool {
+    let path = Path::new(pattern);
+    if scenario_file::is_path(pattern) {
+        return true;
+    }
+    if !path.is_file() || built_in.contains(&pattern) {
+        return false;
+    }
+    scenario_file::is_scenario(path) || names::matching(pattern, built_in).is_empty()
 }
 
 /// What a worker process or a replay needs to build a scenario again.

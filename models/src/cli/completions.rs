@@ -29,6 +29,8 @@ pub(super) fn run(args: &Args) -> Outcome {
         _ => arg,
     };
     let mut command = Cli::command().mut_subcommands(|command| command.mut_args(with_names));
-    clap_complete::generate(args.shell, &mut command, "corogate", &mut console::Out);
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut command, "corogate", &mut script);
+    console::print_verbatim(&String::from_utf8_lossy(&script));
     Ok(Exit::NothingFound)
 }

@@ -1,10 +1,10 @@
 //! The two output streams. A reader that goes away changes neither the work nor the exit code.
 
-use std::env;
-use std::io::{self, ErrorKind, IsTerminal, Write};
-use std::path::Path;
+use std::io::{self, ErrorKind, Write};
 use std::sync::OnceLock;
 
+use anstream::{AutoStream, ColorChoice};
+pub(super) use corogate_seq::files::shell_word;
 use corogate_trace::TextOptions;
 use serde::Serialize;
 
@@ -15,47 +15,87 @@ pub(super) const WIDTH: usize = 80;
 
 static FIRST_FAILURE: OnceLock<io::Error> = OnceLock::new();
 
-/// Standard output. A failed write is kept for [`finish`].
-pub(super) struct Out;
+/// Hands whole lines to [`print`] or [`eprint`], for code that wants a [`Write`].
+pub(super) struct Lines {
+    print: fn(&str),
+    unfinished: Vec<u8>,
+}
 
-impl Write for Out {
+impl Lines {
+    pub fn to(print: fn(&str)) -> Self {
+        Self { print, unfinished: Vec::new() }
+    }
+}
+
+impl Write for Lines {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if FIRST_FAILURE.get().is_none()
-            && let Err(error) = io::stdout().write_all(bytes)
-        {
-            FIRST_FAILURE.get_or_init(|| error);
+        let whole = bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1);
+        if whole > 0 {
+            self.unfinished.extend(&bytes[..whole]);
+            self.flush()?;
         }
+        self.unfinished.extend(&bytes[whole..]);
         Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        if let Err(error) = io::stdout().flush() {
-            FIRST_FAILURE.get_or_init(|| error);
-        }
+        (self.print)(&String::from_utf8_lossy(&self.unfinished));
+        self.unfinished.clear();
         Ok(())
     }
 }
 
 /// Fails if output was lost that somebody wanted, as on a full disk.
 pub(super) fn finish() -> Result<(), Error> {
-    let _ = Out.flush();
+    if let Err(error) = io::stdout().flush() {
+        FIRST_FAILURE.get_or_init(|| error);
+    }
     match FIRST_FAILURE.get().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
         Some(error) => Err(Error(format!("cannot write to standard output: {error}"))),
         None => Ok(()),
     }
 }
 
+/// Writes to standard output. No part of `text` can act as a command of a CI runner.
 pub(super) fn print(text: &str) {
-    let _ = Out.write_all(text.as_bytes());
+    print_verbatim(&inert(text));
+}
+
+/// For text that holds nothing of a user's, or has escaped it. A failure is kept for [`finish`].
+pub(super) fn print_verbatim(text: &str) {
+    if FIRST_FAILURE.get().is_none()
+        && let Err(error) = io::stdout().write_all(text.as_bytes())
+    {
+        FIRST_FAILURE.get_or_init(|| error);
+    }
 }
 
 pub(super) fn print_json(value: &impl Serialize) {
     print(&(serde_json::to_string_pretty(value).expect("every key is a string") + "\n"));
 }
 
-/// Writes to standard error, whose failure cannot be reported anywhere.
+/// As [`print`], to standard error.
 pub(super) fn eprint(text: &str) {
+    eprint_verbatim(&inert(text));
+}
+
+/// A failure of standard error cannot be reported anywhere.
+pub(super) fn eprint_verbatim(text: &str) {
     let _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// GitHub's runner obeys a line that starts with `::`, and `##[` anywhere in one. Azure's obeys
+/// `##vso[`. One character of each is spelled out, in a form that leaves JSON's meaning alone.
+pub(super) fn inert(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        if line.trim_start().starts_with("::") {
+            safe += &line.replacen(':', r"\u003a", 1);
+        } else {
+            safe += line;
+        }
+    }
+    safe.replace("##[", r"##\u005b").replace("##vso[", r"##vso\u005b")
 }
 
 pub(super) fn error(message: &str) {
@@ -78,23 +118,9 @@ pub(super) fn hanging(head: &str, text: &str) -> String {
     textwrap::fill(&printable(text), options) + "\n"
 }
 
-/// Spells out the characters that would act on a terminal, or that XML forbids. Newlines stay.
+/// As [`corogate_trace::printable`], but newlines stay.
 pub(super) fn printable(text: &str) -> String {
-    let is_active = |c: char| {
-        matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
-            || c.is_control() && c != '\n'
-    };
-    text.chars()
-        .map(|c| if is_active(c) { c.escape_default().collect() } else { c.to_string() })
-        .collect()
-}
-
-/// A path as one word of a POSIX shell.
-pub(super) fn shell_word(path: impl AsRef<Path>) -> String {
-    let text = printable(&path.as_ref().to_string_lossy()).replace('\n', r"\n");
-    let text = if text.starts_with('-') { format!("./{text}") } else { text };
-    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
-    if is_plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
+    text.split('\n').map(corogate_trace::printable).collect::<Vec<_>>().join("\n")
 }
 
 /// Such as `1,234,567`.
@@ -110,13 +136,8 @@ pub(super) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// Whether `stream` is a terminal that understands escape sequences.
-pub(super) fn is_interactive(stream: &impl IsTerminal) -> bool {
-    stream.is_terminal() && env::var_os("TERM").is_none_or(|name| name != "dumb")
-}
-
 pub(super) fn has_color() -> bool {
-    is_interactive(&io::stdout()) && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+    AutoStream::choice(&io::stdout()) != ColorChoice::Never
 }
 
 /// How a trace is laid out on standard output.

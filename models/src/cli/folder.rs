@@ -4,10 +4,12 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use corogate_seq::files::numbered;
 use corogate_trace::Trace;
 
 use super::console;
 use super::exit::Error;
+use super::file::{self, Kind};
 
 const DEFAULT: &str = "corogate-out";
 
@@ -38,11 +40,19 @@ impl Folder {
         Ok(())
     }
 
-    /// Saves `trace` as `stem.json`.
-    pub fn save(&self, stem: &str, trace: &Trace) -> Result<PathBuf, Error> {
+    /// Saves `trace` as `stem.json`, in place of an earlier run's. If that name is one of `taken`
+    /// or belongs to a file that must stay, the stem gets a number.
+    pub fn save(&self, stem: &str, trace: &Trace, taken: &[PathBuf]) -> Result<PathBuf, Error> {
         let folder = self.path();
         fs::create_dir_all(folder).map_err(|cause| Error::in_file(folder, cause))?;
-        let path = folder.join(format!("{stem}.json"));
+        // Some file systems ignore letter case.
+        let folded = |path: &Path| path.to_string_lossy().to_lowercase();
+        let is_free = |path: &PathBuf| {
+            taken.iter().all(|other| folded(other) != folded(path))
+                && file::check_replaceable(path, Kind::Trace).is_ok()
+        };
+        let mut paths = numbered(stem).map(|stem| folder.join(format!("{stem}.json")));
+        let path = paths.find(is_free).expect("the numbers never end");
         trace.write(&path)?;
         Ok(path)
     }
@@ -50,41 +60,13 @@ impl Folder {
 
 /// Makes a folder, and tries it.
 pub(super) fn prepare(path: &Path) -> Result<(), Error> {
+    if file::is_dash(path) {
+        return Err(Error("`-` is standard output, and this option takes a folder".to_owned()));
+    }
     make_writable(path).map_err(|cause| Error::in_file(path, format!("cannot write here: {cause}")))
 }
 
-/// Makes the folder of a file that will be written later, and tries it.
-pub(super) fn prepare_file(path: &Path) -> Result<(), Error> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-    let ready = match fs::metadata(path) {
-        Ok(found) if found.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
-        // A device or a pipe is written in place.
-        Ok(found) if !found.is_file() => Ok(()),
-        _ => make_writable(folder.unwrap_or(Path::new("."))),
-    };
-    ready.map_err(|cause| unwritable(path, &cause))
-}
-
-/// Refuses an output file that is one of the inputs.
-pub(super) fn spare(inputs: &[impl AsRef<Path>], output: &Path) -> Result<(), Error> {
-    let Ok(target) = output.canonicalize() else { return Ok(()) };
-    let is_target = |input: &Path| input.canonicalize().is_ok_and(|input| input == target);
-    if target.is_file() && inputs.iter().any(|input| is_target(input.as_ref())) {
-        return Err(Error::in_file(output, "it is an input, and would be overwritten"));
-    }
-    Ok(())
-}
-
-/// Writes a file whole or not at all.
-pub(super) fn write_file(path: &Path, content: &str) -> Result<(), Error> {
-    corogate_trace::write_atomically(path, content).map_err(|cause| unwritable(path, &cause))
-}
-
-fn unwritable(path: &Path, cause: &io::Error) -> Error {
-    Error::in_file(path, format!("cannot write this file: {cause}"))
-}
-
-fn make_writable(folder: &Path) -> io::Result<()> {
+pub(super) fn make_writable(folder: &Path) -> io::Result<()> {
     if !folder.exists() {
         fs::create_dir_all(folder)?;
     }

@@ -1,13 +1,13 @@
-//! `corogate fuzz` and `corogate shrink`
+//! `corogate fuzz`
 
 use std::io;
 use std::num::NonZero;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use corogate_seq::command::{Session, Status};
 use corogate_seq::fuzz::Campaign;
 
+use super::console::Lines;
 use super::exit::{Error, Exit, Outcome};
 use super::folder::Folder;
 use super::pool::{Limits, Watch};
@@ -24,11 +24,6 @@ Examples:
   corogate fuzz
   corogate fuzz --fault generation-unchecked
   corogate fuzz --seed 7 --max-time 60 --out findings";
-
-const SHRINK_EXAMPLES: &str = "\
-Examples:
-  corogate shrink failing.seq
-  corogate shrink fuzz/artifacts/executor/crash-1a2b --out findings";
 
 /// Compare the core with the reference spec on generated sequences and races
 #[derive(clap::Args)]
@@ -61,19 +56,6 @@ pub(super) struct Args {
 enum Kind {
     Sequences,
     Races,
-}
-
-/// Cut a failing .seq file or a libFuzzer crash down until no call can go
-#[derive(clap::Args)]
-#[command(after_help = SHRINK_EXAMPLES)]
-pub(super) struct ShrinkArgs {
-    /// A sequence, a scenario file, or a raw input of a fuzz target
-    file: PathBuf,
-    /// Plant one of `corogate faults`
-    #[arg(long, value_name = "NAME")]
-    fault: Option<String>,
-    #[command(flatten)]
-    out: Folder,
 }
 
 pub(super) fn run(args: &Args) -> Outcome {
@@ -109,19 +91,10 @@ pub(super) fn run(args: &Args) -> Outcome {
             races::fuzz(&Campaign { runs, max_time, ..whole }, None, stop, &args.out)
         }
     }?;
-    if let Some(Fault { name, .. }) = fault.filter(|_| exit != Exit::Found) {
+    if let Some(Fault { name, .. }) = fault.filter(|_| exit == Exit::NothingFound) {
         console::print(&format!("NOT CAUGHT: these samples missed the planted fault {name}.\n"));
     }
     Ok(exit)
-}
-
-pub(super) fn shrink(args: &ShrinkArgs) -> Outcome {
-    let fault = args.fault.as_deref().map(names::fault).transpose()?;
-    args.out.prepare()?;
-    match races::shrink(&args.file, fault, &args.out)? {
-        Some(exit) => Ok(exit),
-        None => with_session(fault, &|| false, |it| it.shrink(&args.file, args.out.path())),
-    }
 }
 
 /// Runs a command on plain sequences, with the fault in the core if there is one.
@@ -130,7 +103,7 @@ pub(super) fn with_session(
     stop: &(dyn Fn() -> bool + Sync),
     command: impl FnOnce(&mut Session<'_>) -> io::Result<Status>,
 ) -> Outcome {
-    let (mut out, mut err) = (console::Out, io::stderr());
+    let (mut out, mut err) = (Lines::to(console::print), Lines::to(console::eprint));
     let Some(fault) = fault else {
         return Ok(command(&mut Session { stop, ..Session::new(&mut out, &mut err) })?.into());
     };

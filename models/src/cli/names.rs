@@ -7,6 +7,8 @@ use crate::faults::{self, Fault};
 
 /// The most characters of a wrong name that are compared and shown.
 const MAX_NAME: usize = 80;
+/// Of two measures that each run from 0 to 1. A name that is less alike is no suggestion.
+const MIN_LIKENESS: f64 = 0.7;
 
 /// The name itself if it is one. Otherwise a glob if it has `*` or `?`, and else a part of a name.
 pub(super) fn matching<'a>(pattern: &str, names: &[&'a str]) -> Vec<&'a str> {
@@ -30,12 +32,15 @@ pub(super) fn unknown(noun: &str, typed: &str, names: &[&str], lister: &str) -> 
         strsim::normalized_damerau_levenshtein(&typed, name) + strsim::sorensen_dice(&typed, name)
     };
     let mut nearest = names.to_vec();
+    nearest.retain(|name| likeness(name) >= MIN_LIKENESS);
     nearest.sort_by(|a, b| likeness(b).total_cmp(&likeness(a)));
     nearest.truncate(3);
-    Error(format!(
-        "no {noun} matches `{typed}`\nnearest: {}\n`corogate {lister}` shows them all",
-        nearest.join(", ")
-    ))
+    let hint = if nearest.is_empty() {
+        String::new()
+    } else {
+        format!("\nnearest: {}", nearest.join(", "))
+    };
+    Error(format!("no {noun} matches `{typed}`{hint}\n`corogate {lister}` shows them all"))
 }
 
 pub(super) fn fault(name: &str) -> Result<&'static Fault, Error> {

@@ -1,17 +1,17 @@
 //! The part of `corogate fuzz` and `corogate shrink` that has threads.
 
-use std::path::Path;
+use std::sync::Arc;
 
+use corogate_seq::files::{is_free, numbered, write_new};
 use corogate_seq::fuzz::Campaign;
-use corogate_seq::lang::{Script, decode, first_thread, read_bytes};
-use corogate_trace::Trace;
 
 use super::console::{self, counted, shell_word};
 use super::exit::{Error, Exit, Outcome};
-use super::folder::{self, Folder};
+use super::file::unwritable;
+use super::folder::Folder;
+use crate::engines::Control;
 use crate::faults::Fault;
-use crate::fuzzing::{self, Progress, Race, Reach};
-use crate::scenario_file;
+use crate::fuzzing::{self, Progress, Race};
 
 pub(super) fn fuzz(
     campaign: &Campaign,
@@ -26,7 +26,9 @@ pub(super) fn fuzz(
     console::print(&totals(progress));
     if let Some((run, race)) = found {
         console::print(&format!("run {run} failed\n"));
-        return save(&fuzzing::shrink(race), Some(seed), out, &format!("race-{seed}"));
+        let control = Arc::new(Control::default());
+        let race = fuzzing::shrink(race, &control);
+        return save(&race, Some(seed), &control, out, &format!("race-{seed}"));
     }
     if stop() {
         console::print("incomplete: interrupted\n");
@@ -44,54 +46,26 @@ pub(super) fn fuzz(
     Ok(Exit::NothingFound)
 }
 
-/// None if the file is for the shrinker of plain sequences.
-pub(super) fn shrink(
-    path: &Path,
-    fault: Option<&'static Fault>,
-    out: &Folder,
-) -> Result<Option<Exit>, Error> {
-    let bytes = read_bytes(path)?;
-    if Trace::from_json(&bytes, "").is_ok() {
-        let cause = "it is a trace, and those are saved at their shortest\n\
-                     `corogate trace replay` runs it again";
-        return Err(Error::in_file(path, cause));
-    }
-    let is_named_text = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("seq"));
-    let reach = fault.map(Reach::of);
-    let race = if decode(&bytes).is_ok_and(|text| first_thread(&text).is_some()) {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let scenario = scenario_file::parse(&name, &bytes).map_err(|error| error.in_file(path))?;
-        fuzzing::shrink_file(&scenario, fault)
-    } else if is_named_text
-        || bytes.is_empty()
-        || reach.is_some_and(|reach| reach != Reach::Races)
-        || Script::parse(&bytes).is_ok()
-    {
-        return Ok(None);
-    } else {
-        match Race::of_input(&bytes, fault).1 {
-            None if fault.is_none() => return Ok(None),
-            race => race.map(fuzzing::shrink),
-        }
-    };
-    let Some(race) = race else {
-        let file = shell_word(path);
-        console::print(&format!("no failure of {file} was found, so there is nothing to shrink\n"));
-        return Ok(Some(Exit::NothingFound));
-    };
-    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    save(&race, None, out, &format!("{stem}-shrunk")).map(Some)
-}
-
 /// The finding is printed first, so that it survives a folder that cannot be written.
-fn save(race: &Race, seed: Option<u64>, out: &Folder, stem: &str) -> Outcome {
+pub(super) fn save(
+    race: &Race,
+    seed: Option<u64>,
+    control: &Control,
+    out: &Folder,
+    stem: &str,
+) -> Outcome {
     let (calls, text) = (counted(race.calls(), "call"), console::printable(race.text()));
     console::print(&format!("shrunk to {calls}:\n\n{text}\n"));
-    let trace = race.trace(seed).map_err(|cause| Error(format!("it has no trace: {cause}")))?;
+    let trace =
+        race.trace(seed, control).map_err(|cause| Error(format!("it has no trace: {cause}")))?;
     console::print(&trace.to_text(&console::text_options())?);
-    let saved = out.save(stem, &trace)?;
-    let file = saved.with_extension("seq");
-    folder::write_file(&file, race.text())?;
+    let json = trace.to_json();
+    let mut pairs = numbered(stem)
+        .map(|stem| ["json", "seq"].map(|ending| out.path().join(format!("{stem}.{ending}"))));
+    let free = pairs.find(|[saved, file]| is_free(saved, &json) && is_free(file, race.text()));
+    let [saved, file] = free.expect("the numbers never end");
+    write_new(&saved, &json).map_err(|cause| unwritable(&saved, &cause))?;
+    write_new(&file, race.text()).map_err(|cause| unwritable(&file, &cause))?;
     let fault = trace.fault.map(|name| format!(" --fault {name}")).unwrap_or_default();
     console::print(&format!(
         "\nReplay it:\n  corogate trace replay {}\nTry all its schedules:\n  corogate check {}{fault}\n",

@@ -1,14 +1,13 @@
 //! `corogate report`
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::exit::{Error, Outcome};
+use super::input;
 use super::output::{Output, text};
 use super::results::{Results, Shard};
 
-const MAX_FILE_BYTES: u64 = 64 << 20;
+const MAX_FILE_BYTES: usize = 64 << 20;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -50,15 +49,7 @@ pub(super) fn run(args: &Args) -> Outcome {
 }
 
 fn read(path: &Path) -> Result<Part<'_>, Error> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|cause| Error::in_file(path, format!("cannot read it: {cause}")))?;
-    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-    let results = match serde_json::from_slice::<Results>(json) {
-        _ if bytes.len() as u64 > MAX_FILE_BYTES => {
-            Err(format!("it is over the limit of {} MiB", MAX_FILE_BYTES >> 20))
-        }
+    let results = match serde_json::from_str::<Results>(&input::text(path, MAX_FILE_BYTES)?) {
         Err(cause) if cause.is_eof() => {
             Err("it is empty or truncated; did that shard's job run to its end?".to_owned())
         }

@@ -6,6 +6,7 @@ use corogate_trace::{Engine, Location, TextOptions, Trace};
 use serde::{Deserialize, Serialize};
 
 use super::exit::Exit;
+use super::pool::NOT_STARTED;
 use crate::suite::{Report, Verdict};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -74,6 +75,19 @@ pub(super) struct Entry {
     pub reason: Option<String>,
     pub unreached: Vec<String>,
     pub counterexample: Option<Counterexample>,
+    /// For a file that has failed its own lines under a fault: its verdict on the sound core.
+    pub without_fault: Option<Verdict>,
+}
+
+/// What a run says of its planted fault.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum FaultResult {
+    Caught,
+    Missed,
+    /// A check failed, but it does so on the sound core too.
+    FailsAnyway,
+    /// A search that could tell was cut short.
+    Undecided,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -87,7 +101,7 @@ pub(super) struct Counterexample {
 
 impl Counterexample {
     fn of(trace: &Trace) -> Self {
-        let text = trace.to_text(&TextOptions::default());
+        let text = trace.to_text(&TextOptions { steps_flag: true, ..TextOptions::default() });
         Self {
             steps: trace.steps.len(),
             location: trace.telling_location().cloned(),
@@ -97,9 +111,6 @@ impl Counterexample {
 }
 
 impl Entry {
-    /// Begins the reason of a check that a stop kept from running.
-    pub const NOT_STARTED: &str = "not started";
-
     pub fn new(index: usize, seed: Option<u64>, report: &Report) -> Self {
         let Report { scenario, property, fault, method, reason, unreached, .. } = report.clone();
         Self {
@@ -119,11 +130,20 @@ impl Entry {
             reason,
             unreached,
             counterexample: report.trace.as_ref().map(Counterexample::of),
+            without_fault: None,
         }
     }
 
+    fn has_failed(&self) -> bool {
+        matches!(self.verdict, Verdict::Violated | Verdict::Vacuous)
+    }
+
+    fn fails_anyway(&self) -> bool {
+        self.without_fault.is_some_and(|sound| sound == self.verdict || sound == Verdict::Violated)
+    }
+
     pub fn was_started(&self) -> bool {
-        !self.reason.as_ref().is_some_and(|reason| reason.starts_with(Self::NOT_STARTED))
+        !self.reason.as_ref().is_some_and(|reason| reason.starts_with(NOT_STARTED))
     }
 
     /// Tells it from the other checks of its scenario.
@@ -144,8 +164,61 @@ impl Results {
         self.checks.iter().filter(|entry| entry.verdict == verdict).count()
     }
 
-    /// A finding stands however much else was cut short.
+    /// The checks whose failure is the planted fault's doing.
+    pub fn caught_by(&self) -> impl Iterator<Item = &Entry> {
+        self.checks.iter().filter(|entry| entry.has_failed()).filter(|entry| {
+            // One engine may find on the sound core what another has missed there.
+            let mut peers = self.checks.iter().filter(|other| other.scenario == entry.scenario);
+            match entry.without_fault {
+                None => true,
+                Some(Verdict::Incomplete) => false,
+                Some(_) => !peers.any(|peer| peer.verdict == entry.verdict && peer.fails_anyway()),
+            }
+        })
+    }
+
+    /// None if no fault was planted.
+    pub fn fault_result(&self) -> Option<FaultResult> {
+        self.plan.fault.as_ref()?;
+        let is_open = |entry: &Entry| entry.has_failed() || entry.verdict == Verdict::Incomplete;
+        Some(if self.caught_by().next().is_some() {
+            FaultResult::Caught
+        } else if self.checks.iter().any(Entry::fails_anyway) {
+            FaultResult::FailsAnyway
+        } else if self.checks.iter().any(is_open) {
+            FaultResult::Undecided
+        } else {
+            FaultResult::Missed
+        })
+    }
+
+    /// The outcomes that every bounded or sampled search of a scenario has missed, where no
+    /// exhaustive one has settled them.
+    pub fn never_reached(&self) -> Vec<String> {
+        let mut missed = Vec::new();
+        for entries in self.checks.chunk_by(|a, b| a.scenario == b.scenario) {
+            // An actor model has outcomes of its own.
+            let entries: Vec<_> = entries.iter().filter(|it| it.engine != Engine::Actors).collect();
+            let is_partial =
+                |it: &&Entry| matches!(it.verdict, Verdict::Bounded | Verdict::Sampled);
+            if let Some(first) = entries.first()
+                && entries.iter().all(is_partial)
+            {
+                let by_all = |name: &&String| entries.iter().all(|it| it.unreached.contains(name));
+                let outcomes = first.unreached.iter().filter(by_all);
+                missed.extend(outcomes.map(|outcome| format!("{}: {outcome}", first.scenario)));
+            }
+        }
+        missed
+    }
+
+    /// A finding stands however much else was cut short. With a fault, exit 1 means caught.
     pub fn exit(&self) -> Exit {
+        match self.fault_result() {
+            Some(FaultResult::FailsAnyway) => return Exit::BadInput,
+            Some(FaultResult::Undecided) => return Exit::CutShort,
+            _ => {}
+        }
         let has = |exit: Exit| self.checks.iter().any(|it| it.verdict.exit_code() == exit as u8);
         [Exit::Found, Exit::CutShort]
             .into_iter()

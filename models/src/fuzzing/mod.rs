@@ -1,15 +1,17 @@
 //! Fuzzing beyond plain sequences on the sound core: generated races, and planted faults.
 
 mod campaign;
+mod file;
 mod generate;
 mod planted;
 mod race;
 mod shrink;
 
 pub(crate) use campaign::{Progress, search};
+pub(crate) use file::{FileSearch, search_file};
 pub(crate) use planted::core_with;
 pub(crate) use race::Race;
-pub(crate) use shrink::{shrink, shrink_file};
+pub(crate) use shrink::shrink;
 
 use crate::faults::Fault;
 use crate::scenario_file;

@@ -26,6 +26,8 @@ const TURNS: [usize; 16] = [1, 1, 1, 1, 1, 2, 2, 2, 3, 3, 4, 5, 7, 12, 24, 200];
 pub(crate) struct Race {
     pub(super) case: Case,
     pub(super) finding: Finding,
+    /// The check that found it, if that was one of weak memory.
+    pub(super) weak: Option<Check>,
 }
 
 /// A scenario file at the size that it gives.
@@ -67,7 +69,7 @@ impl Race {
 
     pub(super) fn run(case: Case, schedule: &[u8]) -> (usize, Option<Self>) {
         let (steps, finding) = execute(&case.model(), schedule);
-        (steps, finding.map(|finding| Self { case, finding }))
+        (steps, finding.map(|finding| Self { case, finding, weak: None }))
     }
 
     /// None if the scenario could not be run at all.
@@ -89,11 +91,13 @@ impl Race {
     }
 
     /// The trace with the fewest steps and switches. `Err` says why there is none.
-    pub fn trace(&self, seed: Option<u64>) -> Result<Trace, String> {
+    pub fn trace(&self, seed: Option<u64>, control: &Control) -> Result<Trace, String> {
+        if let Some(check) = &self.weak {
+            return counterexample::shortest_trace(check, self.finding.clone(), control);
+        }
         let check = Check::new(self.case.clone(), Method::Sample { seed: 0, runs: 1 });
-        let trace =
-            counterexample::shortest_trace(&check, self.finding.clone(), &Control::default());
-        Ok(Trace { engine: Engine::Fuzz, seed, ..trace? })
+        let trace = counterexample::shortest_trace(&check, self.finding.clone(), control)?;
+        Ok(Trace { engine: Engine::Fuzz, seed, ..trace })
     }
 }
 

@@ -8,29 +8,29 @@ use corogate_seq::lang::lines;
 use super::race::{self, Race};
 use crate::engines::stateright::shortest;
 use crate::engines::{Control, Finding};
-use crate::faults::Fault;
 use crate::model::{Execution, Halt, Model, Move, Violation};
 use crate::scenario_file;
-use crate::scenarios::Scenario;
+use crate::suite::{Case, Check};
 
 /// The random schedules that a smaller scenario gets.
 const SCHEDULES: u64 = 40;
-/// The states that a search of all its schedules may visit, and that of a whole file.
+/// The states that a search of all its schedules may visit.
 const MAX_STATES: usize = 5_000;
-const MAX_STATES_OF_A_FILE: usize = 1_000_000;
 
 /// A file as the words of each line.
 type Text = Vec<Vec<String>>;
 
-/// A race that fails in the same way, and from which no line can go.
-pub(crate) fn shrink(mut race: Race) -> Race {
+/// A race that fails in the same way, and from which no line can go. If `control` stops, the
+/// smallest so far.
+pub(crate) fn shrink(mut race: Race, control: &Arc<Control>) -> Race {
     // Sampling is cheap, and gets the scenario small enough to search.
     for is_thorough in [false, true] {
         let (mut text, mut next, mut failures) = (split(race.text()), 0, 0);
-        while failures < text.len() {
+        while failures < text.len() && control.stopped().is_none() {
             next = (next + text.len() - 1) % text.len();
             let mut smaller = without(&text, next).into_iter();
-            match smaller.find_map(|it| Some((fails_again(&race, &it, is_thorough)?, it))) {
+            match smaller.find_map(|it| Some((fails_again(&race, &it, is_thorough, control)?, it)))
+            {
                 Some(found) => ((race, text), failures) = (found, 0),
                 None => failures += 1,
             }
@@ -39,34 +39,36 @@ pub(crate) fn shrink(mut race: Race) -> Race {
     race
 }
 
-/// Searches a scenario file for a failure, and shrinks that.
-pub(crate) fn shrink_file(scenario: &Arc<Scenario>, fault: Option<&'static Fault>) -> Option<Race> {
-    let case = race::case(scenario, fault);
-    let model = case.model();
-    let search = || shortest(&model, false, None, MAX_STATES_OF_A_FILE, &Control::default());
-    let finding = samples(&model).next().or_else(search)?;
-    Some(shrink(Race { case, finding }))
-}
-
-fn samples(model: &Arc<Model>) -> impl Iterator<Item = Finding> {
+pub(super) fn samples(model: &Arc<Model>) -> impl Iterator<Item = Finding> {
     (0..SCHEDULES).filter_map(|run| race::execute(model, &Campaign::default().input(run).1).1)
 }
 
-fn fails_again(race: &Race, text: &Text, is_thorough: bool) -> Option<Race> {
+fn fails_again(
+    race: &Race,
+    text: &Text,
+    is_thorough: bool,
+    control: &Arc<Control>,
+) -> Option<Race> {
     let (property, old) = (race.property()?, &race.case);
     let heading = format!("# {}\n", old.scenario.description);
     let scenario =
         scenario_file::parse_unrehearsed(&old.scenario.name, &join(heading, text)).ok()?;
-    let case = race::case(&scenario, old.fault);
+    // A failure that needs 32-bit words keeps them.
+    let case = Case { word_bits: old.word_bits, ..race::case(&scenario, old.fault) };
     // A fault is planted for the threads, so a setup that shows it would make an empty trace.
     let model = Some(case.model()).filter(|model| model.stillborn.is_none())?;
     let wanted = cause(&race.finding);
     let is_same = |it: &Finding| cause(it) == wanted;
+    if let Some(check) = &race.weak {
+        let check = Check { case: case.clone(), ..check.clone() };
+        let finding = is_thorough.then(|| check.search(&model, 1, control).finding)?;
+        return Some(Race { case, finding: finding.filter(is_same)?, weak: Some(check) });
+    }
     let finding =
         follow(&model, &race.finding.moves).into_iter().chain(samples(&model)).find(is_same);
-    let search = || shortest(&model, false, Some(property), MAX_STATES, &Control::default());
+    let search = || shortest(&model, false, Some(property), MAX_STATES, control);
     let finding = finding.or_else(|| is_thorough.then(search)?.filter(is_same))?;
-    Some(Race { case, finding })
+    Some(Race { case, finding, weak: None })
 }
 
 /// Nearly any cut makes a file miss what it asks for in some new way, so for those properties the

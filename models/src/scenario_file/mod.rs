@@ -1,9 +1,11 @@
 //! Scenario files: the `.seq` language with threads. `docs/scenario-files.md` defines it.
 
+mod coverage;
 mod linearizable;
 mod names;
 mod outcomes;
 mod parse;
+mod rules;
 mod setup;
 mod syntax;
 mod threads;
@@ -13,10 +15,13 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use corogate_seq::lang::{InputError, WordBits, decode};
+use corogate_seq::lang::{InputError, LINE_ENDS, WordBits, decode, first_thread};
+use corogate_trace::printable;
 
 use crate::harness::scripted::EVERY_THREAD_ENDS;
 use crate::scenarios::{Scenario, Sizes};
+pub(crate) use coverage::Coverage;
+pub(crate) use linearizable::LINEARIZABLE;
 pub(crate) use parse::is_call;
 use syntax::Program;
 
@@ -32,12 +37,17 @@ pub(crate) fn is_own_property(property: &str) -> bool {
     [EXPECTED_RESULT, FORBIDDEN_OUTCOME, EVERY_THREAD_ENDS].contains(&property)
 }
 
-/// Whether a pattern of `corogate check` means a file, given the names of the built-in scenarios.
-pub(crate) fn is_path(pattern: &str, built_in: &[&str]) -> bool {
-    let path = Path::new(pattern);
-    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("seq"))
+/// Whether a pattern of `corogate check` can mean nothing but a file.
+pub(crate) fn is_path(pattern: &str) -> bool {
+    Path::new(pattern).extension().is_some_and(|ending| ending.eq_ignore_ascii_case("seq"))
         || pattern.contains(std::path::is_separator)
-        || (path.is_file() && !built_in.contains(&pattern))
+}
+
+/// Whether there is a file at `path` that has a `thread` line.
+pub(crate) fn is_scenario(path: &Path) -> bool {
+    let has_thread =
+        |bytes: Vec<u8>| decode(&bytes).is_ok_and(|text| first_thread(&text).is_some());
+    path.is_file() && read_start(path).is_ok_and(has_thread)
 }
 
 /// Reads each file once. A scenario has the name of its file, or its path where two are alike.
@@ -63,49 +73,61 @@ fn read_start(path: &Path) -> Result<Vec<u8>, InputError> {
 
 /// Parses a file, and plays its setup once to see that it works.
 pub(crate) fn parse(name: &str, bytes: &[u8]) -> Result<Arc<Scenario>, InputError> {
-    let (scenario, program) = load(name, bytes)?;
+    let (text, program) = load(bytes)?;
     setup::rehearse(&program)?;
-    Ok(scenario)
+    Ok(scenario(name, text, program, None))
 }
 
 /// As [`parse`], for a text that is used once. A setup that fails makes its model unsearchable.
 pub(crate) fn parse_unrehearsed(name: &str, text: &str) -> Result<Arc<Scenario>, InputError> {
-    load(name, text.as_bytes()).map(|(scenario, _)| scenario)
+    load(text.as_bytes()).map(|(text, program)| scenario(name, text, program, None))
 }
 
-fn load(name: &str, bytes: &[u8]) -> Result<(Arc<Scenario>, Arc<Program>), InputError> {
+/// The same scenario with a new record of what its lines do. None for a built-in scenario.
+pub(crate) fn with_coverage(plain: &Scenario) -> Option<(Arc<Scenario>, Arc<Coverage>)> {
+    let text = plain.text.clone()?;
+    let program = Arc::new(parse::program(&text).expect("the text has parsed before"));
+    let coverage = Arc::new(Coverage::new(&program));
+    Some((scenario(&plain.name, text, program, Some(coverage.clone())), coverage))
+}
+
+fn load(bytes: &[u8]) -> Result<(String, Arc<Program>), InputError> {
     if bytes.len() > MAX_FILE_BYTES {
         return Err(InputError::new(format!(
             "a scenario file has at most {} KiB; a plain sequence is for `corogate run`",
             MAX_FILE_BYTES >> 10
         )));
     }
-    let text = decode(bytes)?;
+    // A trace shows this text, so its lines must be those that the parser counts.
+    let text = decode(bytes)?.replace("\r\n", "\n").replace(LINE_ENDS, "\n");
     let program = Arc::new(parse::program(&text)?);
+    Ok((text, program))
+}
+
+fn scenario(
+    name: &str,
+    text: String,
+    program: Arc<Program>,
+    coverage: Option<Arc<Coverage>>,
+) -> Arc<Scenario> {
     let copies = program.copies();
-    let built = program.clone();
-    let scenario = Scenario {
+    Arc::new(Scenario {
         name: printable(name),
         description: description(&text),
-        properties: Vec::new(),
+        properties: if program.is_linearizable { vec![LINEARIZABLE] } else { Vec::new() },
         sizes: copies.map(|count| Sizes { unfused: [count; 3], fused: [0; 3], loom: [count; 3] }),
         generation_bits: program.settings.generation_bits,
         word_bits: program.word_bits.map(|bits| if bits == WordBits::W32 { 32 } else { 64 }),
         spared_preemptions: 0,
-        text: Some(text.into_owned()),
-        build: Box::new(move |stage| threads::build(&built, stage)),
-    };
-    Ok((Arc::new(scenario), program))
+        text: Some(text),
+        build: Box::new(move |stage| threads::build(&program, stage, coverage.clone())),
+    })
 }
 
 /// The comment on the first line.
 fn description(text: &str) -> String {
-    let first = text.trim_start_matches(['\u{FEFF}', ' ', '\t', '\r', '\n']).split(['\r', '\n']);
-    let comment = first.take(1).find_map(|line| line.strip_prefix('#')).map(str::trim);
+    let first = text.trim_start_matches(['\u{FEFF}', ' ', '\t', '\n']).lines().next();
+    let comment = first.and_then(|line| line.strip_prefix('#')).map(str::trim);
     let comment = comment.filter(|comment| !comment.is_empty()).unwrap_or("A scenario file.");
-    printable(&comment.chars().take(MAX_DESCRIPTION).collect::<String>())
-}
-
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
+    printable(&comment.replace('\t', " ").chars().take(MAX_DESCRIPTION).collect::<String>())
 }

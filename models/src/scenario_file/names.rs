@@ -116,7 +116,7 @@ pub(super) fn check(program: &Program) -> Result<(), InputError> {
         }
     }
     program.statements().try_for_each(check_value)?;
-    program.rules.iter().flat_map(|rule| &rule.clauses).try_for_each(|it| it.check(program))
+    program.rules.iter().try_for_each(|rule| rule.check(program))
 }
 
 fn check_pins<'a>(body: impl Iterator<Item = &'a Statement>) -> Result<(), InputError> {

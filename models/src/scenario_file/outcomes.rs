@@ -1,55 +1,13 @@
-//! The `reach` and `never` lines.
+//! Follows the `reach` and `never` lines through an execution.
 
 use std::sync::Arc;
 
-use corogate_seq::lang::{Call, InputError, PlainOp, ProducerCall, Reply};
+use corogate_seq::lang::Reply;
 
 use super::FORBIDDEN_OUTCOME;
 use super::parse::MAX_CLAUSES;
-use super::syntax::{Clause, Command, OWNER, Program};
+use super::syntax::{Clause, Command, Program};
 use crate::model::{Builder, Violation, WordId, event};
-
-impl Clause {
-    /// A post that is written without a value stands for one with any value.
-    fn is_about(&self, thread: &str, command: Command) -> bool {
-        use ProducerCall::{Notify, Post};
-        let bare = match command {
-            Command::Call(Call::Producer(Post(wait, _))) => Some(Post(wait, 0)),
-            Command::Call(Call::Producer(Notify(wait, gate, _))) => Some(Notify(wait, gate, 0)),
-            _ => None,
-        };
-        let is_bare = bare.is_some_and(|bare| self.command == Command::Call(Call::Producer(bare)));
-        (self.command == command || is_bare) && self.thread.as_ref().is_none_or(|it| it == thread)
-    }
-
-    /// A `never` about a call that nobody makes would hold for no reason.
-    pub(super) fn check(&self, program: &Program) -> Result<(), InputError> {
-        let threads = program.threads.iter().map(|thread| (thread.name.as_str(), &thread.body));
-        let is_made = threads.chain([(OWNER, &program.finally)]).any(|(thread, body)| {
-            body.iter().any(|statement| {
-                let is_run = matches!(statement.command, Command::Run | Command::RunReady);
-                let is_inside = is_run && is_made_by_run(self.command);
-                self.is_about(thread, if is_inside { self.command } else { statement.command })
-            })
-        });
-        let who = self.thread.as_ref().map_or("no thread makes".to_owned(), |thread| {
-            format!("the thread `{thread}` never makes")
-        });
-        let error = || self.place.error(format!("{who} the call `{}`", self.command));
-        is_made.then_some(()).ok_or_else(error)
-    }
-}
-
-fn is_made_by_run(command: Command) -> bool {
-    use PlainOp::{BeginClose, CanRelease, Poll, Register, WaitOpen};
-    match command {
-        Command::Call(Call::Plain(op)) => {
-            !matches!(op, Register | CanRelease | WaitOpen | Poll | BeginClose)
-        }
-        Command::Call(Call::Checked(..) | Call::Resumed(..) | Call::Destroyed(_)) => true,
-        other => matches!(other, Command::Block | Command::Join(None)),
-    }
-}
 
 /// Follows the results of one execution.
 pub(super) struct Outcomes {

@@ -1,7 +1,8 @@
 //! From text to a [`Program`].
 
 use corogate_seq::lang::{
-    Call, Expected, How, InputError, Kind, Line, Script, Settings, Words, first_thread, lines,
+    Call, Expected, How, InputError, Kind, Line, Script, Settings, Words, first_thread, is_trace,
+    lines,
 };
 
 use super::syntax::{Clause, Command, OWNER, Place, Program, Rule, Statement, Thread};
@@ -38,6 +39,9 @@ struct Parser {
 }
 
 pub(super) fn program(text: &str) -> Result<Program, InputError> {
+    if is_trace(text) {
+        return Err(InputError::new("this is a trace; `corogate trace replay` runs it again"));
+    }
     if first_thread(text).is_none() && Script::parse(text.as_bytes()).is_ok() {
         return Err(InputError::new(
             "this file has no `thread`, so it is a plain sequence; `corogate run` plays it",
@@ -216,10 +220,21 @@ impl Parser {
             let labels = labels.iter().map(String::as_str);
             return Err(words.unexpected("a call, or a thread's name and a colon", labels));
         }
-        let Statement { place, command, expected, .. } = parsed?;
+        let Statement { place, command, expected, names, .. } = parsed?;
         let expected = expected.ok_or_else(|| place.error("an outcome needs `-> RESULT`"))?;
-        Ok(Clause { place, thread, command, expected })
+        Ok(Clause { place, thread, command, has_value: has_value(words), expected, names })
     }
+}
+
+/// Whether a call that has parsed ends in a number. A made-up handle is none.
+fn has_value(mut words: Words<'_>) -> bool {
+    let mut last = "";
+    while !words.eat_arrow()
+        && let Some(word) = words.take(Some)
+    {
+        last = word;
+    }
+    last.starts_with(|c: char| c.is_ascii_digit()) && !last.contains(':')
 }
 
 pub(crate) fn is_call(words: Words<'_>) -> bool {
@@ -235,7 +250,7 @@ fn statement(mut words: Words<'_>) -> Result<Statement, InputError> {
     let start = place(&words);
     let (mut names, mut plan) = (Vec::new(), Vec::new());
     let command = match words.lookup(&Command::WORDS) {
-        Some(Command::Join(_)) if words.peek().is_some_and(|word| word != "->") => {
+        Some(Command::Join(_)) if words.peek().is_some() && !words.clone().eat_arrow() => {
             let (at, gate) = (place(&words), words.name(Kind::Executor)?);
             names.push((gate, at));
             Command::Join(Some(gate))
@@ -275,7 +290,7 @@ fn statement(mut words: Words<'_>) -> Result<Statement, InputError> {
     };
     let expected = match words.peek() {
         None => None,
-        Some(_) if words.eat("->") => Some(Expected::parse(&mut words)?),
+        Some(_) if words.eat_arrow() => Some(Expected::parse(&mut words)?),
         Some(_) if plan.is_empty() => {
             return Err(words.unexpected("`->` or the end of the line", ["->"]));
         }

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use corogate_seq::lang::{Call, HandleRef, InputError, Kind, PlainOp, Reply, WordBits};
 use corogate_seq::play::SpecSide;
 
+use super::coverage::Coverage;
 use super::names::{self, Counts};
 use super::syntax::{Command, OWNER, Place, Program, Statement};
 use super::threads::{Audience, Owner};
-use crate::harness::scripted::Stalls;
+use crate::harness::scripted::{Answer, Refusal, Stalls};
 use crate::harness::{Shape, Stage, World};
 use crate::model::{Context, Halt, Model, Settings};
 
@@ -22,16 +23,27 @@ pub(super) struct Start {
     pub spec: SpecSide,
 }
 
-/// Lets the spec follow the setup.
-struct Follower(RefCell<SpecSide>);
+/// Lets the spec follow one line of the setup.
+struct Follower<'a> {
+    spec: &'a RefCell<SpecSide>,
+    coverage: Option<&'a Coverage>,
+    statement: &'a Statement,
+    /// Why the line's last call was refused.
+    refusal: Cell<Option<Refusal>>,
+}
 
-impl Audience for Follower {
-    fn around(&self, command: Command, make: &mut dyn FnMut() -> Option<Reply>) -> Reply {
-        let reply = make();
-        if let (Command::Call(call), Some(_)) = (command, reply) {
-            let _ = self.0.borrow_mut().call(&call);
+impl Audience for Follower<'_> {
+    fn around(&self, command: Command, make: &mut dyn FnMut() -> Answer) -> Reply {
+        let answer = make();
+        if let (Command::Call(call), Ok(_)) = (command, answer) {
+            let _ = self.spec.borrow_mut().call(&call);
         }
-        reply.unwrap_or(Reply::REFUSED)
+        if let Some(coverage) = self.coverage {
+            coverage.begin(self.statement);
+            coverage.end(self.statement, command, answer);
+        }
+        self.refusal.set(answer.err());
+        answer.unwrap_or(Reply::REFUSED)
     }
 }
 
@@ -41,7 +53,7 @@ pub(super) fn rehearse(program: &Program) -> Result<(), InputError> {
     let generation_bits = program.settings.generation_bits;
     let word_bits = if program.word_bits == Some(WordBits::W32) { 32 } else { 64 };
     let model = Model::build(Settings { generation_bits, word_bits, ..Default::default() }, |it| {
-        error = play(program, &Stage::new(it, 1, false, None), &place).err();
+        error = play(program, &Stage::new(it, 1, false, None), None, &place).err();
     });
     match model.stillborn {
         Some(Halt::Unsearchable(_)) => Err(place.get().error(
@@ -58,6 +70,7 @@ pub(super) fn rehearse(program: &Program) -> Result<(), InputError> {
 pub(super) fn play(
     program: &Program,
     stage: &Stage<'_>,
+    coverage: Option<&Coverage>,
     place: &Cell<Place>,
 ) -> Result<Start, InputError> {
     let world = World::new(stage, shape(program, stage.producers));
@@ -66,27 +79,37 @@ pub(super) fn play(
     let mut owner = Owner::new(&world);
     let word_bits = if Context::word_bits() == 32 { WordBits::W32 } else { WordBits::W64 };
     let settings = corogate_seq::lang::Settings { word_bits, ..program.settings };
-    let follower = Follower(RefCell::new(SpecSide::new(&settings)));
+    let spec = RefCell::new(SpecSide::new(&settings));
+    // The latest refusal, which may explain why a name is missing.
+    let mut refused = String::new();
     for statement in &program.setup {
         place.set(statement.place);
-        names::require(statement, |kind| owner.driver.count(kind), "")?;
+        names::require(statement, |kind| owner.driver.count(kind), &refused)?;
+        let follower = Follower { spec: &spec, coverage, statement, refusal: Cell::new(None) };
         let reply = loop {
             if let Some(reply) = owner.step(statement, &stalls, &follower) {
                 break reply;
             }
         };
+        let (line, command) = (statement.place.line, statement.command);
+        let reason = follower.refusal.get().map(|refusal| program.explain(command, refusal));
+        if let Some(reason) = &reason {
+            refused = format!("; line {line} is refused: {reason}");
+        }
         if let Some(expected) = statement.expected.as_ref().filter(|it| !it.accepts(reply)) {
-            let command = statement.command;
-            let message = format!("in the setup, `{command}` gives `{reply}`, not `{expected}`");
+            let reason = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
+            let message =
+                format!("in the setup, `{command}` gives `{reply}`, not `{expected}`{reason}");
             return Err(statement.place.error(message));
         }
     }
     let producers = program.threads.iter().filter(|thread| thread.name != OWNER);
+    let why = format!("{}{refused}", names::ONLY_THE_SETUP);
     for statement in producers.flat_map(|thread| &thread.body) {
-        names::require(statement, |kind| owner.driver.count(kind), names::ONLY_THE_SETUP)?;
+        names::require(statement, |kind| owner.driver.count(kind), &why)?;
         forbid_guessing(program, &owner, statement)?;
     }
-    Ok(Start { world, stalls, owner, spec: follower.0.into_inner() })
+    Ok(Start { world, stalls, owner, spec: spec.into_inner() })
 }
 
 fn shape(program: &Program, copies: usize) -> Shape {

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use corogate_seq::lang::{Call, Expected, How, InputError, Name, Settings, WordBits};
+use corogate_seq::lang::{Call, Expected, How, InputError, Name, Reply, Settings, Word, WordBits};
+
+use crate::harness::scripted::Refusal;
 
 /// The name of the one thread that may make the owner's calls.
 pub(super) const OWNER: &str = "owner";
@@ -42,6 +44,15 @@ impl Program {
 
     pub fn has_owner(&self) -> bool {
         !self.finally.is_empty() || self.threads.iter().any(|thread| thread.name == OWNER)
+    }
+
+    /// The reason for a refusal, with the capacity if a table was full.
+    pub fn explain(&self, command: Command, refusal: Refusal) -> String {
+        let hint = match command {
+            Command::Call(call) if refusal.is_about_capacity() => self.settings.capacity_hint(call),
+            _ => None,
+        };
+        hint.map_or(refusal.to_string(), |hint| format!("no slot is free: {hint}"))
     }
 
     /// How many lines make this call.
@@ -103,6 +114,14 @@ impl Command {
         ("run-ready", Self::RunReady),
         ("free-tables", Self::FreeTables),
     ];
+
+    /// See [`Call::results`].
+    pub fn results(self) -> Vec<Reply> {
+        match self {
+            Self::Call(call) => call.results(),
+            _ => vec![Word::Ok.into()],
+        }
+    }
 }
 
 impl fmt::Display for Command {
@@ -132,15 +151,21 @@ pub(super) struct Clause {
     /// Any thread, if none is named.
     pub thread: Option<String>,
     pub command: Command,
+    /// Without a written value, a post or a panic stands for one with any value.
+    pub has_value: bool,
     pub expected: Expected,
+    /// The names that the call uses.
+    pub names: Vec<(Name, Place)>,
 }
 
 impl fmt::Display for Rule {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, Clause { thread, command, expected, .. }) in self.clauses.iter().enumerate() {
+        for (index, clause) in self.clauses.iter().enumerate() {
             out.write_str(if index == 0 { "" } else { " and " })?;
-            thread.iter().try_for_each(|thread| write!(out, "{thread}: "))?;
-            write!(out, "{command} -> {expected}")?;
+            if let Some(thread) = &clause.thread {
+                write!(out, "{thread}: ")?;
+            }
+            write!(out, "{} -> {}", clause.written_call(), clause.expected)?;
         }
         write!(out, " (line {})", self.line)
     }

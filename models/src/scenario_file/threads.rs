@@ -7,18 +7,19 @@ use corogate_core::Phase;
 use corogate_seq::lang::{Call, InputError, PlainOp, Reply, Word};
 
 use super::EXPECTED_RESULT;
+use super::coverage::Coverage;
 use super::linearizable::Linearizer;
 use super::outcomes::Outcomes;
 use super::setup::{self, Start};
 use super::syntax::{Command, OWNER, Program, Statement, Thread};
-use crate::harness::scripted::{Driver, Handles, Producer, Run, Stalls};
+use crate::harness::scripted::{Answer, Driver, Handles, Producer, Refusal, Run, Stalls};
 use crate::harness::{Stage, World};
 use crate::model::{Event, Halt, Script, call, emit, fail};
 
 /// Sees each call of one thread.
 pub(super) trait Audience {
-    /// `make` makes the call, and gives None if it could not. That counts as a refusal.
-    fn around(&self, command: Command, make: &mut dyn FnMut() -> Option<Reply>) -> Reply;
+    /// `make` makes the call.
+    fn around(&self, command: Command, make: &mut dyn FnMut() -> Answer) -> Reply;
 }
 
 /// The owner's thread.
@@ -58,9 +59,9 @@ impl Owner {
             audience.around(command, &mut || {
                 row(command, line, || match command {
                     Command::Call(call) => driver.call(stalls, call),
-                    Command::Block => Some(driver.block(stalls, line)),
-                    Command::Join(gate) => Some(driver.join(stalls, line, gate)),
-                    Command::FreeTables => Some(driver.free_tables()),
+                    Command::Block => driver.block(stalls, line),
+                    Command::Join(gate) => driver.join(stalls, line, gate),
+                    Command::FreeTables => driver.free_tables(),
                     Command::Run | Command::RunReady => unreachable!("a run is made of calls"),
                 })
             })
@@ -74,15 +75,21 @@ impl Owner {
         let is_idle = statement.command == Command::RunReady && reply == Some(Word::Idle.into());
         self.is_running |= reply.is_some();
         (reply.is_none() || is_idle).then(|| {
-            let has_run = std::mem::take(&mut self.is_running);
-            audience.around(statement.command, &mut || has_run.then_some(Word::Ok.into()))
+            let answer = match std::mem::take(&mut self.is_running) {
+                true => Ok(Word::Ok.into()),
+                false if self.driver.phase() == Phase::Unbound => {
+                    Err(Refusal::NotMade("the executor is unbound; `bind` gives it a gate"))
+                }
+                false => Err(Refusal::NotMade("the executor is asleep, closing or closed")),
+            };
+            audience.around(statement.command, &mut || answer)
         })
     }
 }
 
 /// Makes a call as one row of a trace, which names its line.
-fn row(command: Command, line: u32, make: impl FnOnce() -> Option<Reply>) -> Option<Reply> {
-    let describe = |reply: &Option<Reply>| reply.unwrap_or(Reply::REFUSED).to_string();
+fn row(command: Command, line: u32, make: impl FnOnce() -> Answer) -> Answer {
+    let describe = |answer: &Answer| answer.unwrap_or(Reply::REFUSED).to_string();
     call(format_args!("{command} (line {line})"), make, describe)
 }
 
@@ -94,22 +101,30 @@ struct Shared {
     handles: Handles,
     outcomes: Outcomes,
     linearizer: Option<Linearizer>,
+    coverage: Option<Arc<Coverage>>,
 }
 
-/// One thread's part in what is shared.
-struct Seat<'a> {
+/// A thread at one of its lines.
+struct Caller<'a> {
     shared: &'a Shared,
     name: &'a str,
     index: usize,
+    statement: &'a Statement,
 }
 
-impl Audience for Seat<'_> {
-    fn around(&self, command: Command, make: &mut dyn FnMut() -> Option<Reply>) -> Reply {
-        let reply = match (&self.shared.linearizer, command) {
+impl Audience for Caller<'_> {
+    fn around(&self, command: Command, make: &mut dyn FnMut() -> Answer) -> Reply {
+        if let Some(coverage) = &self.shared.coverage {
+            coverage.begin(self.statement);
+        }
+        let answer = match (&self.shared.linearizer, command) {
             (Some(linearizer), Command::Call(call)) => linearizer.around(self.index, call, make),
             _ => make(),
         };
-        let reply = reply.unwrap_or(Reply::REFUSED);
+        if let Some(coverage) = &self.shared.coverage {
+            coverage.end(self.statement, command, answer);
+        }
+        let reply = answer.unwrap_or(Reply::REFUSED);
         self.shared.outcomes.record(self.name, command, reply);
         reply
     }
@@ -124,14 +139,19 @@ fn expect(statement: &Statement, reply: Reply) {
     }
 }
 
-pub(super) fn build(program: &Arc<Program>, stage: &Stage<'_>) {
-    if let Err(error) = add_threads(program, stage) {
+pub(super) fn build(program: &Arc<Program>, stage: &Stage<'_>, coverage: Option<Arc<Coverage>>) {
+    if let Err(error) = add_threads(program, stage, coverage) {
         emit(Event::Halt(Halt::Unsearchable(error.to_string())));
     }
 }
 
-fn add_threads(program: &Arc<Program>, stage: &Stage<'_>) -> Result<(), InputError> {
-    let Start { world, stalls, owner, spec } = setup::play(program, stage, &Cell::default())?;
+fn add_threads(
+    program: &Arc<Program>,
+    stage: &Stage<'_>,
+    coverage: Option<Arc<Coverage>>,
+) -> Result<(), InputError> {
+    let Start { world, stalls, owner, spec } =
+        setup::play(program, stage, coverage.as_deref(), &Cell::default())?;
     let (own, producers): (Vec<_>, Vec<_>) =
         program.threads.iter().partition(|it| it.name == OWNER);
     let copies = |thread: &Thread| thread.copies.map_or(1, |_| stage.producers);
@@ -144,6 +164,7 @@ fn add_threads(program: &Arc<Program>, stage: &Stage<'_>) -> Result<(), InputErr
         handles: owner.driver.handles.clone(),
         world,
         stalls,
+        coverage,
     });
 
     if has_owner {
@@ -174,8 +195,8 @@ fn owner_script(shared: &Arc<Shared>, body: &[Statement]) -> Script<Owner> {
     body.iter().cloned().fold(Script::new(), |script, statement| {
         let shared = shared.clone();
         script.until(move |owner: &mut Owner| {
-            let seat = Seat { shared: &shared, name: OWNER, index: 0 };
-            let reply = owner.step(&statement, &shared.stalls, &seat);
+            let caller = Caller { shared: &shared, name: OWNER, index: 0, statement: &statement };
+            let reply = owner.step(&statement, &shared.stalls, &caller);
             reply.inspect(|reply| expect(&statement, *reply)).is_some()
         })
     })
@@ -193,8 +214,9 @@ fn producer_script(shared: &Arc<Shared>, thread: &Thread) -> Script<(usize, Prod
                     producer.call((&shared.world, &shared.stalls), &shared.handles, call)
                 })
             };
-            let seat = Seat { shared: &shared, name: &name, index: *index };
-            expect(&statement, seat.around(command, &mut make));
+            let caller =
+                Caller { shared: &shared, name: &name, index: *index, statement: &statement };
+            expect(&statement, caller.around(command, &mut make));
         })
     });
     let world = shared.world.clone();

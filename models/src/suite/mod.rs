@@ -19,6 +19,14 @@ use crate::counterexample;
 use crate::engines::stateright::{Granularity, Options, Symmetry};
 use crate::engines::{self, Control, Searched};
 use crate::model::{Halt, Model, Sightings};
+use crate::scenario_file::{self, Coverage};
+
+pub(crate) const OUT_OF_MEMORY: &str = "the search ran out of memory";
+
+/// Whether a panic or an abort says that the system refused memory, for the heap or for a stack.
+pub(crate) fn is_about_memory(message: &str) -> bool {
+    ["memory allocation of", "Cannot allocate memory"].iter().any(|words| message.contains(words))
+}
 
 /// How a case is searched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,23 +55,39 @@ pub(crate) struct Check {
     pub method: Method,
     /// loom lowers its bound until its search takes no more executions than this.
     pub max_executions: Option<u64>,
+    /// What the search has seen of the lines of a scenario file.
+    pub coverage: Option<Arc<Coverage>>,
 }
 
 impl Check {
     pub fn new(case: Case, method: Method) -> Self {
         let case = Case { endless: method.engine() == Engine::Stateright, ..case };
-        Self { case, method, max_executions: None }
+        Self { case, method, max_executions: None, coverage: None }
+    }
+
+    /// The same check, for one search that also finds the lines of a file that check nothing.
+    pub fn with_coverage(&self) -> Self {
+        let mut check = self.clone();
+        if let Some((scenario, coverage)) = scenario_file::with_coverage(&self.case.scenario) {
+            check.case.scenario = scenario;
+            check.coverage = Some(coverage);
+        }
+        check
     }
 
     /// Searches on up to `workers` threads. An engine that panics makes the check incomplete.
     pub fn run(&self, workers: usize, control: &Arc<Control>) -> Report {
         let started = Instant::now();
         let run = || {
-            let model = self.case.model();
-            self.judge(&model, self.search(&model, workers, control), control)
+            let check = self.with_coverage();
+            let model = check.case.model();
+            check.judge(&model, check.search(&model, workers, control), control)
         };
-        let report = panic::catch_unwind(AssertUnwindSafe(run));
-        let report = report.unwrap_or_else(|_| Report::incomplete(self, "the engine crashed"));
+        let report = panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|panic| {
+            let message = panic.downcast_ref::<String>().map_or("", String::as_str);
+            let is_full = is_about_memory(message);
+            Report::incomplete(self, if is_full { OUT_OF_MEMORY } else { "the engine crashed" })
+        });
         Report { seconds: started.elapsed().as_secs_f64(), ..report }
     }
 
@@ -84,7 +108,8 @@ impl Check {
     }
 
     pub fn judge(&self, model: &Model, searched: Searched, control: &Control) -> Report {
-        let unreached = model.unreached(searched.seen);
+        let mut unreached = self.coverage.as_ref().map_or(Vec::new(), |lines| lines.gaps());
+        unreached.extend(model.unreached(searched.seen));
         let lowered = |bound| Method::Loom { preemptions: Some(bound) };
         let method = searched.lowered_bound.map_or(self.method, lowered).describe();
         let report = Report { states: searched.size, method, ..Report::incomplete(self, "") };

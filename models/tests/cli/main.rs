@@ -4,6 +4,8 @@ mod check;
 mod ci;
 mod explore;
 mod faults;
+mod files;
+mod no_verdict;
 mod orderings;
 #[cfg(target_os = "linux")]
 mod processes;

@@ -45,7 +45,10 @@ fn signal(name: &str, process: u32) {
 fn assert_incomplete(shell: &Shell, ran: &Ran, reason: &str) {
     assert_eq!(ran.column("verdict"), ["incomplete"]);
     assert!(ran.column("reason").iter().all(|it| it.contains(reason)), "{}", ran.out);
-    assert!(shell.read("junit.xml").contains("<error type=\"incomplete\""));
+    let xml = shell.read("junit.xml");
+    let xml = roxmltree::Document::parse(&xml).unwrap();
+    let error = xml.descendants().find(|node| node.has_tag_name("error")).unwrap();
+    assert_eq!(error.attribute("type"), Some("incomplete"));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Files that cannot be checked.
 
 use crate::scenario_files::{example, with_file};
-use crate::shell::Shell;
+use crate::shell::{FAULTY, Shell};
 
 /// The message, with its line wrapping undone.
 #[track_caller]
@@ -39,6 +39,16 @@ fn an_error_names_its_place_and_its_cause() {
         ("thread owner;free-tables;poll", "2:1", "must be the owner's last call"),
         ("thread owner;poll;reach poll", "3:7", "needs `-> RESULT`"),
         ("thread owner;poll;never next -> idle", "3:7", "no thread makes the call `next`"),
+        ("register;thread p;request e1;never request e1 -> posted", "4:7", "never gives `posted`"),
+        ("register;thread p;pin e1;never pin e1 -> ok|closed", "4:7", "never gives `closed`"),
+        ("thread owner;next;never next -> idle f1", "3:7", "unknown name `f1`"),
+        ("spawn;thread owner;next;never next -> check-resume t1", "4:7", "never gives"),
+        ("spawn;thread owner;run;never destroyed f7 -> terminal-close", "4:17", "name `f7`"),
+        ("spawn;thread owner;run;never resumed f1 yield -> yield", "4:7", "no thread makes"),
+        ("thread owner;run-ready;never prepare-sleep -> sleep", "3:7", "no thread makes"),
+        ("wait-open;thread p;post w1 7;reach post w1 0 -> posted", "4:7", "the call `post w1 0`"),
+        ("thread owner;poll;never poll -> ok and poll -> ok", "3:7", "a call of its own"),
+        (&format!("{}thread p;pin e9", "register;".repeat(9)), "11:5", "the capacity is 8"),
         ("thread owner;poll;reach onwer: poll -> ok", "3:7", "did you mean `owner:`?"),
         ("thread owner;poll;reach poll -> ok;poll", "4:1", "must come before `reach`"),
         ("thread owner;poll;linearizable", "3:1", "before the first call"),
@@ -64,6 +74,29 @@ fn a_whole_file_can_be_at_fault() {
         assert!(error.starts_with("error: it.seq: ") && error.contains(cause), "{error}");
     }
     assert!(error_of(&Shell::new(), "check it.seq").contains("it.seq: cannot read the file"));
+}
+
+#[test]
+fn each_kind_of_file_is_sent_straight_to_its_command() {
+    let shell = with_file(example("notifies-vs-cancel"));
+    assert!(error_of(&shell, "trace replay it.seq").contains("corogate check it.seq"));
+    shell.write("plain.seq", "register");
+    assert!(error_of(&shell, "trace show plain.seq").contains("corogate run plain.seq"));
+    shell.write("trace.seq", shell.read(&shell.trace_of(FAULTY)));
+    for command in ["run", "check"] {
+        let error = error_of(&shell, &format!("{command} trace.seq"));
+        assert!(error.contains("`corogate trace replay`"), "{error}");
+    }
+    shell.run("trace replay trace.seq", 1);
+}
+
+#[test]
+fn a_stray_file_does_not_hide_a_pattern() {
+    let shell = Shell::new();
+    shell.write("close", "notes");
+    shell.run("list close", 0).says("post-vs-close");
+    shell.write("close", example("request-before-post"));
+    shell.run("check close --engine stateright", 1);
 }
 
 #[test]

@@ -189,6 +189,115 @@ fn linearizability_fails_where_no_property_does() {
 }
 
 #[test]
+fn linearizability_is_followed_through_sleeps_closes_and_wakes() {
+    let start = "linearizable; register; bind e1; wait-open; spawn to suspend; waker t1; run-ready";
+    let end = "poll; finally; observe e1; wait-outcome w1";
+    let plain = "linearizable; register; bind e1; wait-open";
+    for text in [
+        format!("{plain}; thread p; notify w1 e1; thread owner; prepare-sleep; {end}"),
+        format!("{start}; thread p; notify w1 e1; thread owner; waker t1; {end}"),
+        format!("{start}; thread p; post-wake k1; notify w1 e1; thread owner; {end}"),
+    ] {
+        assert_eq!(judge(&text, ""), "holds", "{text}");
+        assert_eq!(judge(&text, "--fault no-recheck-after-ack"), "linearizable", "{text}");
+    }
+    // Both requests hear published, after a whole close.
+    let closed = "linearizable; register; register; bind e1; wait-open; thread p; post w1; \
+                  thread q; request e2; thread owner; begin-teardown; request e2";
+    assert_eq!(judge(closed, "--fault double-doorbell"), "linearizable");
+}
+
+#[test]
+fn whole_lives_of_the_sound_core_are_linearizable() {
+    let two = "spawn to suspend; spawn to suspend; waker t1; waker t2";
+    for rest in [
+        "wait-open; spawn to park w1; thread p times 2; notify w1 e1 7; thread owner; run".into(),
+        "wait-open; wait-open; thread p; post w2; pin e1; post w1; request e1; unpin e1; \
+         thread owner; begin-teardown; confirm-close; join; confirm-close"
+            .into(),
+        "spawn; waker t1; thread p; request e1; post-wake k1; post-wake k1; \
+         thread owner; begin-close; confirm-close; run"
+            .into(),
+        format!(
+            "{two}; thread p; post-wake k1; post-wake k2; notify-wake k1 e1; notify-wake k2 e1; \
+                 request e1; thread owner; run"
+        ),
+    ] {
+        assert_eq!(
+            judge(&format!("linearizable; register; bind e1; {rest}"), ""),
+            "holds",
+            "{rest}"
+        );
+    }
+}
+
+#[test]
+fn a_first_word_matches_whatever_follows_it() {
+    let start = "register; bind e1; wait-open; thread a; notify w1 e1 7";
+    for (rest, verdict) in [
+        ("; never notify w1 e1 -> posted", "forbidden-outcome"),
+        ("; reach notify w1 e1 -> posted", "holds"),
+        (" -> posted", "holds"),
+        (" -> posted idle-wake", "expected-result"),
+        ("; never notify w1 e1 -> posted idle-wake", "holds"),
+        ("; thread owner; spawn; run; never destroyed f1 -> terminal-close", "forbidden-outcome"),
+        ("; thread owner; spawn; run; never next -> check-resume", "forbidden-outcome"),
+    ] {
+        assert_eq!(judge(&format!("{start}{rest}"), ""), verdict, "{rest}");
+    }
+}
+
+#[test]
+fn a_written_zero_is_zero_and_no_value_is_any() {
+    let posts = "register; wait-open; thread a; post w1 7; post w1 0";
+    assert_eq!(judge(&format!("{posts}; reach post w1 0 -> posted"), ""), "vacuous");
+    assert_eq!(judge(&format!("{posts}; never post w1 0 -> posted"), ""), "holds");
+    assert_eq!(judge(&format!("{posts}; reach post w1 -> posted"), ""), "holds");
+    let panics = "register; bind e1; spawn to panic 3; thread owner; run";
+    let outcome = "never resumed f1 panic -> check-destroy";
+    assert_eq!(judge(&format!("{panics}; {outcome}"), ""), "forbidden-outcome");
+}
+
+#[test]
+fn a_line_that_checks_nothing_makes_the_file_vacuous() {
+    let asleep = format!("may-stay-asleep; {PARKED}; thread a; observe e1; thread owner; run");
+    for (text, reason) in [
+        (
+            "register; wait-open; spawn to park w1; thread a; post w1 7; thread owner; run".into(),
+            "run (line 7) without a refusal: the executor is unbound",
+        ),
+        (
+            "register; poll; thread a; request e1".into(),
+            "poll (line 2) without a refusal: poll refused",
+        ),
+        ("register; seal e1; thread a; pin e1".into(), "pin e1 (line 4) without a refusal"),
+        ("register; request e1; thread owner; seal e1".into(), "a request is published"),
+        (
+            "register; bind e1; spawn to park 1:9; thread owner; run".into(),
+            "the step park 1:9 (line 3) without a refusal",
+        ),
+        (format!("{}thread a; request e1", "register;".repeat(9)), "the capacity is 8"),
+        (format!("{asleep}; finally; wait-outcome w1 -> cancelled"), "wait-outcome w1 (line 12)"),
+        (format!("{asleep}; observe e1"), "observe e1 (line 11), as the owner stays asleep"),
+        (format!("{asleep} -> refused"), "the result of run (line 10)"),
+        // More lines than a model can have outcomes.
+        (format!("register; thread owner; {}poll", "observe e1;".repeat(150)), "poll (line 153)"),
+    ] {
+        let check = search(&with_file(text.replace(';', "\n")), "");
+        assert_eq!(check["verdict"], "vacuous", "{text}");
+        assert!(check["reason"].as_str().unwrap().contains(reason), "{}", check["reason"]);
+    }
+}
+
+#[test]
+fn every_line_break_ends_a_comment() {
+    for end in ['\u{2028}', '\u{2029}', '\u{85}', '\u{b}', '\u{c}'] {
+        let text = format!("register; thread a; request e1 # so{end}never request e1 -> published");
+        assert_eq!(judge(&text, ""), "forbidden-outcome", "{end:?}");
+    }
+}
+
+#[test]
 fn a_file_means_the_same_however_it_is_saved() {
     let text = example("notifies-vs-cancel");
     let utf16 = "\u{FEFF}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_le_bytes);

@@ -58,7 +58,7 @@ fn a_damaged_file_is_bad_input() {
     for (content, complaint) in [
         (json[..json.len() / 2].to_owned(), "truncated"),
         (json.replace("no-lost-wake", "one-outcome"), "edited"),
-        (json.replace("\"version\": 1", "\"version\": 2"), "version 2"),
+        (json.replacen("\"version\": ", "\"version\": 99", 1), "version 99"),
         (" ".repeat(corogate_trace::MAX_FILE_BYTES + 1), "32 MiB"),
     ] {
         shell.write("bad.json", content);
@@ -81,8 +81,8 @@ fn show_opens_steps_and_export_writes_each_format() {
     for (format, mark) in [("html", "<html"), ("itf", "\"#meta\""), ("mermaid", "sequenceDiagram")]
     {
         let export = format!("trace export {trace} --format {format}");
-        assert_eq!(shell.run(&format!("{export} --out saved"), 0).out, "");
-        assert_eq!(shell.run(&export, 0).says(mark).out, shell.read("saved"));
+        assert_eq!(shell.run(&format!("{export} --out {format}"), 0).out, "");
+        assert_eq!(shell.run(&export, 0).says(mark).out, shell.read(format));
     }
     shell
         .run(&format!("trace export {trace} --format itf --out ./{trace}"), 2)

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::{Cause, Error, Part, Trace};
-pub use atomic::write_atomically;
+pub use atomic::{replaced_file, write_atomically};
 
 /// The version of the format that this crate writes, and the newest that it reads.
 pub const FORMAT_VERSION: u64 = 2;

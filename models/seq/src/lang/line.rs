@@ -43,8 +43,7 @@ impl Line {
         let name_columns = arguments.name_columns;
         let expected = match words.peek() {
             None => None,
-            // Traces print the second form, and people copy from them.
-            Some(_) if words.eat("->") || words.eat("→") => Some(Expected::parse(words)?),
+            Some(_) if words.eat_arrow() => Some(Expected::parse(words)?),
             Some(_) => {
                 let takes_at =
                     matches!(call, Call::Spawn(None) | Call::Resumed(_, How::Await(None)));

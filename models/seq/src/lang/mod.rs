@@ -6,6 +6,7 @@
 mod call;
 mod line;
 mod reply;
+mod results;
 mod script;
 mod source;
 pub(crate) mod vocabulary;
@@ -14,9 +15,9 @@ mod words;
 pub use call::{
     ActionRef, Call, GateOp, HandleRef, How, Kind, Name, PlainOp, ProducerCall, WaitOp,
 };
+pub(crate) use corogate_trace::printable;
 pub use line::Line;
 pub use reply::{Expected, Reply, Word};
 pub use script::{MAX_CALLS, Script, Settings, WordBits, first_thread};
-pub(crate) use source::printable;
-pub use source::{InputError, MAX_FILE_BYTES, decode, read_bytes};
-pub use words::{Words, lines};
+pub use source::{InputError, MAX_FILE_BYTES, decode, is_trace, read_bytes};
+pub use words::{LINE_ENDS, Words, lines};

@@ -107,7 +107,7 @@ impl From<bool> for Reply {
     }
 }
 
-/// What is written after `->`. Each word may have alternatives, and a value may be left out.
+/// What is written after `->`. Each word may have alternatives, and later words may be left out.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Expected {
     /// Each token with its place in the result; alternatives share a place.
@@ -115,18 +115,24 @@ pub struct Expected {
 }
 
 impl Expected {
-    /// Whether the result is one of those written.
+    /// Whether the result begins as written.
     pub fn accepts(&self, reply: Reply) -> bool {
-        let written = self.choices.last().map_or(0, |(place, _)| place + 1);
-        let mut place = 0;
-        for token in reply.tokens() {
-            let value_left_out = place == written && matches!(token, Token::Value(_));
-            if !value_left_out && !self.choices.contains(&(place, token)) {
-                return false;
-            }
-            place += 1;
-        }
-        place >= written
+        let mut tokens = reply.tokens();
+        (0..self.places())
+            .all(|place| tokens.next().is_some_and(|token| self.choices.contains(&(place, token))))
+    }
+
+    /// How many words are written, with alternatives counted as one.
+    pub(crate) fn places(&self) -> u8 {
+        self.choices.last().map_or(0, |(place, _)| place + 1)
+    }
+
+    /// The names that are written.
+    pub fn names(&self) -> impl Iterator<Item = Name> {
+        self.choices.iter().filter_map(|(_, token)| match token {
+            Token::Name(name) => Some(*name),
+            Token::Word(_) | Token::Value(_) => None,
+        })
     }
 }
 
@@ -164,12 +170,18 @@ impl fmt::Display for Expected {
             if let Some(previous) = previous.replace(place) {
                 f.write_str(if previous == place { "|" } else { " " })?;
             }
-            match token {
-                Token::Word(word) => word.fmt(f)?,
-                Token::Name(name) => name.fmt(f)?,
-                Token::Value(value) => value.fmt(f)?,
-            }
+            token.fmt(f)?;
         }
         Ok(())
+    }
+}
+
+impl fmt::Display for Token {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Word(word) => word.fmt(f),
+            Self::Name(name) => name.fmt(f),
+            Self::Value(value) => value.fmt(f),
+        }
     }
 }

@@ -4,9 +4,9 @@ use std::fmt;
 use std::path::Path;
 
 use super::call::HandleRef::MadeUp;
-use super::call::{Call, How, ProducerCall};
+use super::call::{Call, How, PlainOp, ProducerCall};
 use super::line::Line;
-use super::source::{InputError, decode, read_bytes};
+use super::source::{InputError, decode, is_trace, read_bytes};
 use super::words::{Words, lines};
 
 /// The most calls that one file may have.
@@ -77,6 +77,18 @@ impl Settings {
         words.end().map(|()| true)
     }
 
+    /// Names the capacity of the table in which `call` takes a slot, for when none is free.
+    pub fn capacity_hint(&self, call: Call) -> Option<String> {
+        let (table, capacity) = match call {
+            Call::Plain(PlainOp::Register) => ("executors", self.executors),
+            Call::Plain(PlainOp::WaitOpen) => ("waits", self.waits),
+            Call::Spawn(_) => ("tasks", self.tasks),
+            Call::Resumed(_, How::Await(_)) => ("awaits", self.awaits),
+            _ => return None,
+        };
+        Some(format!("the capacity is {capacity}, which `capacity {table} N` changes"))
+    }
+
     /// See [`Script::fitted_settings`].
     pub fn fitted_to<'a>(&self, calls: impl IntoIterator<Item = &'a Call>) -> Self {
         use ProducerCall::{NotifyWake, PostWake};
@@ -136,6 +148,9 @@ impl Script {
     /// Parses a file's content.
     pub fn parse(bytes: &[u8]) -> Result<Self, InputError> {
         let text = decode(bytes)?;
+        if is_trace(&text) {
+            return Err(InputError::new("this is a trace; `corogate trace replay` runs it again"));
+        }
         Self::parse_text(&text).map_err(|error| match first_thread(&text) {
             Some(words) => words.error("this file has threads; `corogate check` is what runs it"),
             None => error,

@@ -6,6 +6,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use corogate_trace::printable;
+
 /// The largest file that is read: 128 MiB.
 pub const MAX_FILE_BYTES: usize = 128 << 20;
 
@@ -52,18 +54,6 @@ impl fmt::Display for InputError {
 
 impl std::error::Error for InputError {}
 
-/// Escapes what a terminal would obey or hide.
-pub(crate) fn printable(text: &str) -> String {
-    let mut shown = String::new();
-    for c in text.chars() {
-        match c {
-            '\'' | '"' | '\\' => shown.push(c),
-            _ => shown.extend(c.escape_debug()),
-        }
-    }
-    shown
-}
-
 /// Reads a file of at most [`MAX_FILE_BYTES`].
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>, InputError> {
     let mut bytes = Vec::new();
@@ -86,20 +76,17 @@ fn check_size(bytes: &[u8]) -> Result<(), InputError> {
 /// become U+FFFD here and are an error only in a word.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, InputError> {
     check_size(bytes)?;
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, odd) = rest.as_chunks();
-        let units = pairs.iter().map(|pair| unit(*pair)).chain(odd.iter().map(|_| 0xFFFD));
-        Cow::Owned(char::decode_utf16(units).map(|c| c.unwrap_or('\u{FFFD}')).collect())
-    };
-    let text = match bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes),
-    };
+    let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
     if text.contains('\0') {
         return Err(InputError::new(
             "this is a binary file (it has a NUL byte); save it as UTF-8 text",
         ));
     }
     Ok(text)
+}
+
+/// Whether a text is the JSON of a trace, whole or not.
+pub fn is_trace(text: &str) -> bool {
+    let start: String = text.chars().filter(|c| !c.is_whitespace()).take(200).collect();
+    start.starts_with('{') && start.contains(r#""format":"corogate-trace""#)
 }

@@ -3,14 +3,17 @@
 use std::ops::RangeInclusive;
 
 use super::call::{ActionRef, HandleRef, Kind, Name};
-use super::source::{InputError, printable};
+use super::source::InputError;
 
 /// A longer word is cut in messages, and before looking for the nearest valid one.
 const MAX_SHOWN: usize = 40;
 
-/// The lines of a text that hold more than a comment. LF, CRLF and CR each end a line.
+/// The line breaks of Unicode. An editor may show any of them as one, so each ends a comment.
+pub const LINE_ENDS: [char; 7] = ['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
+
+/// The lines of a text that hold more than a comment. CRLF counts as one line end.
 pub fn lines(text: &str) -> impl Iterator<Item = Words<'_>> {
-    let lines = text.lines().flat_map(|line| line.split('\r'));
+    let lines = text.lines().flat_map(|line| line.split(LINE_ENDS));
     (1..)
         .zip(lines)
         .map(|(number, line)| Words::new(number, line))
@@ -80,6 +83,11 @@ impl<'a> Words<'a> {
     /// Takes the next word if it is this one.
     pub fn eat(&mut self, keyword: &str) -> bool {
         self.take(|word| word.eq_ignore_ascii_case(keyword).then_some(())).is_some()
+    }
+
+    /// Takes the arrow before a result. Traces print it as `→`, and people copy from them.
+    pub fn eat_arrow(&mut self) -> bool {
+        self.eat("->") || self.eat("→")
     }
 
     /// If `keyword` is on the line, takes it and gives the words that came before it.
@@ -173,15 +181,36 @@ impl<'a> Words<'a> {
         }
         let start: String = word.chars().take(MAX_SHOWN).collect();
         let cut = if start.len() < word.len() { "..." } else { "" };
-        let typed = start.to_lowercase();
-        let nearest = valid.into_iter().min_by_key(|valid| {
-            let abbreviates = typed.len() > 2 && valid.starts_with(&typed);
-            let distance = strsim::osa_distance(&typed, valid);
-            if abbreviates { distance.min(2) } else { distance }
-        });
+        let nearest = nearest(&start.to_lowercase(), valid);
         let hint = nearest.map(|word| format!("; did you mean `{word}`?")).unwrap_or_default();
-        self.error(format!("expected {what}, found `{}{cut}`{hint}", printable(&start)))
+        self.error(format!("expected {what}, found `{}{cut}`{hint}", spelled_out(&start)))
     }
+}
+
+/// The valid word that `typed` is a slip or a short form of, if there is one.
+fn nearest<'v>(typed: &str, valid: impl IntoIterator<Item = &'v str>) -> Option<&'v str> {
+    let close = valid.into_iter().filter_map(|word| {
+        let distance = strsim::osa_distance(typed, word);
+        if typed.len() > 2 && word.starts_with(typed) {
+            return Some((distance.min(2), word));
+        }
+        // One slip for every three letters, as rustc allows.
+        let slips = typed.chars().count().max(word.len()).max(3) / 3;
+        (distance <= slips).then_some((distance, word))
+    });
+    close.min_by_key(|(distance, _)| *distance).map(|(_, word)| word)
+}
+
+/// Shows invisible characters too, since one of them may be what is wrong with the word.
+fn spelled_out(word: &str) -> String {
+    let mut shown = String::new();
+    for c in word.chars() {
+        match c {
+            '\'' | '"' | '\\' => shown.push(c),
+            _ => shown.extend(c.escape_debug()),
+        }
+    }
+    shown
 }
 
 pub(super) fn number(word: &str) -> Option<u64> {

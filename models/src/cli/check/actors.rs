@@ -21,6 +21,8 @@ pub(in crate::cli) struct ActorCheck {
     scenario: String,
     producers: usize,
     fault: Option<String>,
+    /// `--producers` gave the size.
+    pub has_chosen_size: bool,
 }
 
 pub(super) fn fault(name: &str) -> Option<&'static actors::Fault> {
@@ -41,7 +43,8 @@ pub(super) fn job(scenario: &actors::Scenario, settings: &Settings) -> Result<Jo
         return Err(format!("an actor model takes at most {MAX_PRODUCERS} producers"));
     }
     let (scenario, fault) = (scenario.name.to_owned(), settings.fault.clone());
-    let check = ActorCheck { scenario, producers, fault };
+    let check =
+        ActorCheck { scenario, producers, fault, has_chosen_size: settings.producers.is_some() };
     Ok(Job { blank: check.blank(), work: Work::Actors(check), seed: None })
 }
 
@@ -77,7 +80,7 @@ impl ActorCheck {
             }
         };
         let witnesses = found.witnesses.into_iter().map(|it| (it.outcome.to_owned(), it.text));
-        Ok(Done { report, witnesses: witnesses.collect() })
+        Ok(Done { witnesses: witnesses.collect(), ..report.into() })
     }
 
     /// A second thread carries the count one way and the stop the other.

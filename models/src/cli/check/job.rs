@@ -1,20 +1,24 @@
 //! One check, in a form that can be sent to a worker process.
 
+use std::hash::Hasher;
 use std::sync::Arc;
 
+use corogate_seq::files::plain_stem;
 use corogate_trace::Engine;
+use fnv::FnvHasher;
 use serde::{Deserialize, Serialize};
 
 use super::actors::ActorCheck;
 use super::calls::CallsCheck;
 use crate::cli::catalog::Source;
+use crate::cli::pool;
 use crate::engines::Control;
 use crate::faults::Fault;
 use crate::orderings::Trial;
-use crate::suite::{Plan, Profile, Report, Verdict};
-use crate::watchdog;
+use crate::suite::{Case, Check, Plan, Profile, Report, Verdict};
+use crate::{scenario_file, watchdog};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(in crate::cli) struct Job {
     pub work: Work,
     /// Its report before it has run.
@@ -22,28 +26,76 @@ pub(in crate::cli) struct Job {
     pub seed: Option<u64>,
 }
 
-impl Job {
-    /// Whether more threads make it faster.
-    pub fn is_parallel(&self) -> bool {
-        matches!(self.blank.engine, Engine::Stateright | Engine::Actors)
+impl pool::Job for Job {
+    type Output = Done;
+
+    fn run(self, threads: usize, control: Arc<Control>) -> Done {
+        let done = self.work.clone().run_guarded(self.blank.clone(), threads, control);
+        done.unwrap_or_else(|reason| self.unfinished(reason, 0, 0.0))
     }
 
-    pub fn incomplete(&self, reason: String) -> Done {
-        Report { reason: Some(reason), ..self.blank.clone() }.into()
+    fn unfinished(&self, reason: String, states: u64, seconds: f64) -> Done {
+        Report { reason: Some(reason), states, seconds, ..self.blank.clone() }.into()
+    }
+
+    /// Many searches scale best with one core each. A few share out all the cores.
+    fn threads(&self, all: &[Self], cores: usize) -> usize {
+        let peers = all.iter().filter(|other| other.blank.engine == self.blank.engine);
+        if self.is_exhaustive() { usize::max(1, cores / peers.count()) } else { 1 }
+    }
+
+    /// Only the built-in scenarios, at their own sizes, are known to fit.
+    fn is_open_ended(&self) -> bool {
+        match &self.work {
+            Work::Model { source, settings, .. } => {
+                self.is_exhaustive() && (source.text.is_some() || settings.producers.is_some())
+            }
+            Work::Actors(check) => check.has_chosen_size,
+            Work::Weakened(_) | Work::Calls(_) => false,
+        }
+    }
+
+    fn label(&self) -> String {
+        format!("{} on {}", self.blank.scenario, self.blank.engine)
+    }
+
+    fn is_violation(done: &Done) -> bool {
+        done.report.verdict == Verdict::Violated
+    }
+
+    fn work(done: &Done) -> u64 {
+        done.report.states
+    }
+}
+
+impl Job {
+    fn is_exhaustive(&self) -> bool {
+        matches!(self.blank.engine, Engine::Stateright | Engine::Actors)
     }
 
     /// The name of its trace file, without the ending.
     pub fn file_stem(&self) -> String {
         let Report { scenario, engine, producers, word_bits, fault, .. } = &self.blank;
+        let scenario = distinct_stem(scenario);
         let parts = [
             Some(fault.as_ref().map_or(scenario.clone(), |fault| format!("{fault}.{scenario}"))),
             Some(format!("{engine}-{producers}")),
             (*word_bits != 64).then(|| format!("{word_bits}bit")),
             self.seed.map(|seed| format!("seed{seed}")),
         ];
-        let stem = parts.into_iter().flatten().collect::<Vec<_>>().join(".");
-        stem.replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "_")
+        parts.into_iter().flatten().collect::<Vec<_>>().join(".")
     }
+}
+
+/// A name that has to change to be a file's gets its hash too, so that no other becomes the same.
+fn distinct_stem(name: &str) -> String {
+    let plain = plain_stem(name);
+    if plain == name {
+        return plain;
+    }
+    let mut hasher = FnvHasher::default();
+    hasher.write(name.as_bytes());
+    format!("{plain}-{:08x}", hasher.finish() as u32)
 }
 
 /// What a job gives back.
@@ -52,11 +104,13 @@ pub(in crate::cli) struct Done {
     pub report: Report,
     /// Outcomes, each with a `.seq` text that reaches it and that the core has played.
     pub witnesses: Vec<(String, String)>,
+    /// See [`verdict_without_fault`].
+    pub without_fault: Option<Verdict>,
 }
 
 impl From<Report> for Done {
     fn from(report: Report) -> Self {
-        Self { report, witnesses: Vec::new() }
+        Self { report, witnesses: Vec::new(), without_fault: None }
     }
 }
 
@@ -104,7 +158,7 @@ pub(in crate::cli) enum Work {
 
 impl Work {
     /// As `run`. A core that never returns gives `blank` as a violation, with no trace.
-    pub fn run_guarded(
+    fn run_guarded(
         self,
         blank: Report,
         threads: usize,
@@ -126,15 +180,29 @@ impl Work {
         match self {
             Self::Model { source, settings, engine, nth } => {
                 let checks = settings.plan().checks(&source.build()?, *engine)?;
-                Ok(checks
-                    .get(*nth)
-                    .ok_or("the plan has no such check")?
-                    .run(threads, control)
-                    .into())
+                let check = checks.get(*nth).ok_or("the plan has no such check")?;
+                let report = check.run(threads, control);
+                let without_fault = verdict_without_fault(check, &report, threads, control);
+                Ok(Done { without_fault, ..report.into() })
             }
             Self::Actors(check) => check.run(threads, control),
             Self::Weakened(trial) => trial.run(control).map(Done::from),
             Self::Calls(check) => check.run(control).map(Done::from),
         }
     }
+}
+
+/// A file that fails its own lines may do so on the sound core too, and then shows no fault.
+fn verdict_without_fault(
+    check: &Check,
+    report: &Report,
+    threads: usize,
+    control: &Arc<Control>,
+) -> Option<Verdict> {
+    let fails_own_lines = report.verdict == Verdict::Vacuous
+        || report.property.as_deref().is_some_and(scenario_file::is_own_property);
+    let is_in_doubt =
+        fails_own_lines && check.case.fault.is_some() && check.case.scenario.text.is_some();
+    let sound = Check { case: Case { fault: None, ..check.case.clone() }, ..check.clone() };
+    is_in_doubt.then(|| sound.run(threads, control).verdict)
 }

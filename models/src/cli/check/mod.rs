@@ -11,14 +11,15 @@ use std::time::Instant;
 
 use corogate_trace::Engine;
 
-use super::exit::Outcome;
+use super::exit::{Error, Outcome};
+use super::file::{self, Kind};
 use super::folder::{self, Folder};
 use super::output::{Output, text};
 use super::pool::{self, Limits};
 use super::results::{self, Entry, Results, Shard};
 use super::{console, names, values};
-use crate::suite::{Report, Verdict};
-use job::{Depth, Done, Job, Settings};
+use crate::suite::Verdict;
+use job::{Depth, Done, Settings};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -35,7 +36,7 @@ Verdicts:
   bounded     a search with a bound got to its end                    exit 0
   sampled     random schedules found nothing                          exit 0
   violated    a property broke; its trace is printed and saved        exit 1
-  vacuous     an outcome that must be reachable was never reached     exit 1
+  vacuous     a line or an outcome was never reached                  exit 1
   incomplete  a limit, a signal or a crash cut the search short       exit 3";
 
 /// Search the scenarios for an execution that breaks a property
@@ -103,32 +104,41 @@ pub(super) fn run(args: &Args) -> Outcome {
         seconds: 0.0,
     };
     args.output.say(&text::heading(&results, jobs.len()));
-    let mut traces = Vec::new();
+    let (mut traces, mut saved, mut unsaved_witness) = (Vec::new(), Vec::new(), None);
     let limits = args.limits.failing_fast(args.fail_fast);
     let stopped_by = pool::run(&jobs, &limits, started, |nth, done| {
         let mut entry = Entry::new(indices[nth], jobs[nth].seed, &done.report);
-        entry.trace = save(&args.out, &jobs[nth], &done.report);
+        entry.without_fault = done.without_fault;
+        match done.report.trace.as_ref().map(|it| args.out.save(&jobs[nth].file_stem(), it, &saved))
+        {
+            Some(Ok(path)) => {
+                entry.trace = Some(path.to_string_lossy().into_owned());
+                saved.push(path);
+            }
+            // It is still printed, and still fails the run.
+            Some(Err(cause)) => console::warn(&format!("a trace is not saved: {cause}")),
+            None => {}
+        }
         args.output.say(&text::row(&entry, results.checks.last()));
-        args.witnesses.iter().for_each(|folder| save_witnesses(folder, &done));
+        if let Some(folder) = &args.witnesses
+            && let Err(cause) = save_witnesses(folder, &done)
+        {
+            unsaved_witness.get_or_insert(cause);
+        }
         traces.extend(done.report.trace.map(|trace| (entry.index, trace)));
         results.checks.push(entry);
     })?;
+    results.checks.sort_by_key(|entry| entry.index);
     // A stop that came too late to cut anything short is no part of the result.
     results.stopped_by = stopped_by.filter(|_| results.count(Verdict::Incomplete) > 0);
     results.seconds = results::rounded(started.elapsed().as_secs_f64());
-    args.output.finish(&results, &traces)
+    let exit = args.output.finish(&results, &traces)?;
+    unsaved_witness.map_or(Ok(exit), Err)
 }
 
-/// A trace that cannot be saved is still printed, and still fails the run.
-fn save(folder: &Folder, job: &Job, report: &Report) -> Option<String> {
-    let saved = folder.save(&job.file_stem(), report.trace.as_ref()?);
-    let saved = saved.inspect_err(|cause| console::warn(&format!("a trace is not saved: {cause}")));
-    saved.ok().map(|path| path.to_string_lossy().into_owned())
-}
-
-fn save_witnesses(folder: &Path, done: &Done) {
-    for (outcome, text) in &done.witnesses {
+fn save_witnesses(folder: &Path, done: &Done) -> Result<(), Error> {
+    done.witnesses.iter().try_for_each(|(outcome, text)| {
         let path = folder.join(format!("{}.{outcome}.seq", done.report.scenario));
-        folder::write_file(&path, text).unwrap_or_else(|cause| console::warn(&cause.to_string()));
-    }
+        file::write(&path, Kind::Sequence, text)
+    })
 }

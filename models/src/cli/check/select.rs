@@ -8,9 +8,11 @@ use super::job::{Job, Settings, Work};
 use super::{actors, calls};
 use crate::cli::catalog::{self, Source, Subject};
 use crate::cli::exit::Error;
+use crate::cli::names;
 use crate::cli::values::ENGINES;
 use crate::faults::Fault;
 use crate::harness::property::{OWNER_MAKES_PROGRESS, POSTED_IS_DELIVERED};
+use crate::scenario_file::LINEARIZABLE;
 use crate::scenarios::Scenario;
 use crate::suite::{Method, Report};
 
@@ -58,8 +60,27 @@ pub(in crate::cli) fn select(
         }));
     }
     for subject in subjects.iter().filter(|_| !patterns.is_empty()) {
-        if !ENGINES.into_iter().any(|engine| is_wanted(subject, engine)) {
+        let engines: Vec<_> = selection
+            .jobs
+            .iter()
+            .filter(|job| job.blank.scenario == subject.name)
+            .map(|job| job.blank.engine)
+            .collect();
+        if engines.is_empty() {
+            if is_named(subject, patterns, &selection.jobs) {
+                let notes: String =
+                    selection.notes.iter().map(|note| format!("; {note}")).collect();
+                return Err(Error(format!("none of these engines runs {}{notes}", subject.name)));
+            }
             selection.notes.push(format!("none of these engines runs {}", subject.name));
+        }
+        if subject.is_file()
+            && subject.properties.contains(&LINEARIZABLE)
+            && engines.iter().all(|engine| *engine == Engine::Loom)
+        {
+            let note =
+                format!("loom does not check `linearizable`, which {} asks for", subject.name);
+            selection.notes.push(note);
         }
         let is_fixed = subject.model.as_ref().is_some_and(|model| model.sizes.is_none());
         if is_fixed && settings.producers.is_some() {
@@ -72,6 +93,14 @@ pub(in crate::cli) fn select(
         return Err(Error(format!("nothing to check: {}", selection.notes.join("; "))));
     }
     Ok(selection)
+}
+
+/// Whether a pattern asks for `subject`, and for nothing that has a job.
+fn is_named(subject: &Subject, patterns: &[String], jobs: &[Job]) -> bool {
+    let mut names: Vec<_> = jobs.iter().map(|job| job.blank.scenario.as_str()).collect();
+    names.push(&subject.name);
+    let is_alone = |pattern: &String| names::matching(pattern, &names) == [subject.name.as_str()];
+    subject.is_file() || patterns.iter().any(is_alone)
 }
 
 /// One note for all that `engine` skips, given each skipped scenario with its engine and cause.

@@ -1,6 +1,9 @@
 //! Splitting a plan over machines.
 
 use std::collections::HashMap;
+use std::hash::Hasher;
+
+use fnv::FnvHasher;
 
 use super::job::{Job, Settings};
 use crate::cli::results::{Identity, Shard};
@@ -35,13 +38,13 @@ pub(super) fn identity(jobs: &[Job], settings: &Settings) -> Identity {
     let checks: Vec<_> = jobs.iter().map(|job| (&job.work, &job.blank)).collect();
     let checks = serde_json::to_string(&checks).expect("every key is a string");
     let core = corogate_core::SOURCES.iter().map(|(_, text)| *text);
-    let bytes = core.chain([env!("CARGO_PKG_VERSION"), &checks]).flat_map(str::bytes);
     // FNV-1a, because the standard hasher may differ between builds. Git may add carriage returns.
-    let hash = bytes.filter(|byte| *byte != b'\r').fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
-    });
+    let mut hasher = FnvHasher::default();
+    for text in core.chain([env!("CARGO_PKG_VERSION"), &checks]) {
+        hasher.write(text.replace('\r', "").as_bytes());
+    }
     Identity {
-        id: format!("{hash:016x}"),
+        id: format!("{:016x}", hasher.finish()),
         checks: jobs.len(),
         profile: format!("{:?}", settings.profile).to_lowercase(),
         seed: settings.seed,

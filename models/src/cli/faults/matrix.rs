@@ -11,6 +11,7 @@ use super::Args;
 use crate::cli::check::job::{Depth, Job, Settings};
 use crate::cli::check::select::{only_engine, select};
 use crate::cli::exit::{Error, Exit, Outcome};
+use crate::cli::file::{self, Kind};
 use crate::cli::values::FAULT_ENGINES;
 use crate::cli::{console, folder, pool};
 use crate::faults::{ALL, Fault};
@@ -66,14 +67,17 @@ fn jobs_of(fault: &Fault) -> Vec<Job> {
 
 fn save(rows: &[Row], folder: &Path) -> Result<(), Error> {
     let mut traces = rows.iter().filter_map(|row| Some((row.fault.name, row.shortest()?)));
-    traces.try_for_each(|(name, trace)| Ok(trace.write(folder.join(format!("{name}.json")))?))
+    traces.try_for_each(|(name, trace)| {
+        let path = folder.join(format!("{name}.json"));
+        file::check_replaceable(&path, Kind::Trace)?;
+        Ok(trace.write(path)?)
+    })
 }
 
 /// One engine that catches a fault is enough, whatever became of the others.
 fn verdict(rows: &[Row]) -> Exit {
-    let is_open = |row: &&Row| row.reports.iter().any(|it| it.verdict == Verdict::Incomplete);
     let uncaught = rows.iter().filter(|row| row.shortest().is_none());
-    let (open, missed): (Vec<_>, Vec<_>) = uncaught.partition(is_open);
+    let (open, missed): (Vec<_>, Vec<_>) = uncaught.partition(|row| row.is_open());
     for report in rows.iter().flat_map(|row| &row.reports) {
         if let Report {
             verdict: Verdict::Incomplete, fault: Some(fault), reason: Some(why), ..
@@ -91,6 +95,11 @@ fn verdict(rows: &[Row]) -> Exit {
 }
 
 impl Row {
+    /// Whether a search was cut short.
+    fn is_open(&self) -> bool {
+        self.reports.iter().any(|report| report.verdict == Verdict::Incomplete)
+    }
+
     fn cell(&self, engine: Engine) -> Cell<'_> {
         let reports: Vec<_> = self.reports.iter().filter(|it| it.engine == engine).collect();
         let traces = reports.iter().filter_map(|report| report.trace.as_ref());
@@ -123,7 +132,10 @@ impl Row {
             (engine.to_string(), cell)
         };
         let mut row = super::describe(self.fault);
-        row["caught"] = self.shortest().is_some().into();
+        row["caught"] = match self.shortest() {
+            None if self.is_open() => serde_json::Value::Null,
+            trace => trace.is_some().into(),
+        };
         row["engines"] = FAULT_ENGINES.into_iter().map(cell).collect();
         row
     }

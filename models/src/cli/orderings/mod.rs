@@ -53,12 +53,13 @@ pub(super) fn run(args: &Args) -> Outcome {
     let watch = Watch::start(&args.limits, started)?;
     let survey = Survey::run(|| watch.interrupted().is_some());
     survey.confirm(&operations).map_err(Error)?;
+    let mut unsaved = None;
     let stopped_by = match watch.interrupted() {
         Some(limit) => {
             rows.iter_mut().for_each(|row| row.cut_short(&limit));
             Some(limit)
         }
-        None => search(&mut rows, &survey, args, started)?,
+        None => search(&mut rows, &survey, args, started, &mut unsaved)?,
     };
 
     if args.json {
@@ -73,7 +74,7 @@ pub(super) fn run(args: &Args) -> Outcome {
         console::print(&table::text(&rows, args.out.path()));
     }
     rows.iter().filter_map(Row::complaint).for_each(|complaint| console::error(&complaint));
-    Ok(verdict(&rows))
+    unsaved.map_or(Ok(verdict(&rows)), Err)
 }
 
 fn select<'a>(
@@ -93,12 +94,14 @@ fn select<'a>(
     Ok(operations.iter().filter(move |operation| chosen.contains(&operation.site.as_str())))
 }
 
-/// Fills in each row that some check reaches. Returns what cut that short.
+/// Fills in each row that some check reaches. Returns what cut that short. `unsaved` gets the
+/// first error of saving a trace.
 fn search(
     rows: &mut [Row],
     survey: &Survey,
     args: &Args,
     started: Instant,
+    unsaved: &mut Option<Error>,
 ) -> Result<Option<String>, Error> {
     let with_jobs = rows.iter_mut().filter_map(|row| Some((job(row, survey)?, row)));
     let (jobs, mut rows): (Vec<_>, Vec<_>) = with_jobs.unzip();
@@ -106,8 +109,8 @@ fn search(
         let Work::Weakened(trial) = &jobs[nth].work else { unreachable!("`job` made it") };
         let stem = trial.weakening.replace(':', ".");
         let saved = done.report.trace.as_ref().and_then(|trace| {
-            let saved = args.out.save(&stem, trace);
-            saved.inspect_err(|cause| console::warn(&format!("a trace is not saved: {cause}"))).ok()
+            let saved = args.out.save(&stem, trace, &[]);
+            saved.map_err(|cause| _ = unsaved.get_or_insert(cause)).ok()
         });
         rows[nth].record(trial, done.report, saved);
     })

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use corogate_trace::{Location, Ordering};
 use serde::Serialize;
 
-use crate::cli::results::Entry;
+use crate::cli::pool::NOT_STARTED;
 use crate::orderings::{Operation, Part, Trial, Weakening, reason_for};
 use crate::suite::{Report, Verdict};
 
@@ -78,7 +78,7 @@ impl Row {
     pub fn cut_short(&mut self, limit: &str) {
         if self.weakening.is_some() {
             self.result = Finding::Incomplete;
-            self.message = Some(format!("{}: cut short by {limit}", Entry::NOT_STARTED));
+            self.message = Some(format!("{}: cut short by {limit}", NOT_STARTED));
         }
     }
 

@@ -4,7 +4,6 @@ use std::env;
 use std::fs::OpenOptions;
 use std::io::Write;
 
-use super::junit::escaped;
 use super::text;
 use crate::cli::console::{self, printable};
 use crate::cli::exit::Exit;
@@ -36,7 +35,11 @@ fn other_problems(results: &Results) -> impl Iterator<Item = &Entry> {
 fn annotations(results: &Results) -> String {
     let problems = results.clearest_violations().into_iter().chain(other_problems(results));
     let mut lines: String = problems.take(MAX_ANNOTATIONS).map(annotation).collect();
-    if lines.is_empty() && (results.exit() != Exit::NothingFound || results.plan.fault.is_some()) {
+    if lines.is_empty()
+        && (results.exit() != Exit::NothingFound
+            || results.plan.fault.is_some()
+            || !results.never_reached().is_empty())
+    {
         lines = format!("::warning title=corogate::{}\n", data(&text::conclusion(results)));
     }
     lines
@@ -58,11 +61,16 @@ fn title(entry: &Entry) -> String {
 }
 
 fn data(text: &str) -> String {
-    printable(text).replace('%', "%25").replace('\n', "%0A")
+    console::inert(&printable(text)).replace('%', "%25").replace('\n', "%0A")
 }
 
 fn property(text: &str) -> String {
     data(text).replace(':', "%3A").replace(',', "%2C")
+}
+
+/// Text that is safe in an element of HTML.
+fn escaped(text: &str) -> String {
+    printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
 /// All text goes into HTML blocks, where Markdown is not read. A blank line would end one.

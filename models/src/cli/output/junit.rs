@@ -1,65 +1,106 @@
 //! JUnit XML: one suite for each scenario, and one case for each check.
 
+use std::ffi::OsString;
+use std::fs;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
 use super::text;
 use crate::cli::console::printable;
+use crate::cli::file::{self, Kind};
 use crate::cli::results::{Entry, Results};
 use crate::suite::Verdict;
 
+const NAME: &str = "corogate";
+
 pub(super) fn document(results: &Results) -> String {
-    let suites = results.checks.chunk_by(|a, b| a.scenario == b.scenario).map(suite);
-    format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\
-         <testsuites name=\"corogate\" {}>\n{}</testsuites>\n",
-        totals(&results.checks),
-        suites.collect::<String>()
-    )
-}
-
-fn suite(entries: &[Entry]) -> String {
-    let (name, totals) = (escaped(&entries[0].scenario), totals(entries));
-    let cases: String = entries.iter().map(case).collect();
-    format!("  <testsuite name=\"{name}\" {totals}>\n{cases}  </testsuite>\n")
-}
-
-fn totals(entries: &[Entry]) -> String {
-    let count = |tag| entries.iter().filter(|entry| element(entry) == Some(tag)).count();
-    let seconds = entries.iter().fold(0.0, |sum, entry| sum + entry.seconds);
-    let (tests, failures, errors) = (entries.len(), count("failure"), count("error"));
-    format!(r#"tests="{tests}" failures="{failures}" errors="{errors}" time="{seconds:.3}""#)
-}
-
-/// An incomplete check is an error, because CI systems show a skipped one as green.
-fn element(entry: &Entry) -> Option<&'static str> {
-    match entry.verdict {
-        Verdict::Holds | Verdict::Bounded | Verdict::Sampled => None,
-        Verdict::Violated | Verdict::Vacuous => Some("failure"),
-        Verdict::Incomplete => Some("error"),
+    let mut report = Report::new(NAME);
+    report.set_time(time_of(&results.checks));
+    for entries in results.checks.chunk_by(|a, b| a.scenario == b.scenario) {
+        let mut suite = TestSuite::new(printable(&entries[0].scenario));
+        suite.set_time(time_of(entries)).add_test_cases(entries.iter().map(case));
+        report.add_test_suite(suite);
     }
+    xml(&report)
 }
 
-fn case(entry: &Entry) -> String {
-    let body = match element(entry) {
-        Some(tag) => {
-            let message = text::finding(entry).unwrap_or_default();
-            let details = escaped(&text::explanation(entry).unwrap_or(message.clone()));
-            let (verdict, message) = (entry.verdict, escaped(&message));
-            format!(r#"<{tag} type="{verdict}" message="{message}">{details}</{tag}>"#)
-        }
-        None => {
-            let summary = format!("{}: {} searched; {}", entry.verdict, entry.states, entry.method);
-            format!("<system-out>{}</system-out>", escaped(&summary))
-        }
+fn xml(report: &Report) -> String {
+    report.to_string().expect("a string takes any text")
+}
+
+/// A results file may hold any number.
+fn time_of(entries: &[Entry]) -> Duration {
+    Duration::try_from_secs_f64(entries.iter().map(|entry| entry.seconds).sum()).unwrap_or_default()
+}
+
+fn case(entry: &Entry) -> TestCase {
+    let problem = match entry.verdict {
+        Verdict::Holds | Verdict::Bounded | Verdict::Sampled => None,
+        Verdict::Violated | Verdict::Vacuous => Some(NonSuccessKind::Failure),
+        // CI systems show a skipped case as green.
+        Verdict::Incomplete => Some(NonSuccessKind::Error),
     };
-    format!(
-        "    <testcase classname=\"{}\" name=\"{}\" time=\"{:.3}\">\n      {body}\n    </testcase>\n",
-        escaped(&entry.scenario),
-        entry.label(),
-        entry.seconds
-    )
+    let mut case = TestCase::new(entry.label(), TestCaseStatus::success());
+    case.set_classname(printable(&entry.scenario)).set_time(time_of(std::slice::from_ref(entry)));
+    if let Some(kind) = problem {
+        let message = printable(&text::finding(entry).unwrap_or_default());
+        let details = text::explanation(entry).unwrap_or(message.clone());
+        case.status = TestCaseStatus::non_success(kind);
+        case.status
+            .set_type(entry.verdict.to_string())
+            .set_message(message)
+            .set_description(details);
+    } else {
+        let mut summary = format!("{}: {} searched; {}", entry.verdict, entry.states, entry.method);
+        for outcome in &entry.unreached {
+            summary += &format!("\nnot reached: {outcome}");
+        }
+        case.set_system_out(printable(&summary));
+    }
+    case
 }
 
-/// Text that is safe in XML and HTML, in an element and in an attribute.
-pub(super) fn escaped(text: &str) -> String {
-    let text = printable(text).replace('&', "&amp;");
-    text.replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+/// The report that `--junit` names, if one is there. A CI system must not take it for this run's.
+pub(in crate::cli) struct EarlierReport(Option<PathBuf>);
+
+impl EarlierReport {
+    /// Reads the arguments itself, because they may be such that the parser refuses them.
+    pub fn named_in(arguments: impl Iterator<Item = OsString>) -> Self {
+        let mut arguments = arguments.take_while(|argument| argument != "--");
+        while let Some(argument) = arguments.next() {
+            if argument == "--junit" {
+                return Self(arguments.next().map(PathBuf::from));
+            }
+            if let Some(path) = argument.to_str().and_then(|text| text.strip_prefix("--junit=")) {
+                return Self(Some(path.into()));
+            }
+        }
+        Self(None)
+    }
+
+    /// Puts a report of one error in its place. On a full disk, removes it.
+    pub fn replace(&self, message: &str) {
+        let Some(path) = &self.0 else { return };
+        if !file::would_replace(path) || file::check_replaceable(path, Kind::Junit).is_err() {
+            return;
+        }
+        let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+        status.set_type("no verdict").set_message(printable(message));
+        let (mut report, mut suite) = (Report::new(NAME), TestSuite::new(NAME));
+        suite.add_test_case(TestCase::new("run", status));
+        report.add_test_suite(suite);
+        if file::write(path, Kind::Junit, &xml(&report)).is_err() {
+            let _ = fs::remove_file(path);
+        }
+    }
+
+    /// For the end of a run, which may have written failures of its own before its error.
+    pub fn replace_unless_failed(&self, message: &str) {
+        let Some(path) = self.0.as_ref().filter(|path| file::would_replace(path)) else { return };
+        if fs::read_to_string(path).is_ok_and(|xml| !xml.contains("<failure")) {
+            self.replace(message);
+        }
+    }
 }

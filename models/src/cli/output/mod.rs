@@ -9,17 +9,18 @@ use std::path::{Path, PathBuf};
 use corogate_trace::Trace;
 use serde::Serialize;
 
+use super::console;
 use super::exit::{Error, Exit, Outcome};
-use super::results::Results;
-use super::{console, folder};
-use crate::suite::Verdict;
+use super::file::{self, Kind};
+use super::results::{FaultResult, Results};
+pub(super) use junit::EarlierReport;
 
 #[derive(clap::Args)]
 pub(super) struct Output {
     /// Print JSON, and nothing else, on standard output
     #[arg(long)]
     json: bool,
-    /// Also write JUnit XML, with each trace as a failure's text
+    /// Also write JUnit XML, with each trace as a failure's text; `-` is standard output
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
 }
@@ -36,13 +37,21 @@ impl Output {
     /// Makes sure that the output can be written, and would replace none of the `inputs`.
     pub fn prepare(&self, inputs: &[impl AsRef<Path>]) -> Result<(), Error> {
         let Some(junit) = &self.junit else { return Ok(()) };
-        folder::spare(inputs, junit)?;
-        folder::prepare_file(junit)
+        if self.json && file::is_dash(junit) {
+            return Err(Error("--json and `--junit -` cannot share standard output".to_owned()));
+        }
+        file::spare(inputs, junit)?;
+        file::prepare(junit, Kind::Junit)
     }
 
-    /// Prints text for people, unless JSON was asked for.
+    /// Whether standard output is for people, and not for JSON or XML alone.
+    fn is_text(&self) -> bool {
+        !self.json && !self.junit.as_deref().is_some_and(file::is_dash)
+    }
+
+    /// Prints text for people, unless standard output is taken.
     pub fn say(&self, text: &str) {
-        if !self.json {
+        if self.is_text() {
             console::print(text);
         }
     }
@@ -50,20 +59,28 @@ impl Output {
     /// Gives all that follows the rows. `traces`, by the index of their checks, are those at hand.
     pub fn finish(&self, results: &Results, traces: &[(usize, Trace)]) -> Outcome {
         let exit = results.exit();
+        let fault_result = results.fault_result();
         if self.json {
-            let is_caught = results.count(Verdict::Violated) > 0;
-            let fault_caught = results.plan.fault.as_ref().map(|_| is_caught);
+            let fault_caught = match fault_result {
+                Some(FaultResult::Caught) => Some(true),
+                Some(FaultResult::Missed | FaultResult::FailsAnyway) => Some(false),
+                Some(FaultResult::Undecided) | None => None,
+            };
             console::print_json(&Json { results, exit_code: exit as u8, fault_caught });
-            // Whoever reads the log still has to learn why the run failed.
-            if exit != Exit::NothingFound || fault_caught == Some(false) {
+        }
+        if self.is_text() {
+            console::print(&text::ending(results, traces));
+            github::publish(results, console::print_verbatim);
+        } else {
+            // Whoever reads the log still has to learn what the run has not shown.
+            let has_doubt = fault_result.is_some() || !results.never_reached().is_empty();
+            if exit != Exit::NothingFound || has_doubt {
                 console::eprint(&text::ending(results, &[]));
             }
-        } else {
-            console::print(&text::ending(results, traces));
+            github::publish(results, console::eprint_verbatim);
         }
-        github::publish(results, if self.json { console::eprint } else { console::print });
         if let Some(path) = &self.junit {
-            folder::write_file(path, &junit::document(results))?;
+            file::write(path, Kind::Junit, &junit::document(results))?;
         }
         Ok(exit)
     }

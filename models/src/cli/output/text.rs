@@ -7,7 +7,7 @@ use corogate_trace::{Engine, Trace};
 use crate::cli::check::select::only_engine;
 use crate::cli::console::{self, counted, grouped, hanging, printable, shell_word};
 use crate::cli::exit::Exit;
-use crate::cli::results::{Entry, Results};
+use crate::cli::results::{Entry, FaultResult, Results};
 use crate::faults::Fault;
 use crate::suite::Verdict::{self, *};
 
@@ -124,24 +124,23 @@ pub(super) fn totals(results: &Results) -> String {
 
 /// What the run as a whole shows.
 pub(super) fn conclusion(results: &Results) -> String {
-    let broken = results.checks.iter().filter_map(|it| it.property.as_deref());
-    let broken = Vec::from_iter(BTreeSet::from_iter(broken)).join(", ");
-    let verdict = match (results.exit(), &results.plan.fault) {
+    let unreached = results.never_reached();
+    let verdict = match (results.exit(), results.fault_result()) {
         _ if results.checks.is_empty() => "This shard has no checks.".to_owned(),
-        (_, Some(fault)) if !broken.is_empty() => {
-            format!("The planted fault {fault} was caught: it breaks {broken}.")
-        }
-        (_, Some(fault)) => {
-            let only = Fault::find(fault).and_then(only_engine);
-            let hint = only.map(|only| format!(" Only {only} can show it.")).unwrap_or_default();
-            format!("NOT CAUGHT: these checks missed the planted fault {fault}.{hint}")
-        }
-        (Exit::Found, None) if broken.is_empty() => {
-            "FAILED: a scenario no longer reaches all of its outcomes.".to_owned()
-        }
-        (Exit::Found, None) => format!("FAILED: {broken} broke."),
+        (_, Some(result)) => fault_conclusion(results, result),
+        (Exit::Found, None) => match properties(results.checks.iter()) {
+            Some(broken) => format!("FAILED: {broken} broke."),
+            None => "FAILED: a scenario does not reach all of its lines and outcomes.".to_owned(),
+        },
         (Exit::CutShort, None) => "INCOMPLETE: nothing was found, but this is no pass.".to_owned(),
-        (_, None) => "Nothing was found.".to_owned(),
+        (_, None) if unreached.is_empty() => "Nothing was found.".to_owned(),
+        (_, None) => {
+            let lines: String = unreached.iter().map(|outcome| format!("\n- {outcome}")).collect();
+            format!(
+                "Nothing was found, but no check reached these. Only an exhaustive search can \
+                 tell whether any execution does.{lines}"
+            )
+        }
     };
     let unstarted = results.checks.iter().filter(|entry| !entry.was_started()).count();
     match &results.stopped_by {
@@ -153,5 +152,33 @@ pub(super) fn conclusion(results: &Results) -> String {
             )
         }
         None => verdict,
+    }
+}
+
+/// The properties that these checks broke, if any did.
+fn properties<'a>(entries: impl Iterator<Item = &'a Entry>) -> Option<String> {
+    let broken: BTreeSet<_> = entries.filter_map(|entry| entry.property.as_deref()).collect();
+    (!broken.is_empty()).then(|| Vec::from_iter(broken).join(", "))
+}
+
+fn fault_conclusion(results: &Results, result: FaultResult) -> String {
+    let fault = results.plan.fault.as_deref().unwrap_or_default();
+    match result {
+        FaultResult::Caught => match properties(results.caught_by()) {
+            Some(broken) => format!("The planted fault {fault} was caught: it breaks {broken}."),
+            None => format!("The planted fault {fault} was caught: an outcome is out of reach."),
+        },
+        FaultResult::FailsAnyway => format!(
+            "NOT CAUGHT: the file fails without the planted fault {fault} too. Mend it first."
+        ),
+        FaultResult::Undecided => format!(
+            "INCOMPLETE: the search ended too early to tell whether it shows the planted fault \
+             {fault}."
+        ),
+        FaultResult::Missed => {
+            let only = Fault::find(fault).and_then(only_engine);
+            let hint = only.map(|only| format!(" Only {only} can show it.")).unwrap_or_default();
+            format!("NOT CAUGHT: these checks missed the planted fault {fault}.{hint}")
+        }
     }
 }

@@ -4,33 +4,42 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
 use std::process::{self, Command, Stdio};
 use std::sync::mpsc::Sender;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::{env, thread};
 
+use super::Job;
 use super::worker::{ARGUMENT, Message, Order};
-use crate::cli::check::job::{Done, Job};
+use crate::suite::{OUT_OF_MEMORY, is_about_memory};
 
 /// How much of a crashed worker's last line is quoted.
 const MAX_LAST_WORDS: usize = 200;
+/// How long a worker has to hand in what it has found before it is killed.
+const GRACE: Duration = Duration::from_secs(1);
 
-pub(super) enum Event {
-    Said(Message),
-    /// Its output has ended. This is the last line of its standard error.
+pub(super) enum Event<Output> {
+    Said(Message<Output>),
+    /// Its output has ended. This is the telling line of its standard error.
     Closed(String),
 }
 
-pub(super) struct Child {
+pub(super) struct Child<J: Job> {
     process: process::Child,
     started: Instant,
-    result: Option<Result<Box<Done>, String>>,
+    result: Option<J::Output>,
+    /// Why it was told to stop, and when.
+    stop: Option<(String, Instant)>,
     pub threads: usize,
     pub work: u64,
     pub memory: u64,
 }
 
-impl Child {
+impl<J: Job> Child<J> {
     /// Its events go to `events`, under `index`.
-    pub fn spawn(order: &Order, index: usize, events: Sender<(usize, Event)>) -> io::Result<Self> {
+    pub fn spawn(
+        order: &Order<J>,
+        index: usize,
+        events: Sender<(usize, Event<J::Output>)>,
+    ) -> io::Result<Self> {
         let mut command = Command::new(this_program()?);
         command.arg(ARGUMENT).env("RUST_BACKTRACE", "0");
         let mut process =
@@ -38,8 +47,9 @@ impl Child {
         let out = process.stdout.take().expect("it is piped");
         let err = process.stderr.take().expect("it is piped");
         let (started, threads) = (Instant::now(), order.threads);
-        let mut child = Self { process, started, result: None, threads, work: 0, memory: 0 };
-        let last_words = thread::Builder::new().spawn(|| last_line(err))?;
+        let mut child =
+            Self { process, started, result: None, stop: None, threads, work: 0, memory: 0 };
+        let last_words = thread::Builder::new().spawn(|| telling_line(err))?;
         thread::Builder::new().spawn(move || {
             for message in lines(out).filter_map(|line| serde_json::from_slice(&line).ok()) {
                 let _ = events.send((index, Event::Said(message)));
@@ -51,42 +61,58 @@ impl Child {
     }
 
     /// A worker that cannot be told has died, and its [`Event::Closed`] is on the way.
-    pub fn tell(&mut self, line: &str) {
+    fn tell(&mut self, line: &str) {
         if let Some(input) = &mut self.process.stdin {
             let _ = input.write_all(format!("{line}\n").as_bytes());
         }
     }
 
-    pub fn hear(&mut self, message: Message) {
+    pub fn hear(&mut self, message: Message<J::Output>) {
         match message {
             Message::Beat { work, memory } => (self.work, self.memory) = (work, memory),
             Message::Done(result) => self.result = Some(result),
         }
     }
 
-    pub fn kill(&mut self) {
-        let _ = self.process.kill();
+    /// Asks it to end with what it has found. `why` completes "cut short by …".
+    pub fn stop(&mut self, why: &str) {
+        if self.stop.is_none() {
+            self.tell(why);
+            self.stop = Some((why.to_owned(), Instant::now()));
+        }
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.stop.is_some()
+    }
+
+    pub fn kill_if_overdue(&mut self) {
+        if self.stop.as_ref().is_some_and(|(_, since)| since.elapsed() > GRACE) {
+            let _ = self.process.kill();
+        }
     }
 
     /// After [`Event::Closed`]. Whatever happened to it, only its own word is a pass.
-    pub fn finish(mut self, job: &Job, last_words: &str, stopped_by: Option<&str>) -> Done {
+    pub fn finish(mut self, job: &J, last_words: &str) -> J::Output {
         let status = self.process.wait().map_or_else(|it| it.to_string(), |it| it.to_string());
-        let reason = match (self.result.take(), stopped_by) {
-            (Some(Ok(done)), _) => return *done,
-            (Some(Err(cause)), _) => cause,
-            (None, Some(limit)) => format!("cut short by {limit}"),
-            (None, None) => format!("the engine crashed ({status}) {last_words}").trim().to_owned(),
+        if let Some(output) = self.result.take() {
+            return output;
+        }
+        let reason = match &self.stop {
+            Some((why, _)) => format!("cut short by {why}"),
+            None if is_about_memory(last_words) => OUT_OF_MEMORY.to_owned(),
+            None if status.contains("SIGKILL") => {
+                format!("the engine crashed ({status}), as when the system runs out of memory")
+            }
+            None => format!("the engine crashed ({status}) {last_words}").trim().to_owned(),
         };
-        let mut done = job.incomplete(reason);
-        (done.report.states, done.report.seconds) =
-            (self.work, self.started.elapsed().as_secs_f64());
-        done
+        job.unfinished(reason, self.work, self.started.elapsed().as_secs_f64())
     }
 }
 
-impl Drop for Child {
+impl<J: Job> Drop for Child<J> {
     fn drop(&mut self) {
-        self.kill();
+        let _ = self.process.kill();
         let _ = self.process.wait();
     }
 }
@@ -101,7 +127,13 @@ fn lines(stream: impl Read) -> impl Iterator<Item = Vec<u8>> {
     BufReader::new(stream).split(b'\n').map_while(Result::ok)
 }
 
-fn last_line(stream: impl Read) -> String {
-    let line = lines(stream).filter(|line| !line.trim_ascii().is_empty()).last();
-    String::from_utf8_lossy(&line.unwrap_or_default()).chars().take(MAX_LAST_WORDS).collect()
+/// The line which says that memory ran out, or else the last one.
+fn telling_line(stream: impl Read) -> String {
+    let mut telling = String::new();
+    for line in lines(stream).filter(|line| !line.trim_ascii().is_empty()) {
+        if !is_about_memory(&telling) {
+            telling = String::from_utf8_lossy(&line).chars().take(MAX_LAST_WORDS).collect();
+        }
+    }
+    telling
 }

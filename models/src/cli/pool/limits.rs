@@ -1,8 +1,8 @@
 //! What ends a run early: a signal, the clock, or memory.
 
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -10,6 +10,14 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use crate::cli::values;
 
 pub(super) const MIB: u64 = 1 << 20;
+
+/// Half of the memory of the machine or the container, in bytes. 0 if the system does not tell.
+static DEFAULT_MEMORY: LazyLock<u64> = LazyLock::new(|| {
+    let Ok(mut system) = sysinfo::System::new() else { return 0 };
+    system.refresh_memory();
+    let container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
+    system.total_memory().min(container) / 2
+});
 
 const SIGNALS: [(i32, &str); 2] = [(SIGINT, "Ctrl-C"), (SIGTERM, "SIGTERM")];
 
@@ -22,6 +30,7 @@ pub(in crate::cli) struct Limits {
     #[arg(long, value_name = "SECONDS", value_parser = values::seconds)]
     max_time: Option<Duration>,
     /// Stop when all processes together hold more memory than this
+    /// [default: at half of the machine's, stop the largest search]
     #[arg(long, value_name = "MIB", value_parser = values::mebibytes)]
     max_memory: Option<u64>,
     /// `check` alone has the option.
@@ -68,6 +77,21 @@ impl Watch {
             .or((self.limits.fail_fast && violations > 0).then(|| "--fail-fast".to_owned()))
     }
 
+    /// As [`exceeded`](Self::exceeded), for the limit that holds without `--max-memory`.
+    pub fn over_default_memory(&self, memory: u64) -> Option<String> {
+        let limit = *DEFAULT_MEMORY;
+        (self.limits.max_memory.is_none() && limit != 0 && memory > limit).then(|| {
+            let limit = limit / MIB;
+            format!("the default --max-memory of {limit} MiB, half of this machine's memory")
+        })
+    }
+
+    /// Every limit, for work that runs in this process.
+    pub fn exceeded_here(&self) -> Option<String> {
+        let memory = own_memory();
+        self.exceeded(memory, 0).or_else(|| self.over_default_memory(memory))
+    }
+
     /// Looks at the signals and the clock only.
     pub fn interrupted(&self) -> Option<String> {
         self.exceeded(0, 0)
@@ -77,4 +101,22 @@ impl Watch {
 /// The resident bytes of this process.
 pub(super) fn own_memory() -> u64 {
     memory_stats::memory_stats().map_or(0, |used| used.physical_mem as u64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn watch(max_memory: Option<u64>) -> Watch {
+        let limits = Limits { max_memory, ..Limits::default() };
+        Watch { limits, started: Instant::now(), signal: Arc::default() }
+    }
+
+    #[test]
+    fn memory_is_limited_unless_the_user_has_set_a_limit() {
+        let (little, much) = (MIB, u64::MAX);
+        assert_eq!(watch(None).over_default_memory(little), None);
+        assert!(watch(None).over_default_memory(much).unwrap().contains("half of this machine's"));
+        assert_eq!(watch(Some(1)).over_default_memory(much), None);
+    }
 }

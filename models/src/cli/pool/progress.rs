@@ -1,7 +1,8 @@
 //! Progress on standard error: a live line on a terminal, and a heartbeat in a log.
 
-use std::io;
 use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
 
 use super::limits::MIB;
 use crate::cli::console::{self, grouped};
@@ -9,7 +10,6 @@ use crate::cli::console::{self, grouped};
 const REDRAW: Duration = Duration::from_millis(200);
 /// Heartbeats come this soon at first, then less often, so that a long run makes a short log.
 const HEARTBEATS: [Duration; 2] = [Duration::from_secs(5), Duration::from_secs(30)];
-const ERASE_LINE: &str = "\r\x1b[K";
 
 pub(super) struct Snapshot {
     pub ended: usize,
@@ -24,22 +24,24 @@ pub(super) struct Snapshot {
 pub(super) struct Progress {
     jobs: usize,
     started: Instant,
-    is_live: bool,
-    is_drawn: bool,
+    /// Hidden unless standard error is a terminal.
+    live_line: ProgressBar,
     /// When the last line was shown, and the work done by then.
     last: (Instant, u64),
 }
 
 impl Progress {
     pub fn new(jobs: usize, started: Instant) -> Self {
-        let is_live = console::is_interactive(&io::stderr());
-        Self { jobs, started, is_live, is_drawn: false, last: (started, 0) }
+        let style = ProgressStyle::with_template("{wide_msg}").expect("the template is valid");
+        let live_line = ProgressBar::no_length().with_style(style);
+        Self { jobs, started, live_line, last: (started, 0) }
     }
 
     pub fn show(&mut self, now: &Snapshot) {
         let (elapsed, since) = (self.started.elapsed(), self.last.0.elapsed());
         let heartbeat = (elapsed / 10).clamp(HEARTBEATS[0], HEARTBEATS[1]);
-        if since < if self.is_live { REDRAW } else { heartbeat } {
+        let interval = if self.live_line.is_hidden() { heartbeat } else { REDRAW };
+        if since < interval {
             return;
         }
         let rate = now.work.saturating_sub(self.last.1) as f64 / since.as_secs_f64();
@@ -58,21 +60,21 @@ impl Progress {
             now.memory / MIB,
             console::printable(now.current.as_deref().unwrap_or_default()),
         );
-        if self.is_live {
-            // A line that wrapped could not be erased.
-            let size = terminal_size::terminal_size_of(io::stderr());
-            let width = size.map_or(console::WIDTH, |(width, _)| width.0.into());
-            console::eprint(&format!("{ERASE_LINE}{line:.0$}", width - 1));
-            self.is_drawn = true;
-        } else {
+        if self.live_line.is_hidden() {
             console::eprint(&(line + "\n"));
+        } else {
+            self.live_line.set_message(line);
         }
     }
 
-    /// Makes way for other output.
-    pub fn erase(&mut self) {
-        if std::mem::take(&mut self.is_drawn) {
-            console::eprint(ERASE_LINE);
-        }
+    /// Takes the live line away while `print` runs.
+    pub fn suspend(&self, print: impl FnOnce()) {
+        self.live_line.suspend(print);
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.live_line.finish_and_clear();
     }
 }

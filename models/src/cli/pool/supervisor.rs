@@ -2,37 +2,35 @@
 
 use std::collections::BTreeMap;
 use std::sync::mpsc::{self, Sender};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::Update;
 use super::child::{Child, Event};
 use super::limits::{Watch, own_memory};
 use super::progress::Snapshot;
 use super::worker::Order;
-use crate::cli::check::job::{Done, Job};
-use crate::cli::results::Entry;
-use crate::suite::Verdict;
+use super::{Job, NOT_STARTED, Update};
 
 /// The longest time between two looks at the limits.
 const TICK: Duration = Duration::from_millis(50);
-/// How long a worker has to hand in what it has found before it is killed.
-const GRACE: Duration = Duration::from_secs(1);
 
-pub(super) struct Supervisor<'a> {
-    jobs: &'a [Job],
+pub(super) struct Supervisor<'a, J: Job> {
+    jobs: &'a [J],
     threads: usize,
-    updates: Sender<Update>,
-    running: BTreeMap<usize, Child>,
+    updates: Sender<Update<J::Output>>,
+    running: BTreeMap<usize, Child<J>>,
     /// The first job that has not been started.
     next: usize,
     ended: usize,
     ended_work: u64,
     violations: usize,
-    stop: Option<(String, Instant)>,
+    /// What has ended the whole run.
+    stop: Option<String>,
+    /// Set once the default limit on memory has ended a job.
+    memory_stop: Option<String>,
 }
 
-impl<'a> Supervisor<'a> {
-    pub fn new(jobs: &'a [Job], threads: usize, updates: Sender<Update>) -> Self {
+impl<'a, J: Job> Supervisor<'a, J> {
+    pub fn new(jobs: &'a [J], threads: usize, updates: Sender<Update<J::Output>>) -> Self {
         let running = BTreeMap::new();
         Self {
             jobs,
@@ -44,6 +42,7 @@ impl<'a> Supervisor<'a> {
             ended_work: 0,
             violations: 0,
             stop: None,
+            memory_stop: None,
         }
     }
 
@@ -54,7 +53,7 @@ impl<'a> Supervisor<'a> {
             self.keep_limits(watch);
             self.start_more(&events);
             if self.ended == self.jobs.len() {
-                return self.stop.map(|(why, _)| why);
+                return self.stop.or(self.memory_stop);
             }
             let _ = self.updates.send(Update::Progress(self.snapshot()));
             if let Ok((index, event)) = received.recv_timeout(TICK) {
@@ -64,48 +63,52 @@ impl<'a> Supervisor<'a> {
     }
 
     fn keep_limits(&mut self, watch: &Watch) {
-        match &self.stop {
-            Some((_, since)) if since.elapsed() > GRACE => {
-                self.running.values_mut().for_each(Child::kill);
+        self.running.values_mut().for_each(Child::kill_if_overdue);
+        if self.stop.is_some() {
+            return;
+        }
+        if let Some(why) = watch.exceeded(self.memory(), self.violations) {
+            self.running.values_mut().for_each(|child| child.stop(&why));
+            for index in std::mem::replace(&mut self.next, self.jobs.len())..self.jobs.len() {
+                let reason = format!("{NOT_STARTED}: cut short by {why}");
+                self.end(index, self.jobs[index].unfinished(reason, 0, 0.0));
             }
-            Some(_) => {}
-            None => {
-                let Some(why) = watch.exceeded(self.memory(), self.violations) else { return };
-                self.running.values_mut().for_each(|child| child.tell(&why));
-                for index in std::mem::replace(&mut self.next, self.jobs.len())..self.jobs.len() {
-                    let reason = format!("{}: cut short by {why}", Entry::NOT_STARTED);
-                    self.end(index, self.jobs[index].incomplete(reason));
-                }
-                self.stop = Some((why, Instant::now()));
-            }
+            self.stop = Some(why);
+        } else if let Some(why) = watch.over_default_memory(self.memory()) {
+            self.stop_largest(why);
         }
     }
 
-    fn start_more(&mut self, events: &Sender<(usize, Event)>) {
+    /// One search that is too large is no reason to give up the others.
+    fn stop_largest(&mut self, why: String) {
+        if self.running.values().any(Child::is_stopping) {
+            return;
+        }
+        if let Some(largest) = self.running.values_mut().max_by_key(|child| child.memory) {
+            largest.stop(&why);
+            self.memory_stop = Some(why);
+        }
+    }
+
+    fn start_more(&mut self, events: &Sender<(usize, Event<J::Output>)>) {
         while let Some(job) = self.jobs.get(self.next) {
-            let (index, threads) = (self.next, self.threads_for(job));
+            let (index, threads) = (self.next, job.threads(self.jobs, self.threads));
             let busy: usize = self.running.values().map(|child| child.threads).sum();
             if busy + threads > self.threads {
                 return;
             }
             self.next += 1;
-            let order = Order { work: job.work.clone(), blank: job.blank.clone(), threads };
+            let order = Order { job: job.clone(), threads };
             match Child::spawn(&order, index, events.clone()) {
                 Ok(child) => drop(self.running.insert(index, child)),
                 Err(cause) => {
-                    self.end(index, job.incomplete(format!("no worker process: {cause}")))
+                    self.end(index, job.unfinished(format!("no worker process: {cause}"), 0, 0.0))
                 }
             }
         }
     }
 
-    /// Many searches scale best with one core each. A few share out all the cores.
-    fn threads_for(&self, job: &Job) -> usize {
-        let peers = self.jobs.iter().filter(|other| other.blank.engine == job.blank.engine);
-        if job.is_parallel() { usize::max(1, self.threads / peers.count()) } else { 1 }
-    }
-
-    fn handle(&mut self, index: usize, event: Event) {
+    fn handle(&mut self, index: usize, event: Event<J::Output>) {
         let Some(mut child) = self.running.remove(&index) else { return };
         match event {
             Event::Said(message) => {
@@ -113,18 +116,16 @@ impl<'a> Supervisor<'a> {
                 self.running.insert(index, child);
             }
             Event::Closed(last_words) => {
-                let stopped_by = self.stop.as_ref().map(|(why, _)| why.as_str());
-                let done = child.finish(&self.jobs[index], &last_words, stopped_by);
-                self.end(index, done);
+                self.end(index, child.finish(&self.jobs[index], &last_words));
             }
         }
     }
 
-    fn end(&mut self, index: usize, done: Done) {
+    fn end(&mut self, index: usize, output: J::Output) {
         self.ended += 1;
-        self.violations += usize::from(done.report.verdict == Verdict::Violated);
-        self.ended_work += done.report.states;
-        let _ = self.updates.send(Update::Ended(index, Box::new(done)));
+        self.violations += usize::from(J::is_violation(&output));
+        self.ended_work += J::work(&output);
+        let _ = self.updates.send(Update::Ended(index, output));
     }
 
     fn memory(&self) -> u64 {
@@ -132,13 +133,12 @@ impl<'a> Supervisor<'a> {
     }
 
     fn snapshot(&self) -> Snapshot {
-        let oldest = self.running.keys().next().map(|index| &self.jobs[*index].blank);
         Snapshot {
             ended: self.ended,
             violations: self.violations,
             work: self.ended_work + self.running.values().map(|child| child.work).sum::<u64>(),
             memory: self.memory(),
-            current: oldest.map(|it| format!("{} on {}", it.scenario, it.engine)),
+            current: self.running.keys().next().map(|index| self.jobs[*index].label()),
         }
     }
 }

@@ -10,34 +10,31 @@ use std::{process, thread};
 
 use serde::{Deserialize, Serialize};
 
+use super::Job;
 use super::limits::{Limits, Watch, own_memory};
-use crate::cli::check::job::{Done, Work};
 use crate::cli::exit::{Error, Exit, Outcome};
 use crate::engines::Control;
-use crate::suite::Report;
 
 pub(in crate::cli) const ARGUMENT: &str = "--worker";
 const BEAT: Duration = Duration::from_millis(50);
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Order {
-    pub work: Work,
-    /// Its report before it has run.
-    pub blank: Report,
+pub(super) struct Order<J> {
+    pub job: J,
     pub threads: usize,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum Message {
+pub(super) enum Message<Output> {
     Beat { work: u64, memory: u64 },
-    Done(Result<Box<Done>, String>),
+    Done(Output),
 }
 
-pub(in crate::cli) fn run() -> Outcome {
+pub(in crate::cli) fn run<J: Job>() -> Outcome {
     // Ctrl-C reaches every process of the terminal. A worker answers it with what it has found.
     let watch = Watch::start(&Limits::default(), Instant::now())?;
     let first = io::stdin().lines().next().transpose()?.unwrap_or_default();
-    let order: Order = serde_json::from_str(&first)
+    let order: Order<J> = serde_json::from_str(&first)
         .map_err(|_| Error("only `corogate check` starts workers".to_owned()))?;
     let control = Arc::new(Control::default());
     let (listener, beater) = (control.clone(), control.clone());
@@ -48,16 +45,18 @@ pub(in crate::cli) fn run() -> Outcome {
     thread::spawn(move || {
         loop {
             thread::sleep(BEAT);
-            watch.interrupted().into_iter().for_each(|why| beater.stop(why));
-            send(&Message::Beat { work: beater.work(), memory: own_memory() });
+            if let Some(why) = watch.interrupted() {
+                beater.stop(why);
+            }
+            send(&Message::<()>::Beat { work: beater.work(), memory: own_memory() });
         }
     });
-    send(&Message::Done(order.work.run_guarded(order.blank, order.threads, control).map(Box::new)));
+    send(&Message::Done(order.job.run(order.threads, control)));
     Ok(Exit::NothingFound)
 }
 
 /// The leading newline parts a message from anything that an engine has printed.
-fn send(message: &Message) {
+fn send(message: &Message<impl Serialize>) {
     let line = serde_json::to_string(message).expect("every key is a string");
     if writeln!(io::stdout().lock(), "\n{line}").is_err() {
         process::exit(Exit::CutShort as i32);

@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use corogate_trace::Trace;
-
 use crate::cli::exit::{Error, Exit, Outcome};
-use crate::cli::{console, folder};
+use crate::cli::file::{self, Kind};
+use crate::cli::input;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -21,9 +20,9 @@ pub(in crate::cli) struct Args {
     /// What to make
     #[arg(long, ignore_case = true)]
     format: Format,
-    /// Where to write it [default: standard output]
-    #[arg(long, value_name = "FILE")]
-    out: Option<PathBuf>,
+    /// Where to write it; `-` is standard output
+    #[arg(long, value_name = "FILE", default_value = "-")]
+    out: PathBuf,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -34,18 +33,14 @@ enum Format {
 }
 
 pub(super) fn run(args: &Args) -> Outcome {
-    let trace = Trace::read(&args.file)?;
-    let content = match args.format {
-        Format::Html => trace.to_html(),
-        Format::Itf => trace.to_itf(),
-        Format::Mermaid => trace.to_mermaid(),
+    let trace = input::trace(&args.file)?;
+    let (kind, content) = match args.format {
+        Format::Html => (Kind::Html, trace.to_html()),
+        Format::Itf => (Kind::Itf, trace.to_itf()),
+        Format::Mermaid => (Kind::Mermaid, trace.to_mermaid()),
     };
     let content = content.map_err(|cause| Error::in_file(&args.file, cause))?;
-    let Some(path) = args.out.as_ref().filter(|path| path.as_os_str() != "-") else {
-        console::print(&content);
-        return Ok(Exit::NothingFound);
-    };
-    folder::spare(&[&args.file], path)?;
-    folder::prepare_file(path)?;
-    folder::write_file(path, &content).map(|()| Exit::NothingFound)
+    file::spare(&[&args.file], &args.out)?;
+    file::prepare(&args.out, kind)?;
+    file::write(&args.out, kind, &content).map(|()| Exit::NothingFound)
 }

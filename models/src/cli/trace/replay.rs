@@ -10,6 +10,7 @@ use crate::calls;
 use crate::cli::catalog::Source;
 use crate::cli::console::{self, counted, hanging};
 use crate::cli::exit::{Error, Exit, Outcome};
+use crate::cli::input;
 use crate::counterexample::{self, Replayed};
 use crate::model::Violation;
 
@@ -46,15 +47,7 @@ enum Ending {
 }
 
 pub(super) fn run(args: &Args) -> Outcome {
-    // The fuzzer saves what one thread can show as a sequence, not as a trace.
-    if args.file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("seq")) {
-        let command = format!("corogate run {}", console::shell_word(&args.file));
-        return Err(Error::in_file(
-            &args.file,
-            format!("this is a call sequence; replay it with:\n{command}"),
-        ));
-    }
-    let trace = Trace::read(&args.file)?;
+    let trace = input::trace(&args.file)?;
     let ending = replay(&trace, !args.no_fault).map_err(|cause| {
         Error::in_file(&args.file, format!("cannot replay this trace: {cause}"))
     })?;

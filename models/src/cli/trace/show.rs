@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use corogate_trace::{TextOptions, Trace};
+use corogate_trace::TextOptions;
 
 use crate::cli::exit::{Exit, Outcome};
-use crate::cli::{console, values};
+use crate::cli::{console, input, values};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -30,6 +30,6 @@ pub(super) fn run(args: &Args) -> Outcome {
     let usual = console::text_options();
     let width = args.width.map_or(usual.width, |width| width as usize);
     let options = TextOptions { all_steps: args.steps, width, ..usual };
-    console::print(&Trace::read(&args.file)?.to_text(&options)?);
+    console::print(&input::trace(&args.file)?.to_text(&options)?);
     Ok(Exit::NothingFound)
 }

@@ -4,11 +4,13 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use corogate_core::{Action, ActionKind, Frame, Phase, TaskId};
-use corogate_seq::lang::{ActionRef, Call, HandleRef, How, Kind, Name, PlainOp, Reply, Word};
+use corogate_seq::lang::{
+    ActionRef, Call, GateOp, HandleRef, How, Kind, Name, PlainOp, Reply, Word,
+};
 
 use super::stall::Sleep;
 use super::turns::{self, GateStage};
-use super::{Handles, Producer, Stalls, named};
+use super::{Answer, Handles, Producer, Refusal, Stalls, named};
 use crate::harness::{Gate, Owner, Wait, World};
 use crate::model::spin_until;
 
@@ -65,18 +67,20 @@ impl Driver {
         }) as u32
     }
 
-    /// None if the call was not made, as when a race has left one of its names unborn.
-    pub fn call(&mut self, stalls: &Stalls, call: Call) -> Option<Reply> {
+    pub fn call(&mut self, stalls: &Stalls, call: Call) -> Answer {
         let world = self.owner.world();
         if let Call::Producer(call) = call {
             return self.producer.call((&world, stalls), &self.handles, call);
         }
         let is_in_turn = self.is_in_turn(call);
         self.must_join = false;
-        let answer = self.answer(call, is_in_turn)?;
+        let answer = self.answer(call, is_in_turn).ok_or(Refusal::NO_SUCH_NAME)?;
         turns::judge(call, is_in_turn, answer.err());
         self.owner.books.audit(&world, &self.owner.core);
-        Some(answer.unwrap_or(Reply::REFUSED))
+        match answer {
+            Ok(Reply::REFUSED) => Err(Refusal::Lost(lost_to(call))),
+            answer => answer.map_err(Refusal::Core),
+        }
     }
 
     /// Tells the newest task what to do each time that [`next_step`](Self::next_step) resumes it.
@@ -85,8 +89,8 @@ impl Driver {
     }
 
     /// Blocks on the doorbell, once for each committed sleep.
-    pub fn block(&mut self, stalls: &Stalls, line: u32) -> Reply {
-        let Some(gate) = self.committed.take() else { return Reply::REFUSED };
+    pub fn block(&mut self, stalls: &Stalls, line: u32) -> Answer {
+        let gate = self.committed.take().ok_or(Refusal::NotMade("no sleep is committed"))?;
         let awaited = (self.stage(gate) == GateStage::Bound).then(|| {
             let is_open = |wait: &&Wait| {
                 self.is_live(**wait) && self.owner.core.wait_outcome(wait.handle).is_none()
@@ -94,11 +98,11 @@ impl Driver {
             self.handles.waits.iter().filter(is_open).fold(0, |bits, wait| bits | 1 << wait.life)
         });
         stalls.during(line, Some(Sleep { gate, awaited }), || self.owner.block());
-        Word::Ok.into()
+        Ok(Word::Ok.into())
     }
 
     /// Waits for the producers that are inside a sealed gate, or inside the closing executor.
-    pub fn join(&mut self, stalls: &Stalls, line: u32, gate: Option<Name>) -> Reply {
+    pub fn join(&mut self, stalls: &Stalls, line: u32, gate: Option<Name>) -> Answer {
         let core = &self.owner.core;
         let is_closing = matches!(core.phase(), Phase::Closing | Phase::TerminalClosing);
         let gate = gate.map_or(self.bound_gate(), |it| self.handles.gate(HandleRef::Named(it)));
@@ -110,21 +114,21 @@ impl Driver {
             GateStage::Bound => is_closing,
             stage => stage == GateStage::Sealed,
         }) else {
-            return Reply::REFUSED;
+            return Err(Refusal::NotMade("no close has begun, or the gate is not sealed"));
         };
         stalls.during(line, None, || spin_until("the join", None, || is_joined(gate)));
         (self.joined, self.must_join) = (Some(gate), false);
-        Word::Ok.into()
+        Ok(Word::Ok.into())
     }
 
     /// Joins every other thread and frees the tables, unless a gate or a wait is still in use.
-    pub fn free_tables(&mut self) -> Reply {
+    pub fn free_tables(&mut self) -> Answer {
         let has_gate = self.stages.iter().any(|stage| *stage != GateStage::Retired);
         if has_gate || self.owner.core.waits().next().is_some() {
-            return Reply::REFUSED;
+            return Err(Refusal::NotMade("a gate or a wait is not retired"));
         }
         self.owner.world().free_tables();
-        Word::Ok.into()
+        Ok(Word::Ok.into())
     }
 
     pub fn phase(&self) -> Phase {
@@ -205,5 +209,15 @@ impl Driver {
     pub(super) fn task_name(&self, task: TaskId) -> Name {
         let index = self.tasks.iter().rposition(|(known, _)| *known == task);
         Kind::Task.name(index.map_or(0, |index| index as u32 + 1))
+    }
+}
+
+/// What a call that was in turn has lost to.
+fn lost_to(call: Call) -> &'static str {
+    match call {
+        Call::Gate(GateOp::Quiesce, _)
+        | Call::Plain(PlainOp::ConfirmClose | PlainOp::ConfirmTerminal) => "a producer is inside",
+        Call::Wait(..) => "a post is on its way",
+        _ => "a request is published",
     }
 }

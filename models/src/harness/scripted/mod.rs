@@ -6,6 +6,7 @@
 mod answers;
 mod driver;
 mod producer;
+mod refusal;
 mod stall;
 mod turns;
 
@@ -16,6 +17,7 @@ use corogate_seq::lang::{HandleRef, Name};
 
 pub(crate) use driver::{Driver, Run};
 pub(crate) use producer::Producer;
+pub(crate) use refusal::{Answer, Refusal};
 pub(crate) use stall::{EVERY_THREAD_ENDS, Stalls};
 
 use super::books::FRAME_BASE;

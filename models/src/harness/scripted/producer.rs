@@ -3,7 +3,7 @@
 use corogate_core::{Notified, Post, Request};
 use corogate_seq::lang::{ProducerCall, Reply, Word};
 
-use super::{Handles, Stalls};
+use super::{Answer, Handles, Refusal, Stalls};
 use crate::harness::{Gate, Wait, World};
 
 /// What one thread remembers of its own producer calls.
@@ -15,8 +15,22 @@ pub(crate) struct Producer {
 }
 
 impl Producer {
-    /// None if the call was not made: a name does not exist, or there is no pin to give back.
     pub fn call(
+        &mut self,
+        shared: (&World, &Stalls),
+        handles: &Handles,
+        call: ProducerCall,
+    ) -> Answer {
+        match (self.make(shared, handles, call), call) {
+            (Some(Reply::REFUSED), _) => Err(Refusal::Lost("the gate is closed, full or unknown")),
+            (Some(reply), _) => Ok(reply),
+            (None, ProducerCall::Unpin(_)) => Err(Refusal::NotMade("the thread holds no such pin")),
+            (None, _) => Err(Refusal::NO_SUCH_NAME),
+        }
+    }
+
+    /// None if the call was not made: a name does not exist, or there is no pin to give back.
+    fn make(
         &mut self,
         (world, stalls): (&World, &Stalls),
         handles: &Handles,

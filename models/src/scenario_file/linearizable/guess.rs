@@ -2,19 +2,7 @@
 
 use corogate_seq::lang::{Call, HandleRef, PlainOp, ProducerCall, Reply, Word};
 use corogate_seq::play::SpecSide;
-use corogate_spec::{Handle, Post, Request};
-
-/// Whether the spec has this call's parts. The driver's sleep and closes are one step in the spec
-/// and many in the core, and so is a task's wake. The properties alone judge those.
-pub(super) fn follows(call: Call) -> bool {
-    use PlainOp::{CanRelease, Next, Poll, Register, WaitOpen, Wake};
-    match call {
-        Call::Plain(op) => matches!(op, Register | CanRelease | WaitOpen | Poll | Next | Wake),
-        Call::Producer(ProducerCall::PostWake(_) | ProducerCall::NotifyWake(..)) => false,
-        Call::Waker(_) | Call::Destroyed(_) => false,
-        _ => true,
-    }
-}
+use corogate_spec::{DriverCall, Handle, Phase, Post, Request, Steps};
 
 /// What the spec says of a call.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -38,25 +26,31 @@ struct Asking {
 }
 
 /// What a thread's call does next.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 enum Part {
     NoCall,
     Begin(Call),
     /// A post has won this wait. Then comes the request to this gate, if it is a notify.
     Publish(Handle, Option<Handle>),
+    /// The same for a wake.
+    PublishWake(Handle, Option<Handle>),
     Request(Asking),
     /// A request that will ring: its admit, its effect and its leave.
     Admit(Asking),
     Effect(Asking),
     Leave(Handle, Answer),
-    /// A call that polls has made its first drain.
-    Acknowledge(PlainOp),
-    Recheck(PlainOp),
+    /// A call of the driver, with the steps that it has left.
+    Drive(Call, Steps),
     End(Answer),
 }
 
 fn end(reply: impl Into<Reply>) -> Part {
     Part::End(Answer { reply: reply.into(), also: None })
+}
+
+/// What follows a post or a wake that has won: the request to `gate`, if it is a notify.
+fn after_publishing(gate: Option<Handle>) -> Part {
+    gate.map_or(end(Word::Posted), |gate| Part::Request(Asking { gate, has_posted: true }))
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -77,23 +71,38 @@ impl Guess {
         guess
     }
 
-    pub fn ended(mut self, thread: usize) -> Self {
-        self.parts[thread] = Part::NoCall;
-        self
+    pub fn ended(&self, thread: usize) -> Self {
+        let mut guess = self.clone();
+        guess.parts[thread] = Part::NoCall;
+        guess
     }
 
     pub fn result(&self, thread: usize) -> Option<Answer> {
         if let Part::End(answer) = self.parts[thread] { Some(answer) } else { None }
     }
 
-    /// The guesses in which one more part of one call has happened.
-    pub fn successors(&self) -> impl Iterator<Item = Self> {
-        let is_open = |(_, part): &(usize, &Part)| !matches!(part, Part::NoCall | Part::End(_));
-        self.parts.iter().enumerate().filter(is_open).map(|(thread, part)| {
+    /// The guesses in which one more part of one call has happened. A call that no other can
+    /// interleave with runs to its end at once.
+    pub fn successors(&self) -> Vec<Self> {
+        let open: Vec<_> = (0..self.parts.len()).filter(|thread| self.is_open(*thread)).collect();
+        let advanced = |&thread: &usize| {
             let mut next = self.clone();
-            next.parts[thread] = next.perform(*part);
+            next.advance(thread);
+            while open.len() == 1 && next.is_open(thread) {
+                next.advance(thread);
+            }
             next
-        })
+        };
+        open.iter().map(advanced).collect()
+    }
+
+    fn is_open(&self, thread: usize) -> bool {
+        !matches!(self.parts[thread], Part::NoCall | Part::End(_))
+    }
+
+    fn advance(&mut self, thread: usize) {
+        let part = std::mem::replace(&mut self.parts[thread], Part::NoCall);
+        self.parts[thread] = self.perform(part);
     }
 
     fn perform(&mut self, part: Part) -> Part {
@@ -102,9 +111,11 @@ impl Guess {
             Part::Begin(call) => self.begin(call),
             Part::Publish(wait, gate) => {
                 spec.publish(wait);
-                gate.map_or(end(Word::Posted), |gate| {
-                    Part::Request(Asking { gate, has_posted: true })
-                })
+                after_publishing(gate)
+            }
+            Part::PublishWake(waker, gate) => {
+                spec.publish_wake(waker);
+                after_publishing(gate)
             }
             Part::Request(asking) if spec.needs_admission(asking.gate) => Part::Admit(asking),
             Part::Request(asking) => Part::End(self.request(asking)),
@@ -117,12 +128,10 @@ impl Guess {
                 spec.unpin(gate).expect("an admitted request holds a pin");
                 Part::End(answer)
             }
-            Part::Acknowledge(op) => {
-                self.call(Call::Plain(PlainOp::Poll));
-                Part::Recheck(op)
+            Part::Drive(call, mut steps) => {
+                spec.step(&mut steps);
+                self.continue_driving(call, steps)
             }
-            Part::Recheck(PlainOp::Next) => end(self.drain(PlainOp::Next)),
-            Part::Recheck(_) => end(self.drain(PlainOp::Poll)),
             Part::NoCall | Part::End(_) => part,
         }
     }
@@ -136,13 +145,45 @@ impl Guess {
             Call::Producer(ProducerCall::Notify(wait, gate, value)) => {
                 self.claim(wait, value, Some(self.handle(gate)))
             }
-            Call::Plain(op @ (PlainOp::Poll | PlainOp::Next | PlainOp::Wake)) => {
-                match self.drain(if op == PlainOp::Wake { op } else { PlainOp::Poll }) {
-                    Reply::REFUSED => end(Reply::REFUSED),
-                    _ => Part::Acknowledge(op),
-                }
+            Call::Producer(ProducerCall::PostWake(waker)) => self.claim_wake(waker, None),
+            Call::Producer(ProducerCall::NotifyWake(waker, gate)) => {
+                self.claim_wake(waker, Some(self.handle(gate)))
             }
-            _ => end(self.call(call)),
+            _ => match self.driver_call(call).map(|split| self.side.spec_mut().begin(split)) {
+                Some(Ok(steps)) => self.continue_driving(call, steps),
+                Some(Err(_)) => end(Reply::REFUSED),
+                None => end(self.call(call)),
+            },
+        }
+    }
+
+    /// The spec's name for a call that has several steps.
+    fn driver_call(&self, call: Call) -> Option<DriverCall> {
+        match call {
+            Call::Plain(PlainOp::Poll | PlainOp::Next) => Some(DriverCall::Poll),
+            Call::Plain(PlainOp::PrepareSleep) => Some(DriverCall::PrepareSleep),
+            Call::Plain(PlainOp::Wake) => Some(DriverCall::Wake),
+            Call::Plain(PlainOp::BeginClose) => Some(DriverCall::BeginClose),
+            Call::Plain(PlainOp::BeginTeardown) => Some(DriverCall::BeginTeardown),
+            Call::Destroyed(_) if self.clone().call(call) == Word::TerminalClose.into() => {
+                self.side.spec().action().map(DriverCall::Destroyed)
+            }
+            _ => None,
+        }
+    }
+
+    fn continue_driving(&mut self, call: Call, steps: Steps) -> Part {
+        let spec = self.side.spec_mut();
+        match call {
+            _ if !steps.is_done() => Part::Drive(call, steps),
+            Call::Plain(PlainOp::Next) => {
+                spec.skip_next_poll();
+                end(self.call(call))
+            }
+            Call::Plain(PlainOp::PrepareSleep) if spec.phase() == Phase::Asleep => end(Word::Sleep),
+            Call::Plain(PlainOp::PrepareSleep) => end(Word::Awake),
+            Call::Destroyed(_) => end(Word::TerminalClose),
+            _ => end(Word::Ok),
         }
     }
 
@@ -154,18 +195,18 @@ impl Guess {
         self.side.call(&call).unwrap_or(Reply::REFUSED)
     }
 
-    /// A call that polls, without its acknowledge.
-    fn drain(&mut self, op: PlainOp) -> Reply {
-        let requested = self.side.spec().bound().filter(|gate| self.side.spec().observe(*gate));
-        let reply = self.call(Call::Plain(op));
-        requested.into_iter().for_each(|gate| _ = self.side.spec_mut().request(gate));
-        reply
-    }
-
     fn claim(&mut self, wait: HandleRef, value: u64, gate: Option<Handle>) -> Part {
         let wait = self.handle(wait);
         match self.side.spec_mut().claim(wait, value) {
             Post::Posted => Part::Publish(wait, gate),
+            heard => end(Word::from(heard)),
+        }
+    }
+
+    fn claim_wake(&mut self, waker: HandleRef, gate: Option<Handle>) -> Part {
+        let waker = self.handle(waker);
+        match self.side.spec_mut().claim_wake(waker) {
+            Post::Posted => Part::PublishWake(waker, gate),
             heard => end(Word::from(heard)),
         }
     }
