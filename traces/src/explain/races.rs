@@ -14,8 +14,6 @@ use crate::{Ending, Step, StepKind, Trace};
 const LETTERS: [char; 3] = ['A', 'B', 'C'];
 /// Added to the rank of a race in which the planted fault has a hand.
 const FAULT_BONUS: u32 = 45;
-/// Added to the rank of the race that a missing ordering explains.
-const CAUSE_BONUS: u32 = 50;
 /// How many of the best races are held against happens-before. Each costs one pass.
 const MAX_CANDIDATES: usize = 64;
 
@@ -79,7 +77,11 @@ pub(super) fn find(explained: &Explanation) -> Vec<Race> {
     if explained.trace.loop_start.is_some() && steps.iter().any(|step| step.faulted) {
         races.retain(|race| steps[race.first].faulted || steps[race.second].faulted);
     }
-    races.sort_by_key(|race| Reverse((rank(explained, race), race.second, race.first)));
+    let cause = explained.unordered.as_ref().map(|pair| (pair.first, pair.second));
+    races.sort_by_key(|race| {
+        let is_cause = cause == Some((race.first, race.second));
+        Reverse((is_cause, rank(explained, race), race.second, race.first))
+    });
     if steps.iter().any(|step| matches!(step.kind, StepKind::Spawn | StepKind::Lock)) {
         races.truncate(MAX_CANDIDATES);
         races.retain(|race| !is_ordered(&explained.trace, race));
@@ -111,10 +113,8 @@ fn rank(explained: &Explanation, race: &Race) -> u32 {
         RaceKind::Overlapped if second.kind == StepKind::FailedCompareExchange => 25,
         RaceKind::Overlapped => 20,
     };
-    let cause = explained.unordered.as_ref().map(|pair| (pair.first, pair.second));
-    let cause_bonus = if cause == Some((race.first, race.second)) { CAUSE_BONUS } else { 0 };
     let fault_bonus = if first.faulted || second.faulted { FAULT_BONUS } else { 0 };
-    base + cause_bonus + fault_bonus
+    base + fault_bonus
 }
 
 /// Whether a step leaves its word with a new value.
