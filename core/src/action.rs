@@ -72,7 +72,7 @@ pub enum Ending {
     Complete,
     /// A frame panicked with this value.
     Panic(u64),
-    /// A shutdown destroyed it.
+    /// A cancel or a shutdown destroyed it.
     Cancel,
 }
 

@@ -101,11 +101,14 @@ calls! {
     NextCancel "next-cancel" "a shutdown between actions",
     FinishShutdown "finish-shutdown" "a shutdown with no task left",
     WaitFinish "wait-finish" "a wait that has its outcome and no parked task",
+    WaitAbandon "wait-abandon" "a wait that is not retired and has no parked task",
+    Cancel "cancel" "a live task",
 }
 
 impl Call {
+    /// The error of this call when it finds `cause`.
     #[cold]
-    pub(crate) const fn refuse(self, cause: Cause) -> Error {
+    pub const fn refuse(self, cause: Cause) -> Error {
         Error { call: self, cause }
     }
 }

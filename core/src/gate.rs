@@ -10,13 +10,15 @@
 //!                  Closed --quiesce--> Closed+Quiesced --retire--> free
 //! ```
 //!
-//! A producer changes the word in one way only: it sets `Requested`. So each of the owner's steps
-//! is one exact compare-exchange, or a loop that retries once, however many producers there are.
+//! A producer only sets flags: `Requested`, and with a stop also `Stopped`, which stays until the
+//! seal. So each of the owner's steps retries at most twice, however many producers there are.
+
+mod owner;
 
 use crate::admission::Admission;
-use crate::atomics::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+use crate::atomics::Ordering::{AcqRel, Relaxed};
 use crate::atomics::{Atomic, Atomics, ConstAtomics};
-use crate::error::{Cause, Race};
+use crate::error::Cause;
 
 const REQUESTED: u64 = 1;
 const IDLE_ARMED: u64 = 1 << 1;
@@ -29,6 +31,12 @@ const BOUND: u64 = 1 << 5;
 /// Retired. A slot that was never used is all zero, which no generation matches.
 const FREE: u64 = 1 << 6;
 const GENERATION_SHIFT: u32 = 7;
+
+/// The top bit, which no generation reaches: somebody has asked the run to end.
+#[inline(always)]
+fn stopped<A: Atomics>() -> u64 {
+    1 << (A::word_bits() - 1)
+}
 
 /// What a request found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -53,6 +61,8 @@ pub enum Request {
 pub struct GateView {
     /// A request is published.
     pub requested: bool,
+    /// A stop has come, and the gate is not yet sealed.
+    pub stopped: bool,
     /// Idle is armed.
     pub idle_armed: bool,
     /// The gate is sealed.
@@ -89,7 +99,8 @@ impl<A: Atomics> GateSlot<A> {
             Field::flag("Quiesced", QUIESCED),
             Field::flag("Bound", BOUND),
             Field::flag("Free", FREE),
-            Field::number("gen", GENERATION_SHIFT, A::word_bits() - GENERATION_SHIFT),
+            Field::flag("Stopped", stopped::<A>()),
+            Field::number("gen", GENERATION_SHIFT, A::word_bits() - GENERATION_SHIFT - 1),
         ];
         let word = A::word(WordName { name: "gate", slot, fields });
         Self { word, admission: Admission::named(slot) }
@@ -128,7 +139,7 @@ impl<'a, A: Atomics> Gate<'a, A> {
 
     #[inline]
     fn is_current(&self, word: u64) -> bool {
-        word >> GENERATION_SHIFT == self.generation
+        (word & !stopped::<A>()) >> GENERATION_SHIFT == self.generation
     }
 
     #[inline]
@@ -136,43 +147,52 @@ impl<'a, A: Atomics> Gate<'a, A> {
         self.is_current(word) && word & (SHUT | CLOSED) == 0
     }
 
-    /// Only a request that will ring needs admission: any other is over with its one write.
     #[inline(always)]
     pub(crate) fn request(&self, ring: impl FnOnce()) -> Request {
-        match self.publish(false) {
-            Request::IdleWake => self.request_admitted(ring),
+        self.raise(REQUESTED, ring)
+    }
+
+    pub(crate) fn stop(&self, ring: impl FnOnce()) -> Request {
+        self.raise(REQUESTED | stopped::<A>(), ring)
+    }
+
+    /// Only a request that will ring needs admission: any other is over with its one write.
+    #[inline(always)]
+    fn raise(&self, flags: u64, ring: impl FnOnce()) -> Request {
+        match self.publish(flags, false) {
+            Request::IdleWake => self.request_admitted(flags, ring),
             heard => heard,
         }
     }
 
     #[cold]
-    fn request_admitted(&self, ring: impl FnOnce()) -> Request {
+    fn request_admitted(&self, flags: u64, ring: impl FnOnce()) -> Request {
         loop {
             match self.slot.admission.enter(self.generation, Admission::<A>::ring_limit()) {
                 Ok(()) => break,
                 Err(Cause::StaleHandle) => return Request::Stale,
                 Err(Cause::GateClosed) => return Request::Closed,
                 // Hundreds of producers are here for the same reason. One of them will ring.
-                Err(_) => match self.publish(false) {
+                Err(_) => match self.publish(flags, false) {
                     Request::IdleWake => core::hint::spin_loop(),
                     heard => return heard,
                 },
             }
         }
         let _inside = Inside(self);
-        let heard = self.publish(true);
+        let heard = self.publish(flags, true);
         if heard == Request::IdleWake {
             ring();
         }
         heard
     }
 
-    /// Sets `Requested`, except that a caller who is not admitted is only told of an idle-wake.
+    /// Sets `flags`, except that a caller who is not admitted is only told of an idle-wake.
     #[inline(always)]
-    fn publish(&self, admitted: bool) -> Request {
+    fn publish(&self, flags: u64, admitted: bool) -> Request {
         let wakes = |word| word & (IDLE_ARMED | REQUESTED) == IDLE_ARMED;
         let change =
-            |word| (self.is_open(word) && (admitted || !wakes(word))).then_some(word | REQUESTED);
+            |word| (self.is_open(word) && (admitted || !wakes(word))).then_some(word | flags);
         // A request that coalesces writes too. Its Release pairs with `acknowledge`, so the drain
         // after that sees this producer's post. Acquire pairs with `arm_idle`.
         self.slot.word.update_and_judge(
@@ -187,6 +207,13 @@ impl<'a, A: Atomics> Gate<'a, A> {
                 Ok(_) | Err(_) => Request::IdleWake,
             },
         )
+    }
+
+    /// `observe` for a bound executor, which knows that its generation is current.
+    #[inline(always)]
+    pub(crate) fn is_requested(&self) -> bool {
+        // Only a hint to poll. A request that it misses stays, and stops `arm_idle` and `seal`.
+        self.slot.word.load("gate.glance", Relaxed) & REQUESTED != 0
     }
 
     pub(crate) fn pin(&self) -> Result<(), Cause> {
@@ -225,174 +252,12 @@ impl<'a, A: Atomics> Gate<'a, A> {
         let word = self.slot.word.load("gate.inspect", Relaxed);
         (self.is_current(word) && word & FREE == 0).then(|| GateView {
             requested: word & REQUESTED != 0,
+            stopped: word & stopped::<A>() != 0,
             idle_armed: word & IDLE_ARMED != 0,
             closed: word & CLOSED != 0,
             quiesced: word & QUIESCED != 0,
             bound: word & BOUND != 0,
             pins: self.slot.admission.pins(),
         })
-    }
-}
-
-/// The owner's half.
-impl<A: Atomics> Gate<'_, A> {
-    /// Names the state of a word that a call did not expect.
-    #[cold]
-    fn explain(&self, word: u64) -> Cause {
-        if !self.is_current(word) || word & FREE != 0 {
-            Cause::StaleHandle
-        } else if word & BOUND != self.plain & BOUND {
-            Cause::GateBound
-        } else if word & QUIESCED != 0 {
-            Cause::GateQuiesced
-        } else if word & CLOSED != 0 {
-            Cause::GateClosed
-        } else if word & IDLE_ARMED != 0 {
-            Cause::GateArmed
-        } else {
-            Cause::GateOpen
-        }
-    }
-
-    /// Judges an exact exchange from `expected`: only a request may have beaten it.
-    #[inline]
-    fn race(&self, expected: u64, exchanged: Result<u64, u64>) -> Result<Race, Cause> {
-        match exchanged {
-            Ok(_) => Ok(Race::Won(())),
-            Err(word) if word == expected | REQUESTED => Ok(Race::Lost),
-            Err(word) => Err(self.explain(word)),
-        }
-    }
-
-    pub(crate) fn open(&self) {
-        self.slot.admission.open(self.generation);
-        // Whoever passes the new handle to a producer orders this store.
-        self.slot.word.store("gate.open", self.plain, Relaxed);
-    }
-
-    pub(crate) fn bind(&self) -> Result<Race, Cause> {
-        let (from, to) = (self.plain, self.plain | BOUND);
-        // Publishes nothing: the flag only keeps other owners out.
-        self.race(from, self.slot.word.compare_exchange("gate.bind", from, to, Relaxed, Relaxed))
-    }
-
-    /// Takes back a `bind` whose executor could not follow through.
-    pub(crate) fn abandon_bind(&self) {
-        self.slot.word.fetch_and("gate.abandon-bind", !BOUND, Relaxed);
-    }
-
-    /// Returns whether there was a request to clear.
-    #[inline(always)]
-    pub(crate) fn acknowledge(&self) -> Result<bool, Cause> {
-        let is_awake = |word| word & !(REQUESTED | SHUT) == self.plain;
-        match self.clear_request(is_awake) {
-            Ok(_) => Ok(true),
-            Err(word) if is_awake(word) => Ok(false),
-            Err(word) => Err(self.explain(word)),
-        }
-    }
-
-    /// `acknowledge` for a bound executor, which knows that its gate is awake.
-    #[inline(always)]
-    pub(crate) fn acknowledge_awake(&self) {
-        let _ = self.clear_request(|_| true);
-    }
-
-    #[inline(always)]
-    fn clear_request(&self, is_awake: impl Fn(u64) -> bool) -> Result<u64, u64> {
-        // Acquire pairs with every request since the last acknowledge. A request that the first
-        // load misses is not cleared, so it still stops `arm_idle` and `seal`.
-        self.slot.word.update("gate.acknowledge", Acquire, Relaxed, |word| {
-            (word & REQUESTED != 0 && is_awake(word)).then(|| {
-                core::hint::cold_path();
-                word & !REQUESTED
-            })
-        })
-    }
-
-    pub(crate) fn arm_idle(&self) -> Result<Race, Cause> {
-        let (from, to) = (self.plain, self.plain | IDLE_ARMED);
-        // Release pairs with the idle-wake: its ring comes after the owner reset the doorbell.
-        let armed = self.slot.word.compare_exchange("gate.arm-idle", from, to, Release, Relaxed);
-        self.race(from, armed)
-    }
-
-    pub(crate) fn commit_sleep(&self) -> Result<Race, Cause> {
-        let armed = self.plain | IDLE_ARMED;
-        // Writes what it read, so that it cannot read an old value. SeqCst also keeps it ordered
-        // with whatever a backend does next, and keeps the optimiser from making it a load.
-        let same =
-            self.slot.word.compare_exchange("gate.commit-sleep", armed, armed, SeqCst, SeqCst);
-        self.race(armed, same)
-    }
-
-    /// Returns whether idle was armed.
-    pub(crate) fn leave_idle(&self) -> Result<bool, Cause> {
-        let is_active = |word| word & !(REQUESTED | IDLE_ARMED) == self.plain;
-        // The request stays, so the acknowledge that follows does the ordering.
-        let seen = self.slot.word.update("gate.leave-idle", Relaxed, Relaxed, |word| {
-            (word & IDLE_ARMED != 0 && is_active(word)).then_some(word & !IDLE_ARMED)
-        });
-        match seen {
-            Ok(_) => Ok(true),
-            Err(word) if is_active(word) => Ok(false),
-            Err(word) => Err(self.explain(word)),
-        }
-    }
-
-    /// Turns every later request away, so that the seal after the next acknowledge cannot lose.
-    pub(crate) fn shut(&self) {
-        // Unconditional, so that no stream of requests can hold it off.
-        self.slot.word.fetch_or("gate.shut", SHUT, Relaxed);
-    }
-
-    pub(crate) fn seal(&self) -> Result<Race, Cause> {
-        self.seal_from(self.plain)
-    }
-
-    pub(crate) fn seal_shut(&self) -> Result<Race, Cause> {
-        self.seal_from(self.plain | SHUT)
-    }
-
-    fn seal_from(&self, from: u64) -> Result<Race, Cause> {
-        let to = self.plain | CLOSED;
-        // Exact: every request before it was acknowledged, and that did the ordering.
-        let sealed = self.slot.word.compare_exchange("gate.seal", from, to, Relaxed, Relaxed);
-        if sealed.is_ok() {
-            self.slot.admission.shut();
-        }
-        self.race(from, sealed)
-    }
-
-    /// Whether every admitted producer has left the sealed gate.
-    pub(crate) fn is_joined(&self) -> bool {
-        self.slot.admission.is_empty()
-    }
-
-    pub(crate) fn quiesce(&self) -> Result<Race, Cause> {
-        let word = self.slot.word.load("gate.check-sealed", Relaxed);
-        if word != self.plain | CLOSED {
-            return Err(self.explain(word));
-        }
-        if !self.is_joined() {
-            return Ok(Race::Lost);
-        }
-        self.record_join().map(Race::Won)
-    }
-
-    /// The caller has seen `is_joined`, which did the ordering.
-    pub(crate) fn record_join(&self) -> Result<(), Cause> {
-        let from = self.plain | CLOSED;
-        let to = from | QUIESCED;
-        let recorded = self.slot.word.compare_exchange("gate.quiesce", from, to, Relaxed, Relaxed);
-        recorded.map(drop).map_err(|word| self.explain(word))
-    }
-
-    pub(crate) fn retire(&self) -> Result<(), Cause> {
-        let from = self.plain | CLOSED | QUIESCED;
-        let to = self.generation << GENERATION_SHIFT | CLOSED | FREE;
-        // The registry's free list orders this before the slot's next life.
-        let retired = self.slot.word.compare_exchange("gate.retire", from, to, Relaxed, Relaxed);
-        retired.map(drop).map_err(|word| self.explain(word))
     }
 }

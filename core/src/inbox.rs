@@ -22,11 +22,11 @@ pub struct Inbox<P: Profile> {
     pub(crate) posted_waits: PostedList<P::Atomics>,
     pub(crate) posted_wakes: PostedList<P::Atomics>,
     pub(crate) waits: Table<P::Waits, WaitSlot<P::Atomics>>,
-    pub(crate) wakes: Table<P::Tasks, Mailbox<P::Atomics>>,
+    pub(crate) wakes: Table<P::Tasks, Mailbox<P::Atomics, true>>,
 }
 
 pub(crate) struct WaitSlot<A: Atomics> {
-    pub(crate) mailbox: Mailbox<A>,
+    pub(crate) mailbox: Mailbox<A, false>,
     value: A::Word,
     /// The top half of the value where words have 32 bits.
     value_high: A::Word,
@@ -111,8 +111,8 @@ impl<P: Profile> Inbox<P> {
     pub fn wake(&self, task: WakeHandle) -> Post {
         let (slot, generation) = task.split();
         let Some(mailbox) = lookup(&self.wakes, (slot, generation)) else { return Post::Invalid };
-        let heard = mailbox.claim_again(generation);
-        if heard == Post::Posted {
+        let (heard, has_link) = mailbox.claim_again(generation);
+        if has_link {
             self.posted_wakes.push(slot, mailbox);
         }
         heard
@@ -132,9 +132,14 @@ impl<P: Profile> Inbox<P> {
         self.mode() == 0
     }
 
-    /// How many generations each wait slot and each task's wake slot has.
+    /// How many generations each wait slot has.
     pub fn generations(&self) -> u64 {
-        Mailbox::<P::Atomics>::generations()
+        Mailbox::<P::Atomics, false>::generations()
+    }
+
+    /// How many generations each task's wake slot has.
+    pub fn wake_generations(&self) -> u64 {
+        Mailbox::<P::Atomics, true>::generations()
     }
 
     fn mode(&self) -> u64 {

@@ -31,27 +31,46 @@ pub enum Post {
     Invalid,
 }
 
-pub(crate) struct Mailbox<A: Atomics> {
+/// A task's wake slot if it `REPEATS`, and otherwise a wait's.
+pub(crate) struct Mailbox<A: Atomics, const REPEATS: bool> {
     state: A::Word,
     /// The slot that was posted before this one, or 0.
     link: A::Word,
 }
 
-impl<A: ConstAtomics> Mailbox<A> {
+impl<A: ConstAtomics, const REPEATS: bool> Mailbox<A, REPEATS> {
     pub(crate) const fn zeroed() -> Self {
         Self { state: A::ZERO, link: A::ZERO }
     }
 }
 
-impl<A: Atomics> Mailbox<A> {
+impl<A: Atomics, const REPEATS: bool> Mailbox<A, REPEATS> {
+    /// The top bit of a wake slot: the claim is an earlier generation's, and this one has no wake.
+    #[inline(always)]
+    fn inherited() -> u64 {
+        u64::from(REPEATS) << (A::word_bits() - 1)
+    }
+
+    #[inline(always)]
+    fn generation_room() -> u32 {
+        A::word_bits() - GENERATION_SHIFT - u32::from(REPEATS)
+    }
+
+    #[inline(always)]
+    fn generation_in(word: u64) -> u64 {
+        (word & !Self::inherited()) >> GENERATION_SHIFT
+    }
+
     #[cfg(feature = "alloc")]
     pub(crate) fn named(name: &'static str, link: &'static str, slot: u32) -> Self {
         use crate::atomics::{Field, WordName};
         let fields = &[
             Field::flag("Claimed", CLAIMED),
             Field::flag("Closed", CLOSED),
-            Field::number("gen", GENERATION_SHIFT, A::word_bits() - GENERATION_SHIFT),
+            Field::number("gen", GENERATION_SHIFT, Self::generation_room()),
+            Field::flag("Inherited", Self::inherited()),
         ];
+        let fields = if REPEATS { fields } else { &fields[..3] };
         Self {
             state: A::word(WordName { name, slot, fields }),
             link: A::word(WordName { name: link, slot, fields: SLOT_NUMBER }),
@@ -60,19 +79,30 @@ impl<A: Atomics> Mailbox<A> {
 
     #[inline]
     pub(crate) fn generations() -> u64 {
-        last_generation::<A>(A::word_bits() - GENERATION_SHIFT)
+        last_generation::<A>(Self::generation_room())
     }
 
     /// Starts the slot's next generation, unless it has used its last.
     #[inline]
     pub(crate) fn open(&self) -> Option<u64> {
+        self.open_with(0)
+    }
+
+    /// As `open`, for a closed wake slot whose last wake is not yet drained. That wake's producer
+    /// keeps the link, and its push will carry this generation's first wake too.
+    pub(crate) fn inherit(&self) -> Option<u64> {
+        self.open_with(CLAIMED | Self::inherited())
+    }
+
+    #[inline]
+    fn open_with(&self, flags: u64) -> Option<u64> {
         // Only owners change the generation, and claiming the inbox orders one after the other.
-        let last = self.state.load("mailbox.read-generation", Relaxed) >> GENERATION_SHIFT;
+        let last = Self::generation_in(self.state.load("mailbox.read-generation", Relaxed));
         if last == Self::generations() {
             return None;
         }
         // Release pairs with the claim: the last life's value was read before this one's is written.
-        self.state.store("mailbox.open", (last + 1) << GENERATION_SHIFT, Release);
+        self.state.store("mailbox.open", (last + 1) << GENERATION_SHIFT | flags, Release);
         Some(last + 1)
     }
 
@@ -80,13 +110,13 @@ impl<A: Atomics> Mailbox<A> {
     #[inline]
     pub(crate) fn is_at(&self, generation: u64) -> bool {
         // Acquire pairs with `open`.
-        self.state.load("mailbox.peek", Acquire) >> GENERATION_SHIFT == generation
+        Self::generation_in(self.state.load("mailbox.peek", Acquire)) == generation
     }
 
     /// Names a state that turned a producer away.
     #[inline]
     fn refusal(word: u64, generation: u64) -> Post {
-        if word >> GENERATION_SHIFT != generation {
+        if Self::generation_in(word) != generation {
             Post::Stale
         } else if word & CLOSED != 0 {
             Post::Closed
@@ -106,19 +136,19 @@ impl<A: Atomics> Mailbox<A> {
         seen.map_or_else(|word| Self::refusal(word, generation), |_| Post::Posted)
     }
 
-    /// Claims a task wake. After [`Post::Posted`] the caller must push.
+    /// Claims a task wake. Also returns whether the caller has the link, and so must push.
     #[inline(always)]
-    pub(crate) fn claim_again(&self, generation: u64) -> Post {
+    pub(crate) fn claim_again(&self, generation: u64) -> (Post, bool) {
         let claimed = generation << GENERATION_SHIFT | CLAIMED;
         // A duplicate writes too. Its Release pairs with `rearm`, so the task sees what this
         // producer did before it woke. Acquire pairs with `rearm`, which gives the link back.
         let seen = self.state.update("wake.claim", AcqRel, Relaxed, |word| {
-            (word | CLAIMED == claimed).then_some(claimed)
+            (word & !Self::inherited() | CLAIMED == claimed).then_some(claimed)
         });
         match seen {
-            Ok(word) if word == claimed => Post::Duplicate,
-            Ok(_) => Post::Posted,
-            Err(word) => Self::refusal(word, generation),
+            Ok(word) if word == claimed => (Post::Duplicate, false),
+            Ok(word) => (Post::Posted, word & CLAIMED == 0),
+            Err(word) => (Self::refusal(word, generation), false),
         }
     }
 
@@ -127,6 +157,13 @@ impl<A: Atomics> Mailbox<A> {
     pub(crate) fn rearm(&self) {
         // Pairs with `claim_again`, in both directions.
         self.state.fetch_and("wake.rearm", !CLAIMED, AcqRel);
+    }
+
+    /// `rearm` after `inherit`. Returns whether this generation was woken meanwhile.
+    pub(crate) fn rearm_inherited(&self) -> bool {
+        let flags = CLAIMED | Self::inherited();
+        // Pairs with `claim_again`, in both directions.
+        self.state.fetch_and("wake.rearm-inherited", !flags, AcqRel) & flags == CLAIMED
     }
 
     /// Closes a wait unless a producer has claimed it.
@@ -183,7 +220,7 @@ impl<A: Atomics> PostedList<A> {
     }
 
     #[inline]
-    pub(crate) fn push(&self, slot: u32, mailbox: &Mailbox<A>) {
+    pub(crate) fn push<const REPEATS: bool>(&self, slot: u32, mailbox: &Mailbox<A, REPEATS>) {
         // Release pairs with `take`, for the link and the wait's value.
         let _ = self.0.update("posted.push", Release, Relaxed, |newest| {
             mailbox.link.store("mailbox.write-link", newest, Relaxed);
@@ -206,7 +243,11 @@ impl<A: Atomics> PostedList<A> {
     }
 
     /// Whether at least `count` slots are on the list. Changes nothing.
-    pub(crate) fn holds<'a>(&self, count: u32, mailbox: impl Fn(u32) -> &'a Mailbox<A>) -> bool {
+    pub(crate) fn holds<'a, const REPEATS: bool>(
+        &self,
+        count: u32,
+        mailbox: impl Fn(u32) -> &'a Mailbox<A, REPEATS>,
+    ) -> bool {
         if count == 0 {
             return true;
         }

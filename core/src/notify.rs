@@ -60,14 +60,19 @@ impl<H: Home, B: Backend> Notifier<H, B> {
         self.home.registry().request(self.executor, || self.backend.ring())
     }
 
+    /// Ends the run: a dispatcher tears its executor down, with [`Exit::Stopped`](crate::Exit::Stopped).
+    pub fn stop(&self) -> Request {
+        self.home.registry().stop(self.executor, || self.backend.ring())
+    }
+
     /// Why this notifier may not post to `generation` of a slot, if so.
     ///
     /// A close shuts every slot, so one that is open in a later run was opened after this gate was
     /// retired. Whoever finds the slot begun and then the gate live is therefore in the right run.
     #[inline(always)]
-    fn refusal(
+    fn refusal<const REPEATS: bool>(
         &self,
-        mailbox: Option<&Mailbox<<H::Profile as Profile>::Atomics>>,
+        mailbox: Option<&Mailbox<<H::Profile as Profile>::Atomics, REPEATS>>,
         generation: u64,
     ) -> Option<Post> {
         let (Some(mailbox), Some(gate)) = (mailbox, self.home.registry().find(self.executor))

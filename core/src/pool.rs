@@ -61,12 +61,21 @@ impl<T: Entry> Pool<crate::profile::Boxed, T> {
     pub(crate) fn boxed(capacity: usize) -> Result<Self, crate::Error> {
         Ok(Self { nodes: Table::boxed(capacity, |_| Node::VACANT)?, books: EMPTY })
     }
+
+    pub(crate) fn grow(&mut self, capacity: usize) -> Result<(), crate::Error> {
+        self.nodes.grow(capacity, Node::VACANT)
+    }
 }
 
 impl<S: Slots, T: Entry> Pool<S, T> {
     #[inline]
     pub(crate) fn len(&self) -> u32 {
         self.books.live
+    }
+
+    #[inline]
+    pub(crate) fn capacity(&self) -> usize {
+        self.nodes.len()
     }
 
     #[inline]

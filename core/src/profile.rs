@@ -112,6 +112,22 @@ impl<T> Table<Boxed, T> {
         slots.extend((1..capacity as u32 + 1).map(make));
         Ok(Self(slots.into_boxed_slice()))
     }
+
+    /// Appends copies of `vacant` until there are `capacity` slots. Only the owner's tables can move.
+    pub(crate) fn grow(&mut self, capacity: usize, vacant: T) -> Result<(), crate::Error>
+    where
+        T: Clone,
+    {
+        if capacity > MAX_SLOTS {
+            return Err(crate::Call::Create.refuse(crate::Cause::TooLarge));
+        }
+        let mut slots = core::mem::take(&mut self.0).into_vec();
+        let more = capacity.saturating_sub(slots.len());
+        slots.reserve_exact(more);
+        slots.extend(core::iter::repeat_n(vacant, more));
+        self.0 = slots.into_boxed_slice();
+        Ok(())
+    }
 }
 
 impl<S: Slots, T> Table<S, T> {

@@ -86,6 +86,15 @@ impl<P: Profile> Registry<P> {
         }
     }
 
+    /// A [`request`](Self::request) that also asks the run to end, with the same results. A bound
+    /// executor learns of it in its next poll; see [`Executor::is_stopping`](crate::Executor::is_stopping).
+    pub fn stop(&self, executor: ExecutorHandle, ring: impl FnOnce()) -> Request {
+        match self.find(executor) {
+            Some(gate) => gate.stop(ring),
+            None => Request::Invalid,
+        }
+    }
+
     /// Admits a producer and keeps it inside, which holds off a quiesce or confirm. Pins nest, up
     /// to 512 on 32-bit words and 262,144 on 64-bit words.
     pub fn pin(&self, executor: ExecutorHandle) -> Result<(), Error> {

@@ -32,12 +32,14 @@ pub const SOURCES: &[(&str, &str)] = files![
     "executor/wait_calls.rs",
     "futures/completion.rs",
     "futures/join.rs",
+    "futures/local.rs",
     "futures/mod.rs",
+    "futures/remote.rs",
+    "futures/run.rs",
     "futures/runtime.rs",
-    "futures/scope.rs",
     "futures/task.rs",
-    "futures/waker.rs",
     "gate.rs",
+    "gate/owner.rs",
     "handle.rs",
     "inbox.rs",
     "lib.rs",
@@ -53,5 +55,6 @@ pub const SOURCES: &[(&str, &str)] = files![
     "tasks.rs",
     "token.rs",
     "waits.rs",
+    "waits/source.rs",
     "wakes.rs"
 ];

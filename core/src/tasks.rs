@@ -2,6 +2,7 @@
 
 use crate::atomics::low_bits;
 use crate::error::{Call, Cause, Error, Resource};
+use crate::executor::Phase;
 use crate::handle::{Frame, MAX_GENERATION_BITS, TaskId};
 use crate::pool::{Entry, Pool};
 use crate::profile::{Fixed, Profile, Slots, value_traits};
@@ -10,7 +11,7 @@ use crate::wakes::WakeStage;
 /// What a wake finds a task to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum State {
-    /// The slot is free, or waits for a last wake to be drained.
+    /// The slot is free.
     Ended,
     /// It is in a queue, has the pending action, or is parked on a wait.
     Live,
@@ -32,6 +33,8 @@ pub(crate) struct Task {
     pub(crate) state: State,
     /// Woken while not suspended, so its next suspend must not last.
     token: bool,
+    /// Its next turn destroys its frames.
+    pub(crate) cancelled: bool,
     /// Of the slot's mailbox. Both outlast the task.
     pub(crate) wake_generation: u64,
     pub(crate) wake_stage: WakeStage,
@@ -46,6 +49,7 @@ impl Entry for Task {
         wait: 0,
         state: State::Ended,
         token: false,
+        cancelled: false,
         wake_generation: 0,
         wake_stage: WakeStage::Closed,
     };
@@ -148,6 +152,15 @@ impl<A: crate::atomics::Atomics> Tasks<crate::Heap<A>> {
 }
 
 impl<P: Profile> Tasks<P> {
+    /// Appends a new task to the ready queue, for a source that carries new work. The drains of a
+    /// close refuse it, and the frame is then still the source's.
+    pub fn spawn(&mut self, root: Frame) -> Result<TaskId, Error> {
+        if self.is_closing {
+            return Err(Call::Spawn.refuse(Cause::Phase(Phase::Closing)));
+        }
+        self.add(root).map_err(|cause| Call::Spawn.refuse(cause))
+    }
+
     /// Readies a task that is [suspended](crate::Resumed::Suspend). Any other live task keeps the
     /// wake for its next suspend.
     #[inline(always)]
@@ -175,7 +188,7 @@ impl<P: Profile> Tasks<P> {
     }
 
     #[inline(always)]
-    pub(crate) fn spawn(&mut self, root: Frame) -> Result<TaskId, Cause> {
+    pub(crate) fn add(&mut self, root: Frame) -> Result<TaskId, Cause> {
         let (slot, task) = self.pool.take()?;
         task.generation += 1;
         (task.frame, task.state) = (root, State::Live);
@@ -184,7 +197,7 @@ impl<P: Profile> Tasks<P> {
         Ok(id)
     }
 
-    /// Forgets a task whose last frame is gone. `recycle` must follow, now or after a drain.
+    /// Forgets a task whose last frame is gone. `recycle` must follow.
     #[inline]
     pub(crate) fn end(&mut self, slot: u32) {
         let task = self.pool.at_mut(slot);
@@ -241,14 +254,10 @@ impl<P: Profile> Tasks<P> {
         self.ready.append(&mut self.pool, slot, slot);
     }
 
-    /// Takes the first ready task off the queue, and returns its slot and deepest frame.
+    /// Takes the first ready task off the queue, and returns it with its slot.
     #[inline(always)]
-    pub(crate) fn start_first(&mut self) -> Option<(u32, Frame)> {
-        if self.ready.is_empty() {
-            return None;
-        }
-        let (slot, task) = self.ready.pop(&mut self.pool);
-        Some((slot, task.frame))
+    pub(crate) fn start_first(&mut self) -> Option<(u32, &mut Task)> {
+        (!self.ready.is_empty()).then(|| self.ready.pop(&mut self.pool))
     }
 
     #[inline]

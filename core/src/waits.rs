@@ -6,8 +6,10 @@
 //!
 //! Beside that runs the outcome. A drained post gives `Completed`; a quiesce gives `Cancelled` if
 //! no post won. It is consumed when the parked task is readied, or by `take`.
+//!
+//! `abandon` goes from any stage to free in one call, unless a post has won and has yet to arrive.
 
-use core::hint::cold_path;
+mod source;
 
 use crate::atomics::Atomics;
 use crate::error::{Cause, Race, Resource};
@@ -15,8 +17,9 @@ use crate::handle::WaitHandle;
 use crate::inbox::Inbox;
 use crate::pool::{Entry, Pool};
 use crate::profile::{Fixed, Profile, value_traits};
-use crate::source::Source;
-use crate::tasks::{Queue, Tasks};
+use crate::tasks::Tasks;
+
+pub(crate) use source::WaitSource;
 
 /// How a wait ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -52,17 +55,21 @@ enum Stage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Verdict {
     Undecided,
-    /// A post had won when the executor's close shut the wait, and is not yet drained.
+    /// A post had won when the wait was abandoned or the executor closed, and is not yet drained.
     InFlight,
     Completed,
     Cancelled,
 }
 
+/// In the generation of a wait that was abandoned under a post, so that no handle matches it.
+const ABANDONED: u64 = 1 << 63;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Wait {
     generation: u64,
     value: u64,
-    /// The slot of the task that is parked on it, or 0.
+    /// The slot of the task that is parked on it, or 0. Once it is abandoned and drained: the slot of
+    /// the next such wait.
     waiter: u32,
     stage: Stage,
     verdict: Verdict,
@@ -114,15 +121,17 @@ pub(crate) struct Waits<P: Profile> {
     pool: Pool<P::Waits, Wait>,
     /// How many waits are `InFlight`.
     in_flight: u32,
+    /// The newest abandoned wait whose post has arrived since, or 0.
+    late: u32,
 }
 
-value_traits!(Waits<P: Profile> { pool, in_flight });
+value_traits!(Waits<P: Profile> { pool, in_flight, late });
 
 impl<const E: usize, const T: usize, const W: usize, const C: usize, A: Atomics>
     Waits<Fixed<E, T, W, C, A>>
 {
     pub(crate) const fn fixed() -> Self {
-        Self { pool: Pool::fixed(), in_flight: 0 }
+        Self { pool: Pool::fixed(), in_flight: 0, late: 0 }
     }
 }
 
@@ -130,7 +139,7 @@ impl<const E: usize, const T: usize, const W: usize, const C: usize, A: Atomics>
 impl<A: Atomics> Waits<crate::Heap<A>> {
     #[inline]
     pub(crate) fn boxed(waits: usize) -> Result<Self, crate::Error> {
-        Ok(Self { pool: Pool::boxed(waits)?, in_flight: 0 })
+        Ok(Self { pool: Pool::boxed(waits)?, in_flight: 0, late: 0 })
     }
 }
 
@@ -261,6 +270,68 @@ impl<P: Profile> Waits<P> {
         Ok(outcome)
     }
 
+    /// `None` if a post has won and is not yet on the list.
+    pub(crate) fn abandon(
+        &mut self,
+        inbox: &Inbox<P>,
+        tasks: &mut Tasks<P>,
+        handle: WaitHandle,
+    ) -> Result<Option<Outcome>, Cause> {
+        let slot = self.find(handle)?;
+        if self.pool.at(slot).waiter != 0 {
+            return Err(Cause::ParkedOn);
+        }
+        self.shut(inbox, slot);
+        if self.pool.at(slot).verdict == Verdict::InFlight {
+            WaitSource::deliver_posts(self, inbox, tasks);
+        }
+        let wait = self.pool.at_mut(slot);
+        if wait.verdict == Verdict::InFlight {
+            wait.generation |= ABANDONED;
+            return Ok(None);
+        }
+        let outcome = wait.outcome().unwrap_or(Outcome::Cancelled);
+        self.free(inbox, slot);
+        Ok(Some(outcome))
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_late(&self) -> bool {
+        self.late != 0
+    }
+
+    /// Frees an abandoned wait whose post has arrived, and returns that post.
+    pub(crate) fn take_late(&mut self, inbox: &Inbox<P>) -> Option<(WaitHandle, u64)> {
+        let slot = self.has_late().then_some(self.late)?;
+        let wait = self.pool.at_mut(slot);
+        wait.generation &= !ABANDONED;
+        let post = (WaitHandle::join(slot, wait.generation), wait.value);
+        self.late = wait.waiter;
+        self.free(inbox, slot);
+        Some(post)
+    }
+
+    /// Closes a wait whatever a producer has done to it.
+    fn shut(&mut self, inbox: &Inbox<P>, slot: u32) {
+        let wait = self.pool.at_mut(slot);
+        if wait.stage != Stage::Open {
+            return;
+        }
+        wait.stage = Stage::Closing;
+        if inbox.waits.at(slot).mailbox.shut() && wait.verdict == Verdict::Undecided {
+            wait.verdict = Verdict::InFlight;
+            self.in_flight += 1;
+        }
+    }
+
+    /// Readies the task that is parked on `slot` without an outcome. One that is due stays so.
+    pub(crate) fn evict(&mut self, tasks: &mut Tasks<P>, slot: u32) {
+        let wait = self.pool.at_mut(slot);
+        if wait.outcome().is_none() {
+            tasks.unpark(core::mem::take(&mut wait.waiter));
+        }
+    }
+
     #[inline(always)]
     fn free(&mut self, inbox: &Inbox<P>, slot: u32) {
         let worn = self.pool.at(slot).generation == inbox.generations();
@@ -291,67 +362,9 @@ impl<P: Profile> Waits<P> {
     }
 
     pub(crate) fn handles(&self) -> impl Iterator<Item = WaitHandle> {
-        self.pool.live_slots().map(|slot| WaitHandle::join(slot, self.pool.at(slot).generation))
-    }
-}
-
-/// Both halves of the waits, for one drain.
-pub(crate) struct WaitSource<'a, P: Profile>(pub(crate) &'a mut Waits<P>, pub(crate) &'a Inbox<P>);
-
-/// These take the halves apart, so that a drain with nothing to do builds nothing on the stack.
-impl<P: Profile> WaitSource<'_, P> {
-    fn ready_due<Q: Profile>(waits: &mut Waits<P>, tasks: &mut Tasks<Q>) {
-        while tasks.has_due() {
-            match tasks.ready_first_due() {
-                0 => {}
-                wait => _ = waits.pool.at_mut(wait).hand_over(),
-            }
-        }
-    }
-
-    fn deliver_posts<Q: Profile>(waits: &mut Waits<P>, inbox: &Inbox<P>, tasks: &mut Tasks<Q>) {
-        let mut batch = Queue::EMPTY;
-        let mut slot = inbox.posted_waits.take();
-        while slot != 0 {
-            let (wait, shared) = (waits.pool.at_mut(slot), inbox.waits.at(slot));
-            waits.in_flight -= u32::from(wait.verdict == Verdict::InFlight);
-            (wait.verdict, wait.value) = (Verdict::Completed, shared.read_value());
-            if wait.waiter != 0 {
-                tasks.unpark_into(&mut batch, wait.hand_over());
-            }
-            slot = shared.mailbox.unlink();
-        }
-        tasks.ready_all(batch);
-    }
-}
-
-impl<P: Profile> Source for WaitSource<'_, P> {
-    #[inline(always)]
-    fn drain<Q: Profile>(&mut self, tasks: &mut Tasks<Q>) {
-        if tasks.has_due() {
-            cold_path();
-            Self::ready_due(self.0, tasks);
-        }
-        if self.0.len() != 0 && !self.1.posted_waits.is_empty() {
-            cold_path();
-            Self::deliver_posts(self.0, self.1, tasks);
-        }
-    }
-
-    fn shut<Q: Profile>(&mut self, _: &mut Tasks<Q>) {
-        let Self(waits, inbox) = self;
-        let mut slot = 0;
-        while let Some(next) = waits.pool.after(slot) {
-            slot = next;
-            let wait = waits.pool.at_mut(slot);
-            if wait.stage != Stage::Open {
-                continue;
-            }
-            wait.stage = Stage::Closing;
-            if inbox.waits.at(slot).mailbox.shut() && wait.verdict == Verdict::Undecided {
-                wait.verdict = Verdict::InFlight;
-                waits.in_flight += 1;
-            }
-        }
+        self.pool.live_slots().filter_map(|slot| {
+            let generation = self.pool.at(slot).generation;
+            (generation & ABANDONED == 0).then(|| WaitHandle::join(slot, generation))
+        })
     }
 }

@@ -3,22 +3,30 @@
 //! A task's wake slot is opened when its handle is first asked for, so a task that nobody wakes
 //! from outside costs no atomic operation.
 
+use crate::atomics::Atomics;
 use crate::error::{Cause, Resource};
-use crate::handle::WakeHandle;
+use crate::handle::{WakeHandle, index};
 use crate::inbox::Inbox;
+use crate::mailbox::Mailbox;
 use crate::profile::Profile;
 use crate::source::Source;
-use crate::tasks::{Queue, State, Task, Tasks};
+use crate::tasks::{Queue, Task, Tasks};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum WakeStage {
     Closed,
     Open,
-    /// Closed, but a wake had claimed it and is not yet drained. The slot cannot be reused before.
+    /// Closed, but a wake had claimed it and is not yet drained.
     InFlight,
+    /// As `InFlight`, and the task that this wake was for has ended.
+    Orphaned,
+    /// Opened for a new task while it was `Orphaned`.
+    Inherited,
+    /// Closed again before the drain of that wake.
+    InheritedInFlight,
 }
 
-/// How many wake slots are in each stage.
+/// How many wake slots are open, and how many are closed with a wake that is not yet drained.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Wakes {
     open: u32,
@@ -36,15 +44,19 @@ impl Wakes {
         slot: u32,
     ) -> Result<WakeHandle, Cause> {
         let task = tasks.pool.at_mut(slot);
-        if task.wake_stage != WakeStage::Open {
-            let generation = inbox.wakes.at(slot).open().ok_or(Cause::WornOut(Resource::Tasks))?;
-            (task.wake_generation, task.wake_stage) = (generation, WakeStage::Open);
+        if !matches!(task.wake_stage, WakeStage::Open | WakeStage::Inherited) {
+            let mailbox = inbox.wakes.get(index(slot)).ok_or(Cause::Full(Resource::Tasks))?;
+            let is_orphaned = task.wake_stage == WakeStage::Orphaned;
+            let opened = if is_orphaned { mailbox.inherit() } else { mailbox.open() };
+            task.wake_generation = opened.ok_or(Cause::WornOut(Resource::Tasks))?;
+            task.wake_stage = if is_orphaned { WakeStage::Inherited } else { WakeStage::Open };
             self.open += 1;
+            self.in_flight -= u32::from(is_orphaned);
         }
         Ok(WakeHandle::join(slot, task.wake_generation))
     }
 
-    /// Frees the slot of a task that has ended, or leaves that to the drain of its last wake.
+    /// Frees the slot of a task that has ended, also while a wake for it is on its way.
     #[inline]
     pub(crate) fn release<P: Profile>(
         &mut self,
@@ -54,21 +66,43 @@ impl Wakes {
     ) {
         let task = tasks.pool.at_mut(slot);
         self.close(inbox, task, slot);
-        if task.wake_stage == WakeStage::Closed {
-            let worn = task.wake_generation == inbox.generations();
-            tasks.recycle(slot, worn);
+        if task.wake_stage != WakeStage::Closed {
+            task.wake_stage = WakeStage::Orphaned;
         }
+        let worn = task.wake_generation == inbox.wake_generations();
+        tasks.recycle(slot, worn);
     }
 
     #[inline]
     fn close<P: Profile>(&mut self, inbox: &Inbox<P>, task: &mut Task, slot: u32) {
-        if task.wake_stage != WakeStage::Open {
-            return;
-        }
+        let if_claimed = match task.wake_stage {
+            WakeStage::Open => WakeStage::InFlight,
+            WakeStage::Inherited => WakeStage::InheritedInFlight,
+            _ => return,
+        };
         let claimed = inbox.wakes.at(slot).shut();
-        task.wake_stage = if claimed { WakeStage::InFlight } else { WakeStage::Closed };
+        task.wake_stage = if claimed { if_claimed } else { WakeStage::Closed };
         self.open -= 1;
         self.in_flight += u32::from(claimed);
+    }
+
+    /// Rearms a slot that has come off the list, and returns whether its present task was woken.
+    #[inline]
+    fn receive<A: Atomics>(&mut self, mailbox: &Mailbox<A, true>, task: &mut Task) -> bool {
+        let is_woken = match task.wake_stage {
+            WakeStage::Inherited | WakeStage::InheritedInFlight => mailbox.rearm_inherited(),
+            stage => {
+                mailbox.rearm();
+                stage != WakeStage::Orphaned
+            }
+        };
+        if matches!(task.wake_stage, WakeStage::Open | WakeStage::Inherited) {
+            task.wake_stage = WakeStage::Open;
+        } else {
+            task.wake_stage = WakeStage::Closed;
+            self.in_flight -= 1;
+        }
+        is_woken
     }
 
     /// Whether every wake that claimed its slot before `shut` has reached the list.
@@ -87,16 +121,7 @@ impl<P: Profile> WakeSource<'_, P> {
         while slot != 0 {
             let mailbox = inbox.wakes.at(slot);
             let older = mailbox.unlink();
-            mailbox.rearm();
-            let task = tasks.pool.at_mut(slot);
-            if task.wake_stage == WakeStage::InFlight {
-                task.wake_stage = WakeStage::Closed;
-                wakes.in_flight -= 1;
-            }
-            if task.state == State::Ended {
-                let worn = task.wake_generation == inbox.generations();
-                tasks.recycle(slot, worn);
-            } else if tasks.takes_wake(slot) {
+            if wakes.receive(mailbox, tasks.pool.at_mut(slot)) && tasks.takes_wake(slot) {
                 tasks.unpark_into(&mut batch, slot);
             }
             slot = older;

@@ -60,3 +60,32 @@ fn async_io_timers_fire_and_an_unfinished_one_is_dropped() {
     });
     assert!(Instant::now() >= deadline);
 }
+
+/// Two runs that end in the order in which they began, which no calls on one stack can do.
+#[test]
+fn runs_in_stackful_coroutines_need_not_nest() {
+    use corogate_core::futures::{SpawnError, yield_now};
+
+    let coroutine = |number: u32| {
+        corosensei::Coroutine::<(), (), u32>::new(move |yielder, ()| {
+            block_on(async {
+                let earlier = spawn(async move { number }).unwrap();
+                yielder.suspend(());
+                let first = earlier.await.unwrap();
+                yield_now().await;
+                first + spawn(async move { number }).unwrap().await.unwrap()
+            })
+        })
+    };
+    let (mut a, mut b) = (coroutine(1), coroutine(10));
+    let results = [a.resume(()), b.resume(()), a.resume(()), b.resume(())];
+    assert_eq!(results.map(|result| result.as_return()), [None, None, Some(2), Some(20)]);
+    drop((a, b));
+    assert_eq!(spawn(async {}).unwrap_err(), SpawnError::NoRuntime);
+
+    // This one is unwound in the middle of its poll.
+    let mut dropped = coroutine(3);
+    dropped.resume(());
+    drop(dropped);
+    assert_eq!(spawn(async {}).unwrap_err(), SpawnError::NoRuntime);
+}

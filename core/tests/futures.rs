@@ -11,9 +11,10 @@ use std::task::{Poll, Waker};
 use std::thread;
 
 use common::{cause, watchdog};
-use corogate_core::futures::{Abandoned, JoinError, Runtime, SpawnError};
+use corogate_core::backend::Hosted;
+use corogate_core::futures::{Abandoned, JoinError, JoinHandle, Runtime, SpawnError};
 use corogate_core::futures::{block_on, completion, spawn, yield_now};
-use corogate_core::{Cause, MAX_SLOTS, Phase, Resource};
+use corogate_core::{Cause, MAX_SLOTS, Phase, Resource, Status};
 
 struct OnDrop<F: FnMut()>(F);
 
@@ -240,4 +241,150 @@ fn a_million_tasks_fit() {
         yield_now().await;
     });
     assert_eq!((run, count.get()), (Ok(()), MAX_SLOTS - 1));
+}
+
+#[test]
+fn an_aborted_task_is_dropped_before_its_handle_answers() {
+    let _watchdog = watchdog();
+    for (has_run, from_a_thread) in [(false, false), (true, false), (false, true), (true, true)] {
+        let dropped = Rc::new(Cell::new(false));
+        let flag = dropped.clone();
+        block_on(async {
+            let handle = spawn(parked(OnDrop(move || flag.set(true)))).unwrap();
+            if has_run {
+                yield_now().await;
+            }
+            if from_a_thread {
+                thread::scope(|scope| _ = scope.spawn(|| handle.abort()));
+            } else {
+                handle.abort();
+            }
+            assert!(!handle.is_finished());
+            assert!(matches!(handle.await, Err(JoinError::Cancelled)) && dropped.get());
+        });
+    }
+    let late = block_on(async {
+        let handle = spawn(async { 7 }).unwrap();
+        yield_now().await;
+        handle.abort();
+        handle.await
+    });
+    assert_eq!(late.unwrap(), 7);
+}
+
+#[test]
+fn a_join_error_is_an_error_for_any_thread() {
+    let run: Result<(), Box<dyn std::error::Error + Send + Sync>> =
+        block_on(async { Ok(spawn(async { panic_any(7) })?.await?) });
+    let Ok(JoinError::Panicked(panic)) = run.unwrap_err().downcast().map(|error| *error) else {
+        panic!("the error is the task's panic")
+    };
+    assert_eq!(panic.into_payload().downcast_ref(), Some(&7));
+}
+
+#[test]
+fn a_panicked_future_is_dropped_before_its_handle_answers() {
+    let handle = Rc::new(RefCell::new(None::<JoinHandle<()>>));
+    let had_answered = Rc::new(Cell::new(None));
+    let (own, seen) = (handle.clone(), had_answered.clone());
+    let held = OnDrop(move || seen.set(own.borrow().as_ref().map(JoinHandle::is_finished)));
+    block_on(async {
+        let panics = poll_fn(move |_| {
+            let _held = &held;
+            panic_any(7)
+        });
+        handle.replace(spawn(panics).ok());
+        yield_now().await;
+    });
+    assert_eq!(had_answered.get(), Some(false));
+    assert!(matches!(block_on(handle.take().unwrap()), Err(JoinError::Panicked(_))));
+}
+
+#[test]
+fn a_fatal_panic_in_the_drop_of_a_cancelled_task_reaches_the_caller() {
+    let _watchdog = watchdog();
+    let mut runtime = Runtime::with_capacity(2).unwrap();
+    runtime.set_fatal_panics(true);
+    for aborts in [false, true] {
+        let main = async {
+            let handle = spawn(parked(OnDrop(|| panic_any(7)))).unwrap();
+            if aborts {
+                handle.abort();
+                pending::<()>().await;
+            }
+        };
+        assert_eq!(panic_of(|| runtime.block_on(main)), 7);
+    }
+}
+
+#[test]
+#[should_panic = "deadlock: block_on awaits a task of the runtime that it holds up"]
+fn a_nested_run_that_awaits_an_outer_task_says_so() {
+    let _watchdog = watchdog();
+    let _ = block_on(async { block_on(spawn(async {}).unwrap()) });
+}
+
+#[test]
+fn a_host_runs_futures_for_a_budget() {
+    for budget in [1, 2, 5, 1000] {
+        let (ring, rings) = mpsc::channel();
+        let mut runtime = Runtime::with_backend(4, Hosted(move || ring.send(()).unwrap())).unwrap();
+        let settle = |runtime: &mut Runtime| {
+            (0..1000).map(|_| runtime.run_for(budget)).find(|status| *status != Status::Busy)
+        };
+        for _ in 0..2 {
+            let (completer, answer) = completion();
+            let handle = runtime.spawn(async { spawn(answer).unwrap().await }).unwrap();
+            assert_eq!(settle(&mut runtime), Some(Status::Asleep));
+            thread::spawn(|| completer.post(7)).join().unwrap().unwrap();
+            assert_eq!(rings.try_iter().count(), 1);
+            assert!(matches!(settle(&mut runtime), Some(Status::Done(_))));
+            assert_eq!(block_on(handle).unwrap().unwrap(), Ok(7));
+        }
+    }
+}
+
+#[test]
+fn a_task_that_the_host_spawns_between_any_two_steps_runs() {
+    for (steps, blocks) in (0..20).flat_map(|steps| [(steps, false), (steps, true)]) {
+        let mut runtime = Runtime::with_backend(4, Hosted(|| {})).unwrap();
+        runtime.spawn(async {}).unwrap();
+        let _ = runtime.run_for(steps);
+        let mut late = runtime.spawn(async { 7 }).unwrap();
+        if blocks {
+            assert_eq!(runtime.block_on(&mut late).unwrap().unwrap(), 7);
+            continue;
+        }
+        while runtime.run_for(1) == Status::Busy {}
+        assert_eq!(block_on(late).unwrap(), 7, "{steps}");
+    }
+}
+
+#[test]
+fn a_runtime_that_is_stopped_or_dropped_drops_its_tasks() {
+    for (steps, stops) in (0..8).flat_map(|steps| [(steps, false), (steps, true)]) {
+        let mut runtime = Runtime::with_backend(4, Hosted(|| {})).unwrap();
+        let first = runtime.spawn(pending::<()>()).unwrap();
+        let _ = runtime.run_for(steps);
+        let second = runtime.spawn(pending::<()>()).unwrap();
+        if stops {
+            runtime.stop();
+            assert!(matches!(runtime.run_for(100), Status::Done(_)));
+        } else {
+            drop(runtime);
+        }
+        assert!(first.is_finished() && second.is_finished());
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn futures_sleep_on_another_backend() {
+    let _watchdog = watchdog();
+    let mut runtime = Runtime::with_backend(1, corogate_core::backend::os::futex()).unwrap();
+    for number in 0..100 {
+        let (completer, answer) = completion();
+        thread::spawn(move || completer.post(number));
+        assert_eq!(runtime.block_on(answer), Ok(Ok(number)));
+    }
 }

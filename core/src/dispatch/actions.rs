@@ -1,7 +1,8 @@
 //! The steps that do an action and answer it.
 //!
 //! An answer that the core refuses would leave its action pending for ever. So the dispatcher
-//! notes the error, gives a harmless answer instead, and tears down.
+//! gives a harmless answer instead. It cancels the task if a table was full, and tears down if the
+//! answer was wrong.
 
 use core::hint::cold_path;
 use core::ops::ControlFlow::{self, Break, Continue};
@@ -9,7 +10,7 @@ use core::ops::ControlFlow::{self, Break, Continue};
 use super::{Adapter, Context, Dispatcher, Exit, Stage};
 use crate::action::{ActionKind, End, Ending, Resumed, Step};
 use crate::error::{Call, Cause, Error};
-use crate::executor::{Home, Suspension};
+use crate::executor::{Home, Phase, Suspension};
 use crate::handle::Frame;
 use crate::source::Source;
 
@@ -27,7 +28,7 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
                 self.check(kind, frame, adapter);
                 Stage::Act
             }
-            ActionKind::Resume if self.exit.is_some() => self.put_back(None, adapter),
+            ActionKind::Resume if self.is_resume_unwanted() => self.put_back(),
             ActionKind::Resume => {
                 let why = adapter.resume(frame, &mut Context::new(&mut self.executor));
                 self.answer(why, adapter).break_value().unwrap_or(Stage::Next)
@@ -36,6 +37,11 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
                 self.destroy(frame, adapter)
             }
         })
+    }
+
+    /// The host has stopped the run or cancelled the task since its check-resume.
+    fn is_resume_unwanted(&self) -> bool {
+        self.exit.is_some() || self.executor.is_stopping() || self.executor.is_resume_cancelled()
     }
 
     /// Takes the same steps as `step` would, for as long as tasks yield or park. No frame can
@@ -52,10 +58,16 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
             return budget;
         }
         while budget >= TURN {
-            let Some(frame) = self.executor.commit_next() else {
-                cold_path();
-                self.stage = self.idle();
+            if !self.executor.poll_if_quiet() && !self.poll(adapter) {
                 return budget - 1;
+            }
+            let frame = match self.executor.commit_next() {
+                Some((ActionKind::CheckResume, frame)) => frame,
+                other => {
+                    cold_path();
+                    self.stage = if other.is_some() { Stage::Act } else { self.idle() };
+                    return budget - 1;
+                }
             };
             let why = loop {
                 if !self.check(ActionKind::CheckResume, frame, adapter) {
@@ -92,23 +104,37 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
         match self.executor.commit_resume(why) {
             Ok(Suspension::Yielded | Suspension::Parked) => Continue(()),
             Ok(Suspension::Act(_)) => Break(Stage::Act),
-            Err(error) => {
-                self.exit = Some(Exit::Refused(error));
-                // The core never took this frame, so no cancel-destroy will name it.
-                let orphan = if let Resumed::Await(child) = why { Some(child) } else { None };
-                Break(self.put_back(orphan, adapter))
-            }
+            Err(error) => Break(self.refused(why, error, adapter)),
         }
     }
 
-    /// Leaves the running task for the teardown to cancel.
     #[cold]
-    fn put_back(&mut self, orphan: Option<Frame>, adapter: &mut impl Adapter<H, S>) -> Stage {
-        if let Some(orphan) = orphan {
-            adapter.destroy(orphan, &mut Context::new(&mut self.executor));
+    fn refused(&mut self, why: Resumed, error: Error, adapter: &mut impl Adapter<H, S>) -> Stage {
+        let Resumed::Await(orphan) = why else {
+            self.exit = Some(Exit::Refused(error));
+            return self.put_back();
+        };
+        let task = self.executor.running_task();
+        adapter.task_failed(task, error);
+        // The core never took this frame, so no cancel-destroy will name it.
+        adapter.destroy(orphan, &mut Context::new(&mut self.executor));
+        let is_last = self.executor.task_count() == 1 && !self.executor.keeps_alive();
+        if is_last || self.policy.fatal_panics || self.policy.main == Some(task) {
+            self.exit = Some(Exit::Refused(error));
+        } else {
+            // In this very turn, so that its frames make room before another task awaits.
+            let _ = self.executor.cancel(task);
         }
-        let _ = self.executor.commit_resume(Resumed::Yield);
-        Stage::Next
+        self.put_back()
+    }
+
+    /// Answers a resume with a yield. That leaves the task to the teardown, unless it is cancelled.
+    #[cold]
+    fn put_back(&mut self) -> Stage {
+        match self.executor.commit_resume(Resumed::Yield) {
+            Ok(Suspension::Act(_)) => Stage::Act,
+            _ => Stage::Next,
+        }
     }
 
     #[inline]
@@ -124,7 +150,7 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
     #[inline]
     fn task_ended(&mut self, end: End, adapter: &mut impl Adapter<H, S>) -> Stage {
         adapter.task_ended(end);
-        if end.ending == Ending::Cancel {
+        if self.executor.phase() == Phase::ShuttingDown {
             return Stage::Cancel;
         }
         let is_fatal = self.policy.fatal_panics && matches!(end.ending, Ending::Panic(_));

@@ -26,7 +26,17 @@ pub trait Adapter<H: Home, S: Source = ()> {
         let _ = end;
     }
 
-    /// The close found a wait that nobody retired, and retires it now. This is its one outcome.
+    /// A frame of `task` awaited a child, and the table of awaiting frames had no room. The child is
+    /// destroyed and the task is cancelled.
+    ///
+    /// The whole run ends, with [`Exit::Refused`](crate::Exit::Refused), only where that task's
+    /// panic would have ended it.
+    fn task_failed(&mut self, task: TaskId, error: Error) {
+        let _ = (task, error);
+    }
+
+    /// This is the one outcome of a wait that no frame has read: the close found it not retired, or
+    /// its post arrived after [`wait_abandon`](Executor::wait_abandon).
     fn wait_ended(&mut self, wait: WaitHandle, outcome: Outcome) {
         let _ = (wait, outcome);
     }
@@ -35,7 +45,7 @@ pub trait Adapter<H: Home, S: Source = ()> {
 /// The calls that a frame may make while it is resumed or destroyed.
 ///
 /// It dereferences to the [`Executor`] for all that only reads, such as the safepoint
-/// [`should_yield`](Executor::should_yield) and [`wait_outcome`](Executor::wait_outcome).
+/// [`is_requested`](Executor::is_requested) and [`wait_outcome`](Executor::wait_outcome).
 #[derive(Debug)]
 pub struct Context<'a, H: Home, S: Source = ()> {
     executor: &'a mut Executor<H, S>,
@@ -72,23 +82,32 @@ impl<'a, H: Home, S: Source> Context<'a, H, S> {
         self.executor.running_task()
     }
 
-    /// For a root frame that can be made only once its task, which has not run yet, has an id.
-    #[cfg(feature = "std")]
-    #[inline]
-    pub(crate) fn replace_root(&mut self, task: TaskId, root: Frame) {
-        self.executor.replace_root(task, root);
-    }
-
     forward! {
         spawn(root: Frame) -> Result<TaskId, Error>;
         wake_handle(task: TaskId) -> Result<WakeHandle, Error>;
         wake_task(task: TaskId) -> Result<(), Error>;
+        cancel(task: TaskId) -> Result<(), Error>;
+        stop() -> ();
+        set_keep_alive(keep_alive: bool) -> ();
         wait_open() -> Result<WaitHandle, Error>;
         wait_close(wait: WaitHandle) -> Result<WaitClose, Error>;
         wait_quiesce(wait: WaitHandle) -> Result<Race<Outcome>, Error>;
         wait_take(wait: WaitHandle) -> Result<Outcome, Error>;
         wait_retire(wait: WaitHandle) -> Result<(), Error>;
         wait_finish(wait: WaitHandle) -> Result<Outcome, Error>;
+        wait_abandon(wait: WaitHandle) -> Result<Option<Outcome>, Error>;
         source_mut() -> &mut S;
+    }
+}
+
+#[cfg(feature = "alloc")]
+impl<H, S, A> Context<'_, H, S>
+where
+    H: Home<Profile = crate::Heap<A>>,
+    S: Source,
+    A: crate::atomics::Atomics,
+{
+    forward! {
+        grow(tasks: usize) -> Result<(), Error>;
     }
 }

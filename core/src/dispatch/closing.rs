@@ -71,6 +71,7 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
 
     /// Waits go last, so that a cancelled frame can still read and retire its own.
     fn retire_wait(&mut self, adapter: &mut impl Adapter<H, S>) -> Result<Stage, Error> {
+        self.report_abandoned(adapter);
         let Some(wait) = self.executor.waits().next() else { return Ok(Stage::Done) };
         adapter.wait_ended(wait, self.executor.wait_finish(wait)?);
         Ok(Stage::RetireWaits)

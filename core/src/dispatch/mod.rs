@@ -19,13 +19,15 @@ mod closing;
 
 use core::fmt;
 use core::hash::{Hash, Hasher};
+use core::time::Duration;
 
 use crate::action::End;
 use crate::backend::{Backend, Progress, SystemError};
 use crate::error::{Error, Race};
-use crate::executor::{Executor, Home, Sleep};
+use crate::executor::{Executor, Home, Phase, Sleep};
 use crate::handle::{ExecutorHandle, TaskId};
 use crate::source::Source;
+use crate::waits::Outcome;
 
 use actions::TURN;
 pub use adapter::{Adapter, Context};
@@ -52,9 +54,9 @@ impl Policy {
 pub enum Exit {
     /// This task ended it: the last one, the main one, or one whose panic was fatal.
     Ended(End),
-    /// [`Dispatcher::stop`] ended it, or there was no task to run.
+    /// A stop ended it, or there was no task to run.
     Stopped,
-    /// The core refused a call, such as a park on a stale wait or an await with no room left.
+    /// The core refused a call, such as a park on a stale wait.
     Refused(Error),
     /// The backend could not wait.
     BackendFailed(SystemError),
@@ -66,7 +68,7 @@ pub enum Exit {
 pub enum Status {
     /// Soon: there is more to do.
     Busy,
-    /// After the next ring. An earlier call does no harm.
+    /// After the next ring, or once [`Dispatcher::timeout`] has passed. An earlier call does no harm.
     Asleep,
     /// Soon, after producers have had a turn: one is still inside. No ring will come.
     Joining,
@@ -97,20 +99,33 @@ enum Stage {
 /// [`Backend`]. Pass the same adapter and backend to every call of one run.
 ///
 /// Nothing is kept on the stack between steps, so any step may be the last before a return to the
-/// host. It is `Clone`, `Eq` and `Hash` as its executor is.
+/// host.
+///
+/// Dropping it in the middle of a run gives the gate and the inbox back, so that another can start
+/// on them, unless a pin is still held after a short wait. It has no adapter then, so the frames
+/// leak: stop it and run it to its end first.
+///
+/// It is `Clone`, `Eq` and `Hash` as its executor is. Dropping a clone changes nothing.
 pub struct Dispatcher<H: Home, S: Source = ()> {
     executor: Executor<H, S>,
     policy: Policy,
     stage: Stage,
     /// Once this is known, no frame is resumed again.
     exit: Option<Exit>,
+    is_clone: bool,
 }
 
 impl<H: Home, S: Source> Dispatcher<H, S> {
     /// Takes over an executor, to run it to its last task. Call [`start`](Self::start) next,
     /// unless the executor is bound already.
     pub const fn new(executor: Executor<H, S>) -> Self {
-        Self { executor, policy: Policy::LAST_TASK, stage: Stage::Next, exit: None }
+        Self {
+            executor,
+            policy: Policy::LAST_TASK,
+            stage: Stage::Next,
+            exit: None,
+            is_clone: false,
+        }
     }
 
     /// Registers a gate, binds it, and returns the handle that producers need. A dispatcher that
@@ -139,6 +154,16 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
         self.policy = policy;
     }
 
+    /// Whether the run goes on with no task, until a stop; see [`Executor::set_keep_alive`].
+    pub fn set_keep_alive(&mut self, keep_alive: bool) {
+        self.executor.set_keep_alive(keep_alive);
+    }
+
+    /// How long a host may leave the dispatcher [asleep](Status::Asleep), if a source has a deadline.
+    pub fn timeout(&self) -> Option<Duration> {
+        self.executor.timeout()
+    }
+
     /// The executor.
     #[inline]
     pub fn executor(&self) -> &Executor<H, S> {
@@ -152,9 +177,16 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
         &mut self.executor
     }
 
-    /// Makes the following steps tear the executor down, whatever is ready or parked.
+    /// Makes the following steps tear the executor down, whatever is ready or parked. A frame does
+    /// so with [`Context::stop`], and a producer with [`Notifier::stop`](crate::Notifier::stop).
     pub fn stop(&mut self) {
         self.exit.get_or_insert(Exit::Stopped);
+    }
+
+    /// Whether the run has begun to end or is done, so that a task spawned now would not run in it.
+    pub fn is_ending(&self) -> bool {
+        let is_running = matches!(self.executor.phase(), Phase::Running | Phase::Asleep);
+        !is_running || self.exit.is_some() || self.executor.is_stopping()
     }
 
     /// Runs to the end, blocking in the backend. One that cannot block makes this spin.
@@ -190,7 +222,7 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
     #[inline]
     pub fn step(&mut self, adapter: &mut impl Adapter<H, S>, backend: &impl Backend) -> Status {
         let next = match self.stage {
-            Stage::Next => self.next(),
+            Stage::Next => self.next(adapter),
             Stage::Act => self.act(adapter),
             Stage::PrepareSleep => self.prepare_sleep(),
             Stage::Wait => return self.wait(backend),
@@ -211,18 +243,42 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
     }
 
     #[inline(always)]
-    fn next(&mut self) -> Result<Stage, Error> {
+    fn next(&mut self, adapter: &mut impl Adapter<H, S>) -> Result<Stage, Error> {
         if self.exit.is_some() {
             return self.executor.begin_teardown().map(|()| Stage::Join);
         }
         self.executor.expect_between_actions()?;
+        if !self.poll(adapter) {
+            return Ok(Stage::Next);
+        }
         Ok(if self.executor.commit_next().is_some() { Stage::Act } else { self.idle() })
+    }
+
+    /// Polls, and returns whether the run goes on.
+    #[inline(always)]
+    fn poll(&mut self, adapter: &mut impl Adapter<H, S>) -> bool {
+        self.executor.poll_once();
+        if self.executor.needs_attention() {
+            self.report_abandoned(adapter);
+            if self.executor.is_stopping() {
+                self.stop();
+                return false;
+            }
+        }
+        true
+    }
+
+    #[cold]
+    fn report_abandoned(&mut self, adapter: &mut impl Adapter<H, S>) {
+        while let Some((wait, value)) = self.executor.take_abandoned() {
+            adapter.wait_ended(wait, Outcome::Completed(value));
+        }
     }
 
     /// No task is ready.
     #[inline]
     fn idle(&mut self) -> Stage {
-        if self.executor.task_count() == 0 {
+        if self.executor.task_count() == 0 && !self.executor.keeps_alive() {
             self.stop();
             return Stage::Next;
         }
@@ -239,10 +295,15 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
     fn wait(&mut self, backend: &impl Backend) -> Status {
         self.stage = Stage::Wake;
         // Between two steps the host may have stopped the run or readied a task, without a ring.
-        if self.exit.is_some() || self.executor.has_work() {
+        if self.exit.is_some() || !self.executor.may_sleep() || self.executor.needs_attention() {
             return Status::Busy;
         }
-        match backend.wait() {
+        let waited = match self.executor.timeout() {
+            None => backend.wait(),
+            Some(Duration::ZERO) => return Status::Busy,
+            Some(timeout) => backend.wait_for(timeout),
+        };
+        match waited {
             Ok(Progress::Now) => {}
             Ok(Progress::Later) => return Status::Asleep,
             Err(error) => self.exit = Some(Exit::BackendFailed(error)),
@@ -255,9 +316,24 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
     }
 }
 
+impl<H: Home, S: Source> Drop for Dispatcher<H, S> {
+    fn drop(&mut self) {
+        /// A producer leaves within a few steps of its own, but a pin may be held for good.
+        const PAUSES: u32 = 20_000;
+        let mut pauses = 0..PAUSES;
+        if !self.is_clone {
+            self.executor.vacate(|| {
+                #[cfg(feature = "std")]
+                crate::backend::os::pause_thread();
+                pauses.next().is_some()
+            });
+        }
+    }
+}
+
 impl<H: Home + Clone, S: Source + Clone> Clone for Dispatcher<H, S> {
     fn clone(&self) -> Self {
-        Self { executor: self.executor.clone(), ..*self }
+        Self { executor: self.executor.clone(), is_clone: true, ..*self }
     }
 }
 
@@ -277,7 +353,7 @@ impl<H: Home, S: Source + Hash> Hash for Dispatcher<H, S> {
 
 impl<H: Home, S: Source> fmt::Debug for Dispatcher<H, S> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { executor, policy, stage, exit } = self;
+        let Self { executor, policy, stage, exit, is_clone: _ } = self;
         let mut fields = out.debug_struct("Dispatcher");
         fields.field("stage", stage).field("exit", exit).field("policy", policy);
         fields.field("executor", executor).finish()

@@ -9,6 +9,8 @@ use crate::error::{Call, Cause, Error, Race};
 use crate::handle::ExecutorHandle;
 use crate::source::Source;
 use crate::tasks::State;
+use crate::waits::WaitSource;
+use crate::wakes::WakeSource;
 
 impl<H: Home, S: Source> Executor<H, S> {
     /// Seals the gate between tasks, with no task parked and no wait left. Loses to a published
@@ -24,6 +26,7 @@ impl<H: Home, S: Source> Executor<H, S> {
         if self.gate().seal() != Ok(Race::Won(())) {
             return Ok(Race::Lost);
         }
+        self.set_closing(true);
         self.shut_sources();
         self.owned.control.phase = Phase::Closing;
         Ok(Race::Won(()))
@@ -42,9 +45,12 @@ impl<H: Home, S: Source> Executor<H, S> {
     ///
     /// Always `false` unless the executor is closing. Once `true`, the confirm cannot lose.
     pub fn is_joined(&self) -> bool {
+        matches!(self.phase(), Phase::Closing | Phase::TerminalClosing) && self.has_no_producer()
+    }
+
+    fn has_no_producer(&self) -> bool {
         let (inbox, owned) = (self.home.inbox(), &self.owned);
-        matches!(owned.control.phase, Phase::Closing | Phase::TerminalClosing)
-            && self.gate().is_joined()
+        (self.bound_to().is_none() || self.gate().is_joined())
             && owned.waits.is_joined(inbox)
             && owned.control.wakes.is_joined(inbox)
     }
@@ -79,6 +85,7 @@ impl<H: Home, S: Source> Executor<H, S> {
 
     /// A close that can neither fail nor go on for ever.
     pub(super) fn close_regardless(&mut self, phase: Phase) {
+        self.set_closing(true);
         self.gate().shut();
         self.poll_once();
         // No request has got in since the shut, and the poll acknowledged those before it.
@@ -93,14 +100,52 @@ impl<H: Home, S: Source> Executor<H, S> {
         self.owned.waits.settle_all(&mut self.owned.tasks);
         self.ready_every_task();
 
+        self.retire_gate();
+        self.set_closing(false);
+        self.owned.control.is_stopping = false;
+        self.owned.control.phase = phase;
+        // Last, so that whoever sees "unbound" sees all of the above.
+        self.publish_mode();
+    }
+
+    fn retire_gate(&mut self) {
         let gate = self.gate();
         if gate.record_join().and_then(|()| gate.retire()).is_ok() {
             self.home.registry().release(self.owned.control.gate);
         }
         self.owned.control.gate = ExecutorHandle::default();
-        self.owned.control.phase = phase;
-        // Last, so that whoever sees "unbound" sees all of the above.
-        self.publish_mode();
+    }
+
+    /// Gives the gate and the inbox back, for an executor that is about to be dropped in any state.
+    /// It touches no frame and not the user's source.
+    ///
+    /// A producer that stays inside for as long as `pause` answers `true` keeps both in use.
+    pub(crate) fn vacate(&mut self, mut pause: impl FnMut() -> bool) {
+        if !self.owned.control.owns_inbox {
+            return;
+        }
+        if matches!(self.phase(), Phase::Running | Phase::Asleep) {
+            let gate = self.gate();
+            let _ = gate.leave_idle();
+            gate.shut();
+            gate.acknowledge_awake();
+            let _ = gate.seal_shut();
+        }
+        let (inbox, owned) = (self.home.inbox(), &mut self.owned);
+        WaitSource(&mut owned.waits, inbox).shut(&mut owned.tasks);
+        WakeSource(&mut owned.control.wakes, inbox).shut(&mut owned.tasks);
+        while !self.has_no_producer() {
+            if !pause() {
+                return;
+            }
+        }
+        let (inbox, owned) = (self.home.inbox(), &mut self.owned);
+        WaitSource(&mut owned.waits, inbox).drain(&mut owned.tasks);
+        WakeSource(&mut owned.control.wakes, inbox).drain(&mut owned.tasks);
+        if self.bound_to().is_some() {
+            self.retire_gate();
+        }
+        self.home.inbox().publish_mode(false, false);
     }
 
     /// Nothing can wake a parked task any more.

@@ -1,5 +1,7 @@
 //! Bind, poll and sleep.
 
+use core::time::Duration;
+
 use super::{Executor, Home, Phase};
 use crate::error::{Call, Cause, Error, Race};
 use crate::gate::Gate;
@@ -15,7 +17,7 @@ pub enum Sleep {
     /// Block on the doorbell, then call [`Executor::wake`]. The doorbell must keep a ring that
     /// comes before the block.
     Committed,
-    /// A task is ready, a request arrived, or no task is parked.
+    /// A task is ready, a request arrived, a stop has come, or there is no task to wait for.
     Awake,
 }
 
@@ -27,14 +29,14 @@ impl<H: Home, S: Source> Executor<H, S> {
             self.expect_phase(Call::Bind, Phase::Unbound)?;
         }
         self.expect_not_closing(Call::Bind)?;
-        if self.home.registry().with_gate(Call::Bind, gate, Gate::bind)? == Race::Lost {
-            return Ok(Race::Lost);
-        }
+        let bound = self.home.registry().with_gate(Call::Bind, gate, Gate::bind)?;
+        let Race::Won(is_stopped) = bound else { return Ok(Race::Lost) };
         if let Err(cause) = self.claim_inbox() {
             self.home.registry().issued(gate).abandon_bind();
             return Err(Call::Bind.refuse(cause));
         }
         self.owned.control.gate = gate;
+        self.owned.control.is_stopping = is_stopped;
         self.owned.control.phase = Phase::Running;
         self.publish_mode();
         Ok(Race::Won(()))
@@ -49,16 +51,35 @@ impl<H: Home, S: Source> Executor<H, S> {
         Ok(())
     }
 
-    /// Polls, and commits to sleep if tasks are parked and none is ready.
+    /// Whether the executor goes on when it has no task. It then sleeps until a source spawns one or
+    /// a stop comes, and the end of its last task is no terminal close. The default is `false`.
+    pub fn set_keep_alive(&mut self, keep_alive: bool) {
+        self.owned.control.keeps_alive = keep_alive;
+    }
+
+    /// Asks the run to end, as a producer's [`stop`](crate::Registry::stop) does. It does nothing
+    /// unless the executor is running or asleep.
+    pub fn stop(&mut self) {
+        let control = &mut self.owned.control;
+        control.is_stopping |= matches!(control.phase, Phase::Running | Phase::Asleep);
+    }
+
+    /// How long a committed sleep may last, if the source has a deadline.
+    #[inline]
+    pub fn timeout(&self) -> Option<Duration> {
+        self.source.timeout()
+    }
+
+    /// Polls, and commits to sleep if no task is ready and some are parked, or it is kept alive.
     pub fn prepare_sleep(&mut self) -> Result<Sleep, Error> {
         self.expect_phase(Call::PrepareSleep, Phase::Running)?;
         self.poll_once();
-        if !self.has_only_parked_tasks() || self.gate().arm_idle() != Ok(Race::Won(())) {
+        if !self.may_sleep() || self.gate().arm_idle() != Ok(Race::Won(())) {
             return Ok(Sleep::Awake);
         }
         // Catches a post whose producer has not requested yet, which saves a trip to the kernel.
         self.drain();
-        if self.has_only_parked_tasks() && self.gate().commit_sleep() == Ok(Race::Won(())) {
+        if self.may_sleep() && self.gate().commit_sleep() == Ok(Race::Won(())) {
             self.owned.control.phase = Phase::Asleep;
             return Ok(Sleep::Committed);
         }
@@ -78,29 +99,60 @@ impl<H: Home, S: Source> Executor<H, S> {
         Ok(())
     }
 
-    /// The safepoint: whether a running task should yield, because a request is published or
-    /// other tasks are ready. At most one load.
+    /// The safepoint for compiled code: whether a request is published. One load. Other ready tasks
+    /// do not count, so a frame runs on until a producer, such as a timer, asks for attention.
+    #[inline]
+    pub fn is_requested(&self) -> bool {
+        self.home.registry().observe(self.owned.control.gate)
+    }
+
+    /// Whether anybody waits for the running task to yield: a request is published, other tasks are
+    /// ready, the task is cancelled or the run is stopping. At most one load.
     #[inline]
     pub fn should_yield(&self) -> bool {
-        self.has_work() || self.home.registry().observe(self.owned.control.gate)
+        self.has_work() || self.is_stopping() || self.is_resume_cancelled() || self.is_requested()
     }
 
     /// Whether a task is ready, or will be after a poll even if nothing is posted.
     #[inline]
-    pub(crate) fn has_work(&self) -> bool {
+    fn has_work(&self) -> bool {
         !self.owned.tasks.ready.is_empty() || self.owned.tasks.has_due()
     }
 
-    fn has_only_parked_tasks(&self) -> bool {
-        self.owned.tasks.parked != 0 && self.owned.tasks.ready.is_empty()
+    #[inline]
+    pub(crate) fn may_sleep(&self) -> bool {
+        let has_reason = self.owned.tasks.parked != 0 || self.keeps_alive();
+        has_reason && !self.has_work() && !self.is_stopping()
+    }
+
+    /// Whether a dispatcher has to see to something before the next task.
+    #[inline(always)]
+    pub(crate) fn needs_attention(&self) -> bool {
+        self.is_stopping() | self.owned.waits.has_late()
     }
 
     #[inline(always)]
-    pub(super) fn poll_once(&mut self) {
+    pub(crate) fn poll_once(&mut self) {
         self.drain();
-        self.gate().acknowledge_awake();
+        if self.gate().acknowledge_awake() {
+            self.owned.control.is_stopping = true;
+        }
         // Unconditional: a producer may have coalesced into the request that was just cleared.
         self.drain();
+    }
+
+    /// Stands for a poll that has nothing to acknowledge and nothing built in to drain, after which
+    /// nothing needs attention. If there is any of that, it does nothing and returns `false`.
+    #[inline(always)]
+    pub(crate) fn poll_if_quiet(&mut self) -> bool {
+        let inbox = self.home.inbox();
+        let is_posted = !inbox.posted_waits.is_empty() | !inbox.posted_wakes.is_empty();
+        let is_owed = self.owned.tasks.has_due() | self.needs_attention();
+        if is_posted | is_owed | self.gate().is_requested() {
+            return false;
+        }
+        self.source.drain(&mut self.owned.tasks);
+        true
     }
 
     #[inline(always)]

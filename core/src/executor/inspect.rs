@@ -1,7 +1,7 @@
 //! Read-only views of the owner's state. None touches a shared word.
 
 use super::{Executor, Home, Phase};
-use crate::action::{Action, ActionKind};
+use crate::action::{Action, ActionKind, Ending};
 use crate::handle::{ExecutorHandle, Frame, TaskId, WaitHandle};
 use crate::source::Source;
 
@@ -19,6 +19,19 @@ impl<H: Home, S: Source> Executor<H, S> {
         (gate.slot != 0).then_some(gate)
     }
 
+    /// Whether a stop has come: from the owner, or from a producer before the last poll. The
+    /// executor no longer sleeps, and its driver should [`begin_teardown`](Self::begin_teardown).
+    #[inline]
+    pub fn is_stopping(&self) -> bool {
+        self.owned.control.is_stopping
+    }
+
+    /// See [`set_keep_alive`](Self::set_keep_alive).
+    #[inline]
+    pub fn keeps_alive(&self) -> bool {
+        self.owned.control.keeps_alive
+    }
+
     /// The action that waits for its answer.
     #[inline]
     pub fn pending_action(&self) -> Option<Action> {
@@ -28,6 +41,13 @@ impl<H: Home, S: Source> Executor<H, S> {
     #[inline(always)]
     pub(crate) fn pending_kind(&self) -> Option<ActionKind> {
         self.owned.control.pending
+    }
+
+    /// Whether a resume is pending for a task that was cancelled since.
+    #[inline(always)]
+    pub(crate) fn is_resume_cancelled(&self) -> bool {
+        self.pending_kind() == Some(ActionKind::Resume)
+            && self.owned.control.ending == Ending::Cancel
     }
 
     /// The task of the pending action, which must exist.
@@ -53,7 +73,13 @@ impl<H: Home, S: Source> Executor<H, S> {
         self.owned.tasks.pool.len() as usize
     }
 
-    /// How many of them are parked or suspended.
+    /// How many tasks its table has slots for.
+    #[inline]
+    pub fn task_capacity(&self) -> usize {
+        self.owned.tasks.pool.capacity()
+    }
+
+    /// How many tasks are parked or suspended.
     #[inline]
     pub fn parked_count(&self) -> usize {
         self.owned.tasks.parked as usize

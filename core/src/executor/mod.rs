@@ -97,6 +97,10 @@ struct Control {
     /// The bound gate, or zero.
     gate: ExecutorHandle,
     owns_inbox: bool,
+    /// It neither closes nor stays awake for having no task.
+    keeps_alive: bool,
+    /// The owner has asked for a stop, or has learnt of a producer's.
+    is_stopping: bool,
     /// The action that waits for its answer. It is for the running task's deepest frame.
     pending: Option<ActionKind>,
     /// The slot of that task, or 0.
@@ -112,6 +116,8 @@ const NEW: Control = Control {
     phase: Phase::Unbound,
     gate: ExecutorHandle { slot: 0, generation: 0 },
     owns_inbox: false,
+    keeps_alive: false,
+    is_stopping: false,
     pending: None,
     running: 0,
     ending: Ending::Complete,
@@ -164,6 +170,12 @@ impl<H: Home<Profile = crate::Heap<A>>, S: Source, A: Atomics> Executor<H, S> {
         let waits = Waits::boxed(home.inbox().waits.len())?;
         Ok(Self { home, source, actions: 0, owned: Owned { control: NEW, tasks, waits } })
     }
+
+    /// Makes room for `tasks` tasks in all. The inbox cannot grow, so one that gets a slot beyond
+    /// its capacity has no wake handle: wake it through a [`Source`].
+    pub fn grow(&mut self, tasks: usize) -> Result<(), Error> {
+        self.owned.tasks.pool.grow(tasks)
+    }
 }
 
 impl<H: Home, S: Source> Executor<H, S> {
@@ -171,6 +183,12 @@ impl<H: Home, S: Source> Executor<H, S> {
     #[inline]
     pub fn home(&self) -> &H {
         &self.home
+    }
+
+    /// The user's source.
+    #[inline]
+    pub fn source(&self) -> &S {
+        &self.source
     }
 
     /// The user's source.

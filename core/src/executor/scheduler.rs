@@ -3,7 +3,7 @@
 //! ```text
 //! next -> check-resume -> resume -> yield | park | check-resume (child) | check-destroy
 //! check-destroy -> destroy -> check-resume (parent) | panic-destroy (parent) | end
-//! next_cancel -> cancel-destroy (each frame) -> end
+//! next_cancel, or any turn of a cancelled task -> cancel-destroy (each frame) -> end
 //! ```
 
 use super::{Executor, Home, Phase};
@@ -11,6 +11,7 @@ use crate::action::{Action, ActionKind, End, Ending, Resumed, Step};
 use crate::error::{Call, Cause, Error};
 use crate::handle::{Frame, TaskId, WakeHandle};
 use crate::source::Source;
+use crate::tasks::{State, Task};
 
 /// What a resume's answer led to.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,7 +27,7 @@ impl<H: Home, S: Source> Executor<H, S> {
     #[inline(always)]
     pub fn spawn(&mut self, root: Frame) -> Result<TaskId, Error> {
         self.expect_not_closing(Call::Spawn)?;
-        self.owned.tasks.spawn(root).map_err(|cause| Call::Spawn.refuse(cause))
+        self.owned.tasks.add(root).map_err(|cause| Call::Spawn.refuse(cause))
     }
 
     /// The handle by which producers wake `task` through [`Inbox::wake`](crate::Inbox::wake). It
@@ -48,11 +49,37 @@ impl<H: Home, S: Source> Executor<H, S> {
         self.owned.tasks.wake(task)
     }
 
-    /// Polls, then starts the first ready task with a check-resume. `None` if no task is ready.
+    /// Has `task` end as [`Ending::Cancel`]: its next turn destroys its frames, deepest first. A wait
+    /// that it is parked on stays as it is, for the frame to [abandon](Self::wait_abandon).
+    ///
+    /// If its turn has begun, that turn destroys them, once the pending resume is answered. A task
+    /// that panics or whose root returns there still ends in that way.
+    pub fn cancel(&mut self, task: TaskId) -> Result<(), Error> {
+        let owned = &mut self.owned;
+        let slot = owned.tasks.find(task).map_err(|cause| Call::Cancel.refuse(cause))?;
+        if slot == owned.control.running {
+            if owned.control.ending == Ending::Complete {
+                owned.control.ending = Ending::Cancel;
+            }
+            return Ok(());
+        }
+        let task = owned.tasks.pool.at_mut(slot);
+        task.cancelled = true;
+        match (task.state, task.wait) {
+            (State::Suspended, _) => owned.tasks.unpark(slot),
+            (_, 0) => {}
+            (_, wait) => owned.waits.evict(&mut owned.tasks, wait),
+        }
+        Ok(())
+    }
+
+    /// Polls, then starts the first ready task with a check-resume, or with a cancel-destroy if it is
+    /// cancelled. `None` if no task is ready.
     #[inline]
     pub fn next_action(&mut self) -> Result<Option<Action>, Error> {
         self.expect_between_actions()?;
-        Ok(self.commit_next().map(|_| self.action(ActionKind::CheckResume)))
+        self.poll_once();
+        Ok(self.commit_next().map(|(kind, _)| self.action(kind)))
     }
 
     /// Answers a check-resume or check-destroy with the frame's done flag.
@@ -98,10 +125,9 @@ impl<H: Home, S: Source> Executor<H, S> {
     /// The cancel-destroy of the first ready task's deepest frame. `None` if no task is left.
     pub fn next_cancel(&mut self) -> Result<Option<Action>, Error> {
         self.expect_phase(Call::NextCancel, Phase::ShuttingDown)?;
-        if self.start_first(ActionKind::CancelDestroy).is_none() {
-            return Ok(None);
-        }
-        self.owned.control.ending = Ending::Cancel;
+        let Some((slot, _)) = self.owned.tasks.start_first() else { return Ok(None) };
+        self.owned.control.running = slot;
+        self.begin_cancel();
         Ok(self.pending_action())
     }
 
@@ -128,34 +154,32 @@ impl<H: Home, S: Source> Executor<H, S> {
 /// The transitions, for a caller who knows which action is pending. The public calls check that
 /// first; the dispatcher has just read it.
 impl<H: Home, S: Source> Executor<H, S> {
-    #[cfg(feature = "std")]
-    #[inline]
-    pub(crate) fn replace_root(&mut self, task: TaskId, root: Frame) {
-        self.owned.tasks.pool.at_mut(task.split().0).frame = root;
-    }
-
     #[inline(always)]
     pub(crate) fn expect_between_actions(&self) -> Result<(), Error> {
         self.expect_phase(Call::Next, Phase::Running)
     }
 
-    /// Returns the frame of the check-resume, if a task was ready.
+    /// Starts the first ready task, after a poll, and returns what to do with which frame.
     #[inline(always)]
-    pub(crate) fn commit_next(&mut self) -> Option<Frame> {
-        self.poll_once();
-        self.start_first(ActionKind::CheckResume)
+    pub(crate) fn commit_next(&mut self) -> Option<(ActionKind, Frame)> {
+        let (slot, &mut Task { frame, cancelled, .. }) = self.owned.tasks.start_first()?;
+        self.owned.control.running = slot;
+        let kind =
+            if cancelled { self.begin_cancel() } else { self.issue(ActionKind::CheckResume) };
+        Some((kind, frame))
     }
 
-    /// A yield and the next check-resume in one, if no other task is ready. Whatever the poll
-    /// readies would come behind this task, so it need not pass through the queue.
+    /// A yield, a quiet poll and the next check-resume in one, if no other task is ready. Whatever
+    /// the poll readies would come behind this task, so it need not pass through the queue.
     #[inline(always)]
     pub(crate) fn commit_lone_yield(&mut self) -> bool {
         let is_alone = self.owned.tasks.ready.is_empty();
-        if is_alone {
-            self.poll_once();
+        let goes_on =
+            is_alone && self.owned.control.ending != Ending::Cancel && self.poll_if_quiet();
+        if goes_on {
             self.issue(ActionKind::CheckResume);
         }
-        is_alone
+        goes_on
     }
 
     #[inline(always)]
@@ -165,6 +189,9 @@ impl<H: Home, S: Source> Executor<H, S> {
         done: bool,
     ) -> Result<ActionKind, Error> {
         match (kind, done) {
+            (ActionKind::CheckResume, false) if self.owned.control.ending == Ending::Cancel => {
+                Ok(self.begin_cancel())
+            }
             (ActionKind::CheckResume, false) => Ok(self.issue(ActionKind::Resume)),
             (ActionKind::CheckDestroy, true) => Ok(self.issue(ActionKind::Destroy)),
             (ActionKind::CheckResume | ActionKind::CheckDestroy, _) => {
@@ -178,6 +205,9 @@ impl<H: Home, S: Source> Executor<H, S> {
     pub(crate) fn commit_resume(&mut self, why: Resumed) -> Result<Suspension, Error> {
         let (slot, owned) = (self.owned.control.running, &mut self.owned);
         let suspension = match why {
+            _ if owned.control.ending == Ending::Cancel => {
+                return self.change_frame(why).map(Suspension::Act);
+            }
             Resumed::Yield => {
                 owned.tasks.make_ready(slot);
                 Suspension::Yielded
@@ -197,19 +227,25 @@ impl<H: Home, S: Source> Executor<H, S> {
         Ok(suspension)
     }
 
-    /// An await, a return or a panic. With these apart, the other answers need no jump table.
+    /// An await, a return, a panic, or any answer of a cancelled task. With these apart, the other
+    /// answers need no jump table.
     #[inline(never)]
     fn change_frame(&mut self, why: Resumed) -> Result<ActionKind, Error> {
         let owned = &mut self.owned;
-        if let Resumed::Await(child) = why {
-            let pushed = owned.tasks.push_frame(owned.control.running, child);
-            pushed.map_err(|cause| Call::Resumed.refuse(cause))?;
-            return Ok(self.issue(ActionKind::CheckResume));
-        }
-        if let Resumed::Panic(value) = why {
-            owned.control.ending = Ending::Panic(value);
-        }
-        Ok(self.issue(ActionKind::CheckDestroy))
+        let kind = match why {
+            Resumed::Await(child) => {
+                let pushed = owned.tasks.push_frame(owned.control.running, child);
+                pushed.map_err(|cause| Call::Resumed.refuse(cause))?;
+                self.kind_for_live_frame()
+            }
+            Resumed::Return => ActionKind::CheckDestroy,
+            Resumed::Panic(value) => {
+                owned.control.ending = Ending::Panic(value);
+                ActionKind::CheckDestroy
+            }
+            _ => ActionKind::CancelDestroy,
+        };
+        Ok(self.issue(kind))
     }
 
     #[inline]
@@ -217,20 +253,24 @@ impl<H: Home, S: Source> Executor<H, S> {
         if !self.owned.tasks.pop_frame(self.owned.control.running) {
             return self.end_task();
         }
-        let kind = self.issue(match self.owned.control.ending {
-            Ending::Complete => ActionKind::CheckResume,
-            Ending::Panic(_) => ActionKind::PanicDestroy,
-            Ending::Cancel => ActionKind::CancelDestroy,
-        });
+        let kind = self.issue(self.kind_for_live_frame());
         Step::Act(self.action(kind))
     }
 
-    #[inline(always)]
-    fn start_first(&mut self, kind: ActionKind) -> Option<Frame> {
-        let (slot, frame) = self.owned.tasks.start_first()?;
-        self.owned.control.running = slot;
-        self.issue(kind);
-        Some(frame)
+    /// What becomes of a frame of the running task that has not reached its final suspend.
+    #[inline]
+    fn kind_for_live_frame(&self) -> ActionKind {
+        match self.owned.control.ending {
+            Ending::Complete => ActionKind::CheckResume,
+            Ending::Panic(_) => ActionKind::PanicDestroy,
+            Ending::Cancel => ActionKind::CancelDestroy,
+        }
+    }
+
+    #[cold]
+    fn begin_cancel(&mut self) -> ActionKind {
+        self.owned.control.ending = Ending::Cancel;
+        self.issue(ActionKind::CancelDestroy)
     }
 
     #[inline(always)]
@@ -245,11 +285,16 @@ impl<H: Home, S: Source> Executor<H, S> {
         let (task, owned) = (self.running_task(), &mut self.owned);
         let slot = core::mem::take(&mut owned.control.running);
         let ending = core::mem::replace(&mut owned.control.ending, Ending::Complete);
-        owned.control.pending = None;
+        let ending = match (ending, owned.control.pending.take()) {
+            // The root had returned, so the cancel came too late.
+            (Ending::Cancel, Some(ActionKind::Destroy)) => Ending::Complete,
+            _ => ending,
+        };
         owned.tasks.end(slot);
         owned.control.wakes.release(self.home.inbox(), &mut owned.tasks, slot);
         let end = End { task, ending };
-        if owned.tasks.pool.len() != 0 || ending == Ending::Cancel {
+        let goes_on = owned.control.keeps_alive || owned.control.phase == Phase::ShuttingDown;
+        if owned.tasks.pool.len() != 0 || goes_on {
             return Step::Ended(end);
         }
         owned.control.last = Some(end);

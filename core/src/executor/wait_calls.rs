@@ -66,6 +66,27 @@ impl<H: Home, S: Source> Executor<H, S> {
         Ok(outcome)
     }
 
+    /// Gives up a wait in any stage, unless a task is parked on it, and returns its outcome. It never
+    /// loses, so it suits a guard in a frame's destructor. Unregister the wait from the platform
+    /// before or afterwards: its handle is stale from now on.
+    ///
+    /// `None` if a post has won and its producer is still inside that call. The slot is then free
+    /// once [`take_abandoned`](Self::take_abandoned) has given that post, which a dispatcher passes
+    /// to [`Adapter::wait_ended`](crate::Adapter::wait_ended).
+    pub fn wait_abandon(&mut self, wait: WaitHandle) -> Result<Option<Outcome>, Error> {
+        let abandoned = self.owned.waits.abandon(self.home.inbox(), &mut self.owned.tasks, wait);
+        let outcome = abandoned.map_err(|cause| Call::WaitAbandon.refuse(cause))?;
+        self.release_unused_inbox();
+        Ok(outcome)
+    }
+
+    /// An abandoned wait whose post a poll or a confirm has found since, and that post's value.
+    pub fn take_abandoned(&mut self) -> Option<(WaitHandle, u64)> {
+        let post = self.owned.waits.take_late(self.home.inbox())?;
+        self.release_unused_inbox();
+        Some(post)
+    }
+
     #[inline(always)]
     fn release_unused_inbox(&mut self) {
         if self.bound_to().is_none() && self.owned.waits.len() == 0 {

@@ -3,7 +3,8 @@
 use core::pin::Pin;
 use core::task::{Context, Poll, Waker};
 use core::{fmt, mem};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crate::sys::{Arc, Mutex, MutexGuard};
 
 enum State<T> {
     Waiting(Option<Waker>),
@@ -38,6 +39,10 @@ impl<T> Slot<T> {
         let _dropped_after_the_lock = mem::replace(&mut *self.lock(), State::Over);
     }
 
+    pub(super) fn is_settled(&self) -> bool {
+        !matches!(*self.lock(), State::Waiting(_))
+    }
+
     pub(super) fn poll(&self, context: &Context<'_>) -> Poll<Result<T, Abandoned>> {
         let mut state = self.lock();
         let next = match &*state {
@@ -57,7 +62,7 @@ impl<T> Slot<T> {
     }
 
     fn lock(&self) -> MutexGuard<'_, State<T>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        super::lock(&self.0)
     }
 
     /// Moves on from `Waiting` and wakes the task, or else gives `next` back.

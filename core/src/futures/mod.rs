@@ -9,58 +9,64 @@
 
 mod completion;
 mod join;
+mod local;
+mod remote;
+mod run;
 mod runtime;
-mod scope;
 mod task;
-mod waker;
 
 use core::cell::Cell;
 use core::fmt;
 use core::future::poll_fn;
 use core::task::Poll;
 use std::boxed::Box;
+use std::sync::PoisonError;
 
 pub use completion::{Abandoned, Completer, Completion, completion};
-pub use join::{JoinError, JoinHandle};
+pub use join::{JoinError, JoinHandle, Panic};
 pub use runtime::Runtime;
 
 use crate::Error;
-use waker::Address;
+use crate::sys::{Mutex, MutexGuard, per_thread};
 
-/// How many tasks [`block_on`] has room for, the main one included.
-pub const DEFAULT_TASKS: usize = 16_384;
+/// How many tasks [`block_on`] allows at once, the main one included.
+pub const DEFAULT_TASKS: usize = crate::MAX_SLOTS;
 
 /// Runs `future` to its end, and with it the tasks that it [`spawn`]s.
 ///
-/// A thread's first call makes a [`Runtime`] for [`DEFAULT_TASKS`] tasks, and later calls reuse
-/// it. A call from inside a task makes another one, and holds up the outer tasks until it returns.
+/// A thread's first call makes a [`Runtime`] of about a kilobyte, and later calls reuse it. A call
+/// from inside a task makes another one, and holds up the outer tasks until it returns.
 ///
 /// # Panics
 ///
 /// If `future` panics, after the other tasks have been dropped.
 pub fn block_on<F: Future>(future: F) -> F::Output {
-    std::thread_local!(static IDLE: Cell<Option<Box<Runtime>>> = const { Cell::new(None) });
+    per_thread! {
+        static IDLE: Cell<Option<Box<Runtime>>> = Cell::new(None);
+    }
     let mut runtime = IDLE.try_with(Cell::take).ok().flatten().unwrap_or_else(|| {
         Box::new(Runtime::with_capacity(DEFAULT_TASKS).expect("the default is within the limit"))
     });
     let output = runtime.block_on(future).expect("the main task has room");
-    // Fails only while the thread exits, when there is nothing to keep the runtime for.
-    let _ = IDLE.try_with(|idle| idle.set(Some(runtime)));
+    if runtime.is_small() {
+        // Fails only while the thread exits, when there is nothing to keep the runtime for.
+        let _ = IDLE.try_with(|idle| idle.set(Some(runtime)));
+    }
     output
 }
 
 /// Starts a task on the runtime that is running the caller. The task need not be `Send`, and runs
 /// on if its handle is dropped.
+///
+/// If a stackful coroutine switches in the middle of a poll, this cannot tell: it takes the runtime
+/// that began a poll on this thread most recently, of those that are in one.
 pub fn spawn<F: Future + 'static>(future: F) -> Result<JoinHandle<F::Output>, SpawnError> {
-    let reserve = |scope: &mut scope::Scope<'_, '_>| {
-        let task = scope.context.spawn(runtime::NO_FRAME)?;
-        let wake = scope.context.wake_handle(task)?;
-        Ok::<_, Error>((task, Address::new(scope.context, task, wake)))
-    };
-    let (id, address) = scope::with(reserve).ok_or(SpawnError::NoRuntime)??;
-    let (frame, handle) = task::new(address, future);
-    scope::with(|scope| scope.context.replace_root(id, frame));
-    Ok(handle)
+    Ok(local::current().ok_or(SpawnError::NoRuntime)?.spawn(future)?.1)
+}
+
+/// No lock of this module is held while a value is half written.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Lets every other ready task run first.
@@ -81,7 +87,7 @@ pub fn yield_now() -> impl Future<Output = ()> {
 pub enum SpawnError {
     /// The caller is not a task.
     NoRuntime,
-    /// The table of tasks is full or worn out, or the runtime is dropping its tasks.
+    /// The runtime has as many tasks as it allows, or is dropping its tasks.
     Refused(Error),
 }
 

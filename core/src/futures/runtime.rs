@@ -1,225 +1,231 @@
-//! The runtime, and the adapter that turns the core's actions into polls and drops.
+//! The runtime: a dispatcher, and when its runs begin and end.
 
-use core::marker::PhantomData;
-use core::panic::AssertUnwindSafe;
 use core::pin::{Pin, pin};
-use core::task::{self, Poll, Waker};
-use core::{fmt, mem, ptr};
-use std::panic::{catch_unwind, resume_unwind};
-use std::sync::Arc;
+use core::task::{self, Poll};
+use core::{fmt, future};
+use std::boxed::Box;
+use std::panic::resume_unwind;
+use std::rc::Rc;
 
-use super::join::Payload;
-use super::scope::Scope;
-use super::task::Running;
-use super::waker::{Address, Shared, Tables};
-use crate::backend::os::parker;
-use crate::{Adapter, Context, Dispatcher, Error, Executor, Exit, Frame, Inbox, Policy};
-use crate::{Registry, Resumed, TaskId};
+use super::local::{Entered, Local};
+use super::remote::{Doorbell, Shared, Tables, Wakes};
+use super::run::{MainFuture, Run, State, carry_out, discard};
+use super::{JoinHandle, SpawnError};
+use crate::sys::{self, Arc};
+use crate::{Backend, Call, Cause, Dispatcher, Error, Executor, Exit, Frame};
+use crate::{MAX_SLOTS, Policy, Status};
 
-/// The frame of the main task, and of a spawned one until it has its own. Any other frame is the
-/// address of a task.
-pub(super) const NO_FRAME: Frame = Frame(0);
-
-/// The tables for running futures on one thread, for a caller that needs another capacity or
-/// panic policy than [`block_on`](super::block_on) has. It can run any number of times.
+/// Runs futures on one thread, for a caller that needs another backend, limit or panic policy than
+/// [`block_on`](super::block_on) has, or has an event loop of its own. It can run any number of
+/// times, if its backend can. Dropping it drops the tasks that are left.
+///
+/// It is not `Send`, as its tasks are not.
 pub struct Runtime {
-    dispatcher: Dispatcher<Tables>,
-    shared: Arc<Shared>,
-    tasks: usize,
-    fatal_panics: bool,
-    /// Not `Send`: its parker belongs to one thread, and so would any task that a run left behind.
-    thread: PhantomData<*const ()>,
+    dispatcher: Dispatcher<Tables, Wakes>,
+    local: Rc<Local>,
+    state: State,
+    /// A run has begun, and is not done.
+    is_started: bool,
 }
 
 impl Runtime {
-    /// A runtime with room for `tasks` tasks, the main one included: at most
-    /// [`MAX_SLOTS`](crate::MAX_SLOTS).
+    /// A runtime that parks its thread, for at most `tasks` tasks at once, the main one included. The
+    /// limit is at most [`MAX_SLOTS`], and costs nothing: the tables grow as tasks are spawned.
     #[inline]
     pub fn with_capacity(tasks: usize) -> Result<Self, Error> {
-        let (registry, inbox) = (Registry::with_capacity(1)?, Inbox::with_capacity(tasks, 0)?);
-        let shared = Arc::new(Shared { registry, inbox, doorbell: parker() });
-        let dispatcher = Dispatcher::new(Executor::with_capacity(Tables(shared.clone()), (), 0)?);
-        Ok(Self { dispatcher, shared, tasks, fatal_panics: false, thread: PhantomData })
+        Self::new(tasks, Doorbell::Parker(sys::parker()))
     }
 
-    /// Whether a spawned task's panic ends the run and goes to the caller of `block_on`. By
-    /// default it goes to the task's handle.
+    /// As [`with_capacity`](Self::with_capacity), on any backend. Pass an `Arc` to keep using it.
+    pub fn with_backend(
+        tasks: usize,
+        backend: impl Backend + Send + Sync + 'static,
+    ) -> Result<Self, Error> {
+        Self::new(tasks, Doorbell::Other(Box::new(backend)))
+    }
+
+    #[inline]
+    fn new(tasks: usize, doorbell: Doorbell) -> Result<Self, Error> {
+        if tasks > MAX_SLOTS {
+            return Err(Call::Create.refuse(Cause::TooLarge));
+        }
+        let shared = Arc::new(Shared::new(doorbell));
+        let dispatcher = new_dispatcher(&shared)?;
+        let local = Rc::new(Local::new(shared, tasks));
+        Ok(Self { dispatcher, local, state: State::default(), is_started: false })
+    }
+
+    /// Whether a spawned task's panic, also one in its drop, ends the run and goes to the caller. By
+    /// default a panic in a poll goes to the task's handle.
     pub fn set_fatal_panics(&mut self, fatal: bool) {
-        self.fatal_panics = fatal;
+        self.state.fatal_panics = fatal;
     }
 
-    /// Runs `future` to its end, and with it the tasks that it [`spawn`](super::spawn)s. It is
-    /// refused if there is no room for the main task.
+    /// Adds a task, which runs in the next [`run_for`](Self::run_for) or
+    /// [`block_on`](Self::block_on). A task itself calls [`spawn`](super::spawn).
+    pub fn spawn<F: Future + 'static>(
+        &mut self,
+        future: F,
+    ) -> Result<JoinHandle<F::Output>, SpawnError> {
+        Ok(self.local.spawn(future)?.1)
+    }
+
+    /// Takes at most `budget` steps, for a host's event loop; see [`Dispatcher::run_for`].
+    ///
+    /// It answers [`Status::Done`] when no task is left. A task that is spawned afterwards begins a
+    /// new run.
     ///
     /// # Panics
     ///
-    /// If `future` panics or a panic is fatal, after the other tasks have been dropped. The
-    /// runtime can run again afterwards.
+    /// If a panic is fatal, after the other tasks have been dropped.
+    pub fn run_for(&mut self, budget: usize) -> Status {
+        if let Err(error) = self.prepare() {
+            return Status::Done(Exit::Refused(error));
+        }
+        let status = self.dispatch(budget);
+        if !matches!(status, Status::Done(_)) {
+            return status;
+        }
+        self.pass_panic_on();
+        if self.local.orders.borrow().is_empty() { status } else { Status::Busy }
+    }
+
+    /// Makes the following steps drop the tasks of the present run.
+    pub fn stop(&mut self) {
+        if self.prepare().is_ok() {
+            self.dispatcher.stop();
+        }
+    }
+
+    /// Runs `future` to its end, and with it the other tasks. It is refused if there is no room for
+    /// the main task. A backend that cannot block makes this spin.
+    ///
+    /// # Panics
+    ///
+    /// If `future` panics, a panic is fatal or the backend cannot wait, after the other tasks have
+    /// been dropped. The runtime can run again afterwards.
     pub fn block_on<F: Future>(&mut self, future: F) -> Result<F::Output, Error> {
-        if self.dispatcher.start().is_err() {
-            self.renew()?;
+        let mut main = Main { future: pin!(Some(future)), output: None };
+        let exit = self.run_main(&mut main)?;
+        if self.state.panic.is_some() {
+            discard(main.output.take());
+            self.pass_panic_on();
         }
-        let started = self.spawn_main().inspect_err(|_| self.dispatcher.stop());
-        let (main, address, waker) = match &started {
-            Ok((main, address, waker)) => (Some(*main), *address, waker),
-            Err(_) => (None, ptr::null(), Waker::noop()),
-        };
-        let fatal_panics = self.fatal_panics;
-        self.dispatcher.set_policy(Policy { main, fatal_panics });
-
-        let future = pin!(Some(future));
-        let mut run = Run { future, address, waker, fatal_panics, done: false, result: None };
-        let exit = self.dispatcher.run(&mut run, &self.shared.doorbell);
-        match (run.result, started, exit) {
-            (Some(Ok(output)), ..) => Ok(output),
-            (Some(Err(payload)), ..) => resume_unwind(payload),
-            (None, Err(error), _) | (None, _, Exit::Refused(error)) => Err(error),
-            (None, ..) => unreachable!("a parker cannot fail, and nothing else stops a run"),
+        match (main.output, exit) {
+            (Some(output), _) => Ok(output),
+            (None, Exit::Refused(error)) => Err(error),
+            (None, Exit::BackendFailed(error)) => panic!("block_on cannot sleep: {error}"),
+            (None, _) => unreachable!("nothing else ends a run before its main task"),
         }
     }
 
-    /// Each run uses a generation of the one gate. After the last, old wakers keep the old tables.
-    #[cold]
-    fn renew(&mut self) -> Result<(), Error> {
-        *self = Self { fatal_panics: self.fatal_panics, ..Self::with_capacity(self.tasks)? };
-        self.dispatcher.start().map(drop)
-    }
-
-    #[inline]
-    fn spawn_main(&mut self) -> Result<(TaskId, *const Address, Waker), Error> {
+    fn run_main(&mut self, future: &mut dyn MainFuture) -> Result<Exit, Error> {
+        if self.is_started && self.dispatcher.is_ending() {
+            let _ = self.finish(None);
+            self.pass_panic_on();
+        }
+        self.prepare()?;
+        let (frame, _) = self.local.spawn(future::pending::<()>())?;
         let executor = self.dispatcher.executor_mut();
-        let main = executor.spawn(NO_FRAME)?;
-        let wake = executor.wake_handle(main)?;
-        let address = Arc::new(Address::new(executor, main, wake));
-        Ok((main, Arc::as_ptr(&address), address.into()))
+        carry_out(&self.local, executor);
+        let main = executor.tasks().last();
+        self.dispatcher.set_policy(Policy { main, fatal_panics: self.state.fatal_panics });
+        Ok(self.finish(Some((frame, future))))
+    }
+
+    /// Begins a run unless one is under way, and gives it the tasks that were spawned from outside.
+    /// A run that is ending leaves them to the next.
+    fn prepare(&mut self) -> Result<(), Error> {
+        assert!(
+            !self.local.is_in_task(),
+            "a coroutine was leaked in the middle of this runtime's task"
+        );
+        if !self.is_started {
+            let gate = self.dispatcher.start().or_else(|_| {
+                // Each run uses a generation of the one gate, and that was its last.
+                self.dispatcher = new_dispatcher(&self.local.shared)?;
+                self.dispatcher.start()
+            })?;
+            self.local.shared.open(self.dispatcher.executor().home().clone(), gate);
+            self.is_started = true;
+        }
+        if !self.dispatcher.is_ending() {
+            self.dispatcher
+                .set_policy(Policy { main: None, fatal_panics: self.state.fatal_panics });
+            carry_out(&self.local, self.dispatcher.executor_mut());
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, main: Option<(Frame, &mut dyn MainFuture)>) -> Exit {
+        let entered = Entered::new(&self.local, true);
+        let main = main.map(|(frame, future)| (frame, future as _));
+        let mut run = Run { entered, state: &mut self.state, main };
+        let exit = self.dispatcher.run(&mut run, &self.local.shared.doorbell);
+        self.is_started = false;
+        exit
+    }
+
+    fn dispatch(&mut self, budget: usize) -> Status {
+        let entered = Entered::new(&self.local, false);
+        let mut run = Run { entered, state: &mut self.state, main: None };
+        let status = self.dispatcher.run_for(budget, &mut run, &self.local.shared.doorbell);
+        self.is_started = !matches!(status, Status::Done(_));
+        status
+    }
+
+    fn pass_panic_on(&mut self) {
+        if let Some(payload) = self.state.panic.take() {
+            resume_unwind(payload);
+        }
+    }
+
+    /// Whether its tables are small enough to keep for a caller that may never come back.
+    pub(super) fn is_small(&self) -> bool {
+        self.dispatcher.executor().task_capacity() <= 64
+    }
+}
+
+#[inline]
+fn new_dispatcher(shared: &Arc<Shared>) -> Result<Dispatcher<Tables, Wakes>, Error> {
+    Ok(Dispatcher::new(Executor::with_capacity(Tables::new()?, Wakes::new(shared.clone()), 0)?))
+}
+
+impl Drop for Runtime {
+    fn drop(&mut self) {
+        // A task whose coroutine was leaked in the middle of a poll must leak too.
+        while !self.local.is_in_task()
+            && (self.is_started || !self.local.orders.borrow().is_empty())
+            && self.prepare().is_ok()
+        {
+            self.dispatcher.stop();
+            let _ = self.finish(None);
+        }
+        if let Some(payload) = self.state.panic.take() {
+            discard(payload);
+        }
     }
 }
 
 impl fmt::Debug for Runtime {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.debug_struct("Runtime").field("inbox", &self.shared.inbox).finish_non_exhaustive()
+        let tasks = self.dispatcher.executor().task_count();
+        out.debug_struct("Runtime").field("tasks", &tasks).finish_non_exhaustive()
     }
 }
 
-/// One call of `block_on`.
-struct Run<'a, F: Future> {
+struct Main<'a, F: Future> {
     future: Pin<&'a mut Option<F>>,
-    waker: &'a Waker,
-    /// What that waker points to.
-    address: *const Address,
-    fatal_panics: bool,
-    /// The running task has ended, and is not yet destroyed.
-    done: bool,
-    /// The main future's output, or the first panic that goes to the caller.
-    result: Option<Result<F::Output, Payload>>,
+    output: Option<F::Output>,
 }
 
-/// Drops what nobody is left to receive. The panic hook has reported a panic of that drop.
-#[cold]
-fn discard<T>(value: T) {
-    if let Err(payload) = catch_unwind(AssertUnwindSafe(|| drop(value))) {
-        // Dropping this one could panic again, without end.
-        mem::forget(payload);
-    }
-}
-
-impl<F: Future> Run<'_, F> {
-    #[inline]
-    fn poll_main(&mut self, context: &mut Context<'_, Tables>) -> Resumed {
-        let Some(future) = self.future.as_mut().as_pin_mut() else {
-            return self.end(Resumed::Return);
-        };
-        let mut scope = Scope::new(context, self.address);
-        match scope.enter(|| future.poll(&mut task::Context::from_waker(self.waker))) {
-            Ok(Poll::Pending) => pending(&scope),
-            Ok(Poll::Ready(output)) => {
-                self.result = Some(Ok(output));
-                self.end(Resumed::Return)
-            }
-            Err(payload) => self.raise(payload),
-        }
+impl<F: Future> MainFuture for Main<'_, F> {
+    fn poll(&mut self, context: &mut task::Context<'_>) -> Poll<()> {
+        let Some(future) = self.future.as_mut().as_pin_mut() else { return Poll::Ready(()) };
+        future.poll(context).map(|output| self.output = Some(output))
     }
 
-    #[inline(always)]
-    fn poll_spawned(&mut self, mut task: Running, context: &mut Context<'_, Tables>) -> Resumed {
-        let mut scope = Scope::new(context, task.address());
-        match scope.enter(|| task.poll()) {
-            Ok(Poll::Pending) => pending(&scope),
-            Ok(Poll::Ready(())) => self.end(Resumed::Return),
-            Err(payload) if self.fatal_panics => self.raise(payload),
-            Err(payload) => {
-                let _ = scope.enter(|| task.fail(payload)).map_err(discard);
-                self.end(PANIC)
-            }
-        }
-    }
-
-    /// Keeps a panic for the caller of `block_on`.
-    #[cold]
-    fn raise(&mut self, payload: Payload) -> Resumed {
-        match self.result {
-            Some(Err(_)) => discard(payload),
-            _ => discard(self.result.replace(Err(payload))),
-        }
-        self.end(PANIC)
-    }
-
-    #[inline(always)]
-    fn end(&mut self, why: Resumed) -> Resumed {
-        self.done = true;
-        why
-    }
-}
-
-/// The payload has gone to the task's handle or to `result`.
-const PANIC: Resumed = Resumed::Panic(0);
-
-#[inline(always)]
-fn pending(scope: &Scope<'_, '_>) -> Resumed {
-    if scope.woken { Resumed::Yield } else { Resumed::Suspend }
-}
-
-#[expect(unsafe_code, reason = "a frame is the address of its task")]
-impl<F: Future> Adapter<Tables> for Run<'_, F> {
-    #[inline(always)]
-    fn is_done(&mut self, _: Frame) -> bool {
-        self.done
-    }
-
-    #[inline(always)]
-    fn resume(&mut self, frame: Frame, context: &mut Context<'_, Tables>) -> Resumed {
-        if frame == NO_FRAME {
-            return self.poll_main(context);
-        }
-        // SAFETY: only `spawn` gives this executor frames, and a runtime stays on its thread. The
-        // core hands out one action at a time, and none for a frame that it had destroyed.
-        self.poll_spawned(unsafe { Running::new(frame) }, context)
-    }
-
-    fn destroy(&mut self, frame: Frame, context: &mut Context<'_, Tables>) {
-        let mut scope = Scope::new(context, ptr::null());
-        if frame == NO_FRAME {
-            let _ = scope.enter(|| self.future.set(None)).map_err(|payload| self.raise(payload));
-        } else {
-            // SAFETY: as in `resume`.
-            let task = unsafe { Running::new(frame) };
-            let _ = scope.enter(|| task.destroy()).map_err(discard);
-        }
-        self.done = false;
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_runtime_without_a_gate_takes_new_tables() {
-        let mut runtime = Runtime::with_capacity(3).unwrap();
-        runtime.set_fatal_panics(true);
-        let old = runtime.shared.clone();
-        old.registry.register().unwrap();
-        assert_eq!(runtime.block_on(async { 7 }), Ok(7));
-        assert!(!Arc::ptr_eq(&old, &runtime.shared) && runtime.fatal_panics && runtime.tasks == 3);
+    fn drop_future(&mut self) {
+        self.future.set(None);
     }
 }

@@ -6,55 +6,168 @@
 
 #![expect(unsafe_code, reason = "a frame is a type-erased pointer to a pinned future")]
 
-use core::cell::UnsafeCell;
-use core::mem::ManuallyDrop;
+use core::marker::PhantomData;
+use core::mem::{self, ManuallyDrop};
 use core::pin::Pin;
-use core::ptr;
-use core::task::{Context, Poll, Waker, ready};
-use std::sync::Arc;
-use std::task::Wake;
+use core::ptr::{self, NonNull};
+use core::task::{Context, Poll, RawWaker, RawWakerVTable, Waker, ready};
 
 use super::completion::Slot;
-use super::join::{JoinHandle, Joinable, Payload};
-use super::waker::Address;
-use crate::Frame;
+use super::join::{JoinHandle, Payload};
+use super::local;
+use super::remote::Shared;
+use crate::sys::Ordering::{AcqRel, Relaxed};
+use crate::sys::{Arc, AtomicBool, UnsafeCell};
+use crate::{Frame, TaskId};
 
 /// The part of a task that is the same for every future.
-struct Header {
+pub(super) struct Header {
     calls: &'static Calls,
-    address: Address,
+    pub(super) shared: Arc<Shared>,
+    /// Invalid until the executor has taken the task. Only the owner touches it.
+    id: UnsafeCell<TaskId>,
+    /// The future is not dropped yet. Only the owner touches it.
+    has_future: UnsafeCell<bool>,
+    /// It is in the queue of remote wakes, or on its way there.
+    is_queued: AtomicBool,
+    is_aborted: AtomicBool,
 }
 
-/// Each takes the pointer that a [`Running`] holds.
+/// What depends on the future's type. Each takes a pointer to a whole task that has a count.
 struct Calls {
     poll: unsafe fn(*const Header) -> Poll<()>,
-    fail: unsafe fn(*const Header, Payload),
-    destroy: unsafe fn(*const Header),
+    drop_future: unsafe fn(*const Header),
+    settle: unsafe fn(*const Header, Option<Payload>),
+    retain: unsafe fn(*const ()),
+    release: unsafe fn(*const ()),
+    waker: RawWakerVTable,
+}
+
+/// The part that is the same for every future with the output `T`.
+#[repr(C)]
+struct Head<T> {
+    header: Header,
+    result: Slot<Result<T, Payload>>,
 }
 
 #[repr(C)]
 struct Task<F: Future> {
-    header: Header,
-    future: UnsafeCell<Option<F>>,
-    result: Slot<Result<F::Output, Payload>>,
+    head: Head<F::Output>,
+    future: UnsafeCell<ManuallyDrop<F>>,
 }
-
-// SAFETY: only the owner's thread touches `future`, and it leaves `None` there. An output is in
-// `result` only while the handle holds a count, and the handle is `Send` only if the output is.
-unsafe impl<F: Future> Send for Task<F> {}
-// SAFETY: as for `Send`. A waker reads only the header.
-unsafe impl<F: Future> Sync for Task<F> {}
 
 /// Makes a task. Its frame holds a count until [`Running::destroy`].
 #[inline]
 pub(super) fn new<F: Future + 'static>(
-    address: Address,
+    shared: Arc<Shared>,
     future: F,
 ) -> (Frame, JoinHandle<F::Output>) {
-    let calls = &const { Calls { poll: poll::<F>, fail: fail::<F>, destroy: destroy::<F> } };
-    let (future, result) = (UnsafeCell::new(Some(future)), Slot::new());
-    let task = Arc::new(Task { header: Header { calls, address }, future, result });
-    (Frame(Arc::into_raw(task.clone()).expose_provenance()), JoinHandle::new(task))
+    let header = Header {
+        calls: Task::<F>::CALLS,
+        shared,
+        id: UnsafeCell::new(TaskId::default()),
+        has_future: UnsafeCell::new(true),
+        is_queued: AtomicBool::new(false),
+        is_aborted: AtomicBool::new(false),
+    };
+    let head = Head { header, result: Slot::new() };
+    let task = Arc::new(Task { head, future: UnsafeCell::new(ManuallyDrop::new(future)) });
+    let frame = Frame(Arc::into_raw(task.clone()).expose_provenance());
+    // SAFETY: the pointer is to a task, and brings its count.
+    let counted = unsafe { TaskRef::from_raw(Arc::into_raw(task).cast()) };
+    (frame, JoinHandle::new(Joinable(counted, PhantomData)))
+}
+
+impl Header {
+    /// # Safety
+    ///
+    /// The caller is on the thread of the task's runtime.
+    #[inline(always)]
+    pub(super) unsafe fn id(&self) -> TaskId {
+        // SAFETY: only that thread writes it.
+        self.id.with(|id| unsafe { *id })
+    }
+
+    /// Lets the next remote wake in, once the task is out of the queue.
+    #[inline]
+    pub(super) fn rearm(&self) {
+        // Acquire pairs with every wake since the last rearm: the next poll sees what came before.
+        self.is_queued.swap(false, AcqRel);
+    }
+}
+
+/// # Safety
+///
+/// `task` points to a whole task that has a count.
+#[inline(always)]
+unsafe fn wake(task: *const ()) {
+    // SAFETY: `repr(C)` puts the header first.
+    let header = unsafe { &*task.cast::<Header>() };
+    // A wake that merges writes too. Its Release pairs with `rearm`.
+    if !local::wake(header) && !header.is_queued.swap(true, AcqRel) {
+        // SAFETY: the queue gets a count of its own.
+        header.shared.notify(unsafe {
+            (header.calls.retain)(task);
+            TaskRef::from_raw(task.cast())
+        });
+    }
+}
+
+/// One count on a task of any type.
+pub(super) struct TaskRef(NonNull<Header>);
+
+// SAFETY: off the owner's thread it reaches only the atomics and `shared`, and the last count finds
+// the future and the output gone.
+unsafe impl Send for TaskRef {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for TaskRef {}
+
+impl TaskRef {
+    /// # Safety
+    ///
+    /// `task` points to a whole task, and the caller gives up one count on it.
+    #[inline(always)]
+    unsafe fn from_raw(task: *const Header) -> Self {
+        // SAFETY: no task lies at address zero.
+        Self(unsafe { NonNull::new_unchecked(task.cast_mut()) })
+    }
+
+    #[inline(always)]
+    pub(super) fn header(&self) -> &Header {
+        // SAFETY: this count keeps the task alive.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl Drop for TaskRef {
+    #[inline]
+    fn drop(&mut self) {
+        let release = self.header().calls.release;
+        // SAFETY: it is the task's own call, and this count has no further use.
+        unsafe { release(self.0.as_ptr().cast()) }
+    }
+}
+
+/// One count on a task whose output is `T`. It is `Send` and `Sync` only if `T` is `Send`, and
+/// invariant in `T`, as the slot is.
+pub(super) struct Joinable<T>(TaskRef, PhantomData<Arc<Slot<T>>>);
+
+impl<T> Joinable<T> {
+    pub(super) fn header(&self) -> &Header {
+        self.0.header()
+    }
+
+    pub(super) fn result(&self) -> &Slot<Result<T, Payload>> {
+        // SAFETY: `new` made this from a task with that output, and `repr(C)` puts its head first.
+        unsafe { &(*self.0.0.as_ptr().cast::<Head<T>>()).result }
+    }
+
+    pub(super) fn abort(&self) {
+        // The wake orders this store before the next poll. Between runs, the queue's lock does.
+        self.header().is_aborted.store(true, Relaxed);
+        // SAFETY: this count keeps the task alive.
+        unsafe { wake(self.0.0.as_ptr().cast()) }
+    }
 }
 
 /// The sole right to a task's future.
@@ -70,14 +183,25 @@ impl Running {
     }
 
     #[inline(always)]
-    fn header(&self) -> &Header {
+    pub(super) fn header(&self) -> &Header {
         // SAFETY: the frame's count keeps the task alive, and `repr(C)` puts its header first.
         unsafe { &*self.0 }
     }
 
+    pub(super) fn set_id(&mut self, id: TaskId) {
+        // SAFETY: this is the owner's thread.
+        self.header().id.with_mut(|cell| unsafe { *cell = id });
+    }
+
     #[inline(always)]
-    pub(super) fn address(&self) -> &Address {
-        &self.header().address
+    pub(super) fn is_aborted(&self) -> bool {
+        self.header().is_aborted.load(Relaxed)
+    }
+
+    /// Lends the task's waker.
+    pub(super) fn with_waker<T>(&self, borrow: impl FnOnce(&Waker) -> T) -> T {
+        // SAFETY: these are the task's own calls. The waker borrows the frame's count.
+        borrow(&ManuallyDrop::new(unsafe { Waker::new(self.0.cast(), &self.header().calls.waker) }))
     }
 
     /// Polls the future. At its end, drops it and then posts its output.
@@ -87,75 +211,106 @@ impl Running {
         unsafe { (self.header().calls.poll)(self.0) }
     }
 
-    /// Posts the panic of a `poll`.
-    pub(super) fn fail(&mut self, payload: Payload) {
-        // SAFETY: as in `poll`.
-        unsafe { (self.header().calls.fail)(self.0, payload) }
-    }
-
-    /// Drops the future, tells a handle that still waits, and gives up the frame's count.
+    /// Drops the future, unless that was done or begun before.
     #[inline]
-    pub(super) fn destroy(self) {
-        let destroy = self.header().calls.destroy;
-        // SAFETY: as in `poll`, and the frame has no further use.
-        unsafe { destroy(self.0) }
+    pub(super) fn drop_future(&mut self) {
+        // SAFETY: as in `poll`.
+        unsafe { (self.header().calls.drop_future)(self.0) }
+    }
+
+    /// Tells a handle that still waits of a panic, or else that the task was cancelled.
+    #[inline]
+    pub(super) fn settle(&mut self, panic: Option<Payload>) {
+        // SAFETY: as in `poll`.
+        unsafe { (self.header().calls.settle)(self.0, panic) }
+    }
+
+    /// Gives up the frame's count. A future that was not dropped would be freed while it is pinned.
+    ///
+    /// # Safety
+    ///
+    /// [`drop_future`](Self::drop_future) was called.
+    #[inline]
+    pub(super) unsafe fn destroy(self) {
+        // SAFETY: the frame has no further use.
+        drop(unsafe { TaskRef::from_raw(self.0) });
     }
 }
 
-/// # Safety
-///
-/// `header` is from the `Running` of a `Task<F>`. So it is for `fail` and `destroy`.
-unsafe fn poll<F: Future + 'static>(header: *const Header) -> Poll<()> {
-    let task = header.cast::<Task<F>>();
-    // SAFETY: the waker borrows the frame's count, and is never dropped.
-    let waker = ManuallyDrop::new(Waker::from(unsafe { Arc::from_raw(task) }));
-    // SAFETY: the caller has the sole right to the future, which is dropped where it lies.
-    let (task, mut future) = unsafe { (&*task, Pin::new_unchecked(&mut *(*task).future.get())) };
-    if let Some(running) = future.as_mut().as_pin_mut() {
-        let output = ready!(running.poll(&mut Context::from_waker(&waker)));
-        future.set(None);
+/// The bodies of [`Calls`]. The first three also need the task's one [`Running`].
+impl<F: Future + 'static> Task<F> {
+    const CALLS: &'static Calls = &Calls {
+        poll: Self::poll,
+        drop_future: Self::drop_future,
+        settle: Self::settle,
+        retain: Self::retain,
+        release: Self::release,
+        waker: RawWakerVTable::new(Self::clone_waker, Self::wake_once, Self::wake, Self::release),
+    };
+
+    unsafe fn poll(header: *const Header) -> Poll<()> {
+        // SAFETY: the frame's count keeps the task alive.
+        let task = unsafe { &*header.cast::<Self>() };
+        // SAFETY: the waker borrows that count, and is never dropped.
+        let waker = ManuallyDrop::new(unsafe { Waker::new(header.cast(), &Self::CALLS.waker) });
+        let output = ready!(task.future.with_mut(|future| {
+            // SAFETY: the caller has the sole right to the future, and polls no task that has
+            // ended. The future is dropped where it lies.
+            unsafe { Pin::new_unchecked(&mut **future) }.poll(&mut Context::from_waker(&waker))
+        }));
+        // SAFETY: as for this call.
+        unsafe { Self::drop_future(header) };
         // The output of a task without a handle is dropped here.
-        let _ = task.result.post(Ok(output));
+        let _ = task.head.result.post(Ok(output));
+        Poll::Ready(())
     }
-    Poll::Ready(())
-}
 
-unsafe fn fail<F: Future>(header: *const Header, payload: Payload) {
-    // SAFETY: the frame's count keeps the task alive.
-    let _ = unsafe { &*header.cast::<Task<F>>() }.result.post(Err(payload));
-}
-
-unsafe fn destroy<F: Future>(header: *const Header) {
-    /// Tells the handle after the future is gone, also if its drop panics.
-    struct Last<F: Future>(Arc<Task<F>>);
-
-    impl<F: Future> Drop for Last<F> {
-        fn drop(&mut self) {
-            self.0.result.abandon();
+    unsafe fn drop_future(header: *const Header) {
+        // SAFETY: the frame's count keeps the task alive, and the caller has the sole right to both
+        // cells. The flag is cleared first, so a drop that panics is not repeated.
+        unsafe {
+            let task = &*header.cast::<Self>();
+            if task.head.header.has_future.with_mut(|flag| mem::take(&mut *flag)) {
+                task.future.with_mut(|future| ManuallyDrop::drop(&mut *future));
+            }
         }
     }
 
-    // SAFETY: this takes over the frame's count.
-    let task = Last(unsafe { Arc::from_raw(header.cast::<Task<F>>()) });
-    // SAFETY: the caller has the sole right to the future. An assignment drops it where it lies,
-    // and stores `None` even if that panics.
-    unsafe { *task.0.future.get() = None };
-}
-
-impl<F: Future> Wake for Task<F> {
-    #[inline]
-    fn wake(self: Arc<Self>) {
-        self.header.address.wake_task();
+    unsafe fn settle(header: *const Header, panic: Option<Payload>) {
+        // SAFETY: the frame's count keeps the task alive.
+        let result = unsafe { &(*header.cast::<Self>()).head.result };
+        match panic {
+            Some(payload) => _ = result.post(Err(payload)),
+            None => result.abandon(),
+        }
     }
 
-    #[inline]
-    fn wake_by_ref(self: &Arc<Self>) {
-        self.header.address.wake_task();
+    unsafe fn retain(task: *const ()) {
+        // SAFETY: the caller's count keeps the task alive.
+        unsafe { Arc::increment_strong_count(task.cast::<Self>()) }
     }
-}
 
-impl<F: Future> Joinable<F::Output> for Task<F> {
-    fn result(&self) -> &Slot<Result<F::Output, Payload>> {
-        &self.result
+    unsafe fn release(task: *const ()) {
+        // SAFETY: the caller gives up its count.
+        drop(unsafe { Arc::from_raw(task.cast::<Self>()) });
+    }
+
+    unsafe fn clone_waker(task: *const ()) -> RawWaker {
+        // SAFETY: the caller is a waker, which has or borrows a count.
+        unsafe { Self::retain(task) };
+        RawWaker::new(task, &Self::CALLS.waker)
+    }
+
+    unsafe fn wake(task: *const ()) {
+        // SAFETY: as in `clone_waker`.
+        unsafe { wake(task) }
+    }
+
+    unsafe fn wake_once(task: *const ()) {
+        // SAFETY: the waker gives up its count, after the wake.
+        unsafe {
+            wake(task);
+            Self::release(task);
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! The dialogue with the adapter: one action goes out, and its answer brings the next.
 
+use crate::waits::owned;
 use crate::{Frame, Handle, Phase, Refusal, Spec, TaskId, TaskState, require};
 
 /// What the adapter must do with a frame.
@@ -15,7 +16,7 @@ pub enum ActionKind {
     Destroy,
     /// Destroy it, because a frame below it panicked.
     PanicDestroy,
-    /// Destroy it, because the scheduler is shutting down.
+    /// Destroy it, because its task is cancelled or the scheduler is shutting down.
     CancelDestroy,
 }
 
@@ -56,7 +57,7 @@ pub enum End {
     Complete,
     /// A frame panicked with this value.
     Panic(u64),
-    /// A shutdown destroyed it.
+    /// A cancel or a shutdown destroyed it.
     Cancel,
 }
 
@@ -85,7 +86,9 @@ impl Spec {
     pub fn checked(&mut self, action: Action, done: bool) -> Result<Action, Refusal> {
         self.require_outstanding(action)?;
         match (action.kind, done) {
-            (ActionKind::CheckResume, false) => Ok(self.issue(action.task, ActionKind::Resume)),
+            (ActionKind::CheckResume, false) => {
+                Ok(self.issue_unless_cancelled(action.task, ActionKind::Resume))
+            }
             (ActionKind::CheckDestroy, true) => Ok(self.issue(action.task, ActionKind::Destroy)),
             _ => Err(Refusal("the action is no check, or the done flag contradicts it")),
         }
@@ -97,6 +100,11 @@ impl Spec {
         require(action.kind == ActionKind::Resume, "the action is no resume")?;
         let task = action.task;
         match how {
+            Resumed::Yield | Resumed::Park(_) | Resumed::Suspend
+                if self.live_task(task).cancelled =>
+            {
+                Ok(Step::Action(self.issue(task, ActionKind::CancelDestroy)))
+            }
             Resumed::Yield => {
                 self.action = None;
                 self.make_ready(task);
@@ -106,7 +114,7 @@ impl Spec {
                 require(self.awaits < self.config.awaits, Refusal::NO_AWAIT)?;
                 self.awaits += 1;
                 self.live_task(task).frames.push(child);
-                Ok(Step::Action(self.issue(task, ActionKind::CheckResume)))
+                Ok(Step::Action(self.issue_unless_cancelled(task, ActionKind::CheckResume)))
             }
             Resumed::Park(wait) => self.park(task, wait),
             Resumed::Suspend => Ok(self.suspend(task)),
@@ -119,7 +127,7 @@ impl Spec {
     }
 
     fn park(&mut self, task: TaskId, wait: Handle) -> Result<Step, Refusal> {
-        let entry = self.waits.get_mut(wait)?;
+        let entry = owned(&mut self.waits, wait)?;
         entry.require_unspoken_for()?;
         entry.parked = Some(task);
         if entry.outcome().is_some() {
@@ -164,6 +172,7 @@ impl Spec {
         let (for_parent, end) = match task.panic {
             _ if action.kind == CancelDestroy => (CancelDestroy, End::Cancel),
             Some(value) => (PanicDestroy, End::Panic(value)),
+            None if task.cancelled => (CancelDestroy, End::Complete),
             None => (CheckResume, End::Complete),
         };
         if !task.frames.is_empty() {
@@ -173,7 +182,7 @@ impl Spec {
 
         self.action = None;
         self.remove_task(action.task);
-        if self.tasks.is_empty() && end != End::Cancel {
+        if self.tasks.is_empty() && !self.keeps_alive && self.phase != Phase::ShuttingDown {
             self.phase = Phase::Terminal(action.task, end);
             return Ok(Step::TerminalClose);
         }
@@ -184,7 +193,12 @@ impl Spec {
     pub(crate) fn start_ready(&mut self, kind: ActionKind) -> Option<Action> {
         let task = self.ready.pop_front()?;
         self.live_task(task).state = TaskState::Running;
-        Some(self.issue(task, kind))
+        Some(self.issue_unless_cancelled(task, kind))
+    }
+
+    fn issue_unless_cancelled(&mut self, task: TaskId, kind: ActionKind) -> Action {
+        let is_cancelled = self.live_task(task).cancelled;
+        self.issue(task, if is_cancelled { ActionKind::CancelDestroy } else { kind })
     }
 
     fn issue(&mut self, task: TaskId, kind: ActionKind) -> Action {

@@ -44,7 +44,28 @@ impl Spec {
         require(matches!(self.phase, Phase::Unbound | Phase::Closed), "bound or shutting down")?;
         require(self.gates.get(executor)?.is_quiet(), "the gate has a flag set")?;
         (self.bound, self.phase) = (Some(executor), Phase::Awake);
+        self.stopping = self.bound_gate().stopped;
         Ok(())
+    }
+
+    /// Whether the scheduler goes on, and sleeps, when it has no task.
+    pub fn set_keep_alive(&mut self, keep_alive: bool) {
+        self.keeps_alive = keep_alive;
+    }
+
+    /// See [`set_keep_alive`](Self::set_keep_alive).
+    pub fn keeps_alive(&self) -> bool {
+        self.keeps_alive
+    }
+
+    /// The owner's own stop.
+    pub fn stop_run(&mut self) {
+        self.stopping |= matches!(self.phase, Phase::Awake | Phase::Asleep);
+    }
+
+    /// Whether the owner knows of a stop: its own, or a producer's from before the last poll.
+    pub fn is_stopping(&self) -> bool {
+        self.stopping
     }
 
     /// Acknowledges the request and readies every task that has what it waits for.
@@ -62,10 +83,20 @@ impl Spec {
         Ok(self.start_ready(ActionKind::CheckResume))
     }
 
-    /// The safepoint: whether a request is published, or another task could run.
+    /// The safepoint: whether a request is published.
+    pub fn is_requested(&self) -> bool {
+        self.bound.is_some_and(|executor| self.observe(executor))
+    }
+
+    /// Whether anybody waits for the running task to yield.
     pub fn should_yield(&self) -> bool {
-        let requested = self.bound.is_some_and(|executor| self.observe(executor));
-        requested || self.has_work()
+        let is_cancelled = |action: Action| {
+            action.kind == ActionKind::Resume && self.tasks[&action.task].cancelled
+        };
+        self.is_requested()
+            || self.has_work()
+            || self.stopping
+            || self.action.is_some_and(is_cancelled)
     }
 
     /// Whether a task is ready, or will be after a poll even if nothing is posted.
@@ -73,10 +104,10 @@ impl Spec {
         !self.ready.is_empty() || !self.due.is_empty()
     }
 
-    /// Polls, then commits to sleep if tasks are parked and none is ready. Tells whether it did.
+    /// Polls, then commits to sleep if it [has nothing to do](Self::has_nothing_to_do). Tells whether it did.
     pub fn prepare_sleep(&mut self) -> Result<bool, Refusal> {
         self.poll()?;
-        let sleep = self.has_only_parked_tasks();
+        let sleep = self.has_nothing_to_do();
         if sleep {
             self.bound_gate().idle_armed = true;
             self.phase = Phase::Asleep;
@@ -84,8 +115,9 @@ impl Spec {
         Ok(sleep)
     }
 
-    pub(crate) fn has_only_parked_tasks(&self) -> bool {
-        self.ready.is_empty() && self.parked_count() > 0
+    /// Whether no task can run and no stop is known, while a task is parked or it is kept alive.
+    pub fn has_nothing_to_do(&self) -> bool {
+        !self.has_work() && !self.stopping && (self.parked_count() > 0 || self.keeps_alive)
     }
 
     /// Leaves a sleep, whether or not the doorbell rang, and polls.
@@ -165,12 +197,18 @@ impl Spec {
         Ok(())
     }
 
-    /// The order of the three drains is the order in which their tasks run.
+    /// The order of the drains is the order in which their tasks run.
     fn drain(&mut self) {
-        self.bound_gate().requested = false;
+        self.acknowledge_bound();
         self.drain_due();
         self.drain_posts();
         self.drain_wakes();
+        self.drain_timers();
+    }
+
+    pub(crate) fn acknowledge_bound(&mut self) {
+        let gate = self.bound_gate();
+        self.stopping |= std::mem::take(&mut gate.requested) && gate.stopped;
     }
 
     /// The close that cannot fail: it acknowledges a request instead of losing to it.
@@ -201,6 +239,7 @@ impl Spec {
         }
         let executor = self.bound.take().expect("the driver is bound");
         self.gates.vacate(executor.unpack().0);
+        self.stopping = false;
         self.phase = phase;
         Ok(())
     }

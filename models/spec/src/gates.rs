@@ -10,6 +10,8 @@ pub struct Gate {
     pub life: Life,
     /// A request is published.
     pub requested: bool,
+    /// A stop has come. It stays.
+    pub stopped: bool,
     /// The owner is asleep, or about to be.
     pub idle_armed: bool,
     /// Producers that are inside.
@@ -75,6 +77,14 @@ impl Spec {
                 if gate.idle_armed { Request::IdleWake } else { Request::Published }
             }
         }
+    }
+
+    /// Producer: a request that also asks the run to end.
+    pub fn stop(&mut self, executor: Handle) -> Request {
+        if let Ok(gate) = self.active_gate(executor) {
+            gate.stopped = true;
+        }
+        self.request(executor)
     }
 
     /// Whether a request would now be [`Request::IdleWake`]. Such a request has three parts, and

@@ -5,8 +5,8 @@
 //! with `corogate-core`: this is the second opinion that the core is compared with.
 //!
 //! Read the files in this order: `slots` (handles and generations), `gates`, `waits`, `tasks`,
-//! `actions`, `driver`, and `steps`, which splits the driver's calls into their atomic parts. Every call checks first and changes afterwards, so a [`Refusal`] changes
-//! nothing.
+//! `timers`, `actions`, `driver`, and `steps`, which splits the driver's calls into their atomic
+//! parts. Every call checks first and changes afterwards, so a [`Refusal`] changes nothing.
 //!
 //! ```
 //! use corogate_spec::{Config, Request, Resumed, Spec, Step};
@@ -32,6 +32,7 @@ mod gates;
 mod slots;
 mod steps;
 mod tasks;
+mod timers;
 mod waits;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -43,10 +44,10 @@ pub use gates::{Gate, Request};
 pub use slots::{Handle, Life};
 pub use steps::{DriverCall, Steps};
 pub use tasks::{Frame, Task, TaskId, TaskState};
+pub use timers::Timeout;
 pub use waits::{Outcome, Post, Progress, Wait, WaitClose};
 
 use slots::Slots;
-use tasks::TaskSlot;
 
 /// The sizes of a [`Spec`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -121,6 +122,9 @@ pub struct Spec {
     phase: Phase,
     /// See [`Spec::skip_next_poll`].
     skips_poll: bool,
+    keeps_alive: bool,
+    /// The owner knows of a stop.
+    stopping: bool,
 
     waits: Slots<Wait>,
     waits_opened: u64,
@@ -130,14 +134,27 @@ pub struct Spec {
     claims: u32,
     /// Posts that no poll has drained, oldest first.
     posted: VecDeque<Handle>,
+    /// Abandoned waits whose posts have been drained since. The last is taken first.
+    late: Vec<Handle>,
 
     tasks: BTreeMap<TaskId, Task>,
     tasks_spawned: u64,
-    task_slots: Slots<TaskSlot>,
+    task_slots: Slots<TaskId>,
     /// Task slots whose wake handle is open.
     wakeable: BTreeSet<u32>,
-    /// Task slots with a wake that no poll has drained, oldest first.
+    /// Task slots that a wake has claimed, until a poll rearms them. A slot may get a new task meanwhile.
+    claimed: BTreeSet<u32>,
+    /// The handles of those claims that are not yet published.
+    unpublished: BTreeSet<Handle>,
+    /// The slots of those that are, and that no poll has taken, oldest first.
     woken: VecDeque<u32>,
+    /// By claimed slot: its present task, if that was woken.
+    wakes: BTreeMap<u32, TaskId>,
+    /// While a poll rearms the slots that it took: how many are left, and whom it will wake.
+    rearming: (usize, Vec<TaskId>),
+    /// Tasks with a timer whose deadline is ahead, and with one whose deadline has passed.
+    timers: Vec<TaskId>,
+    expired: Vec<TaskId>,
     ready: VecDeque<TaskId>,
     /// Parked tasks that the next poll readies with no help from a producer.
     due: VecDeque<TaskId>,
@@ -158,16 +175,25 @@ impl Spec {
             bound: None,
             phase: Phase::Unbound,
             skips_poll: false,
+            keeps_alive: false,
+            stopping: false,
             waits: Slots::new(config.waits, config.generation_bits),
             waits_opened: 0,
             unquiesced: BTreeMap::new(),
             claims: 0,
             posted: VecDeque::new(),
+            late: Vec::new(),
             tasks: BTreeMap::new(),
             tasks_spawned: 0,
             task_slots: Slots::new(config.tasks, config.generation_bits),
             wakeable: BTreeSet::new(),
+            claimed: BTreeSet::new(),
+            unpublished: BTreeSet::new(),
             woken: VecDeque::new(),
+            wakes: BTreeMap::new(),
+            rearming: (0, Vec::new()),
+            timers: Vec::new(),
+            expired: Vec::new(),
             ready: VecDeque::new(),
             due: VecDeque::new(),
             suspended: BTreeSet::new(),

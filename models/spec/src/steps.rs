@@ -21,6 +21,9 @@ pub enum DriverCall {
     BeginTeardown,
     /// [`Spec::destroyed`], which has further steps if it begins the terminal close.
     Destroyed(Action),
+    /// All of [`Spec::wait_abandon`] that a producer can notice. Follow it with
+    /// [`Spec::skip_next_poll`] and that call.
+    Abandon(Handle),
 }
 
 /// What is left of a [`DriverCall`].
@@ -29,8 +32,11 @@ pub struct Steps(VecDeque<Part>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Part {
+    /// The due tasks, and then the posts.
     DrainPosts,
+    DrainOnlyPosts,
     TakeWakes,
+    DrainTimers,
     /// Lets the next wake of this task slot in.
     Rearm(u32),
     Acknowledge,
@@ -44,7 +50,9 @@ enum Part {
 }
 
 const DRAIN: [Part; 2] = [Part::DrainPosts, Part::TakeWakes];
-const POLL: [Part; 5] = [DRAIN[0], DRAIN[1], Part::Acknowledge, DRAIN[0], DRAIN[1]];
+/// No time passes during a call, so the first drain finds every timer.
+const POLL: [Part; 6] =
+    [DRAIN[0], DRAIN[1], Part::DrainTimers, Part::Acknowledge, DRAIN[0], DRAIN[1]];
 
 impl Steps {
     /// Whether the call has ended.
@@ -87,6 +95,14 @@ impl Spec {
                     parts.extend(self.forcing_close());
                 }
             }
+            DriverCall::Abandon(wait) => {
+                if self.begin_abandon(wait)? {
+                    parts.push_back(Part::DrainOnlyPosts);
+                }
+            }
+        }
+        if self.expired.is_empty() {
+            parts.retain(|part| *part != Part::DrainTimers);
         }
         // Only the owner makes wakers, so without one no wake can come during the call.
         if self.wakeable.is_empty() && self.woken.is_empty() && self.claims == 0 {
@@ -104,13 +120,15 @@ impl Spec {
                 self.drain_due();
                 self.drain_posts();
             }
+            Part::DrainOnlyPosts => self.drain_posts(),
+            Part::DrainTimers => self.drain_timers(),
             Part::TakeWakes => {
                 for slot in self.take_wakes().into_iter().rev() {
                     left.push_front(Part::Rearm(slot));
                 }
             }
             Part::Rearm(slot) => self.rearm(slot),
-            Part::Acknowledge => self.bound_gate().requested = false,
+            Part::Acknowledge => self.acknowledge_bound(),
             Part::ArmIdle => {
                 if self.may_sleep() {
                     self.bound_gate().idle_armed = true;
@@ -132,13 +150,14 @@ impl Spec {
         }
     }
 
-    /// Makes the coming [`next_task`](Self::next_task) leave out its poll, which was made in steps.
+    /// Makes the coming [`next_task`](Self::next_task) leave out its poll, or the coming
+    /// [`wait_abandon`](Self::wait_abandon) its drain, which was made in steps.
     pub fn skip_next_poll(&mut self) {
         self.skips_poll = true;
     }
 
     fn may_sleep(&mut self) -> bool {
-        self.has_only_parked_tasks() && !self.bound_gate().requested
+        self.has_nothing_to_do() && !self.bound_gate().requested
     }
 
     fn forcing_close(&self) -> impl Iterator<Item = Part> {

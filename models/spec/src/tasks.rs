@@ -35,14 +35,9 @@ pub struct Task {
     pub token: bool,
     /// The value that it panicked with.
     pub panic: Option<u64>,
+    /// None of its frames gets a new resume.
+    pub cancelled: bool,
     slot: u32,
-}
-
-/// What a wake handle names.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct TaskSlot {
-    pub task: TaskId,
-    pub queued: bool,
 }
 
 impl Spec {
@@ -50,10 +45,11 @@ impl Spec {
     pub fn spawn(&mut self, root: Frame) -> Result<TaskId, Refusal> {
         self.require_new_work()?;
         let id = TaskId(self.tasks_spawned + 1);
-        let slot = self.task_slots.occupy(TaskSlot { task: id, queued: false })?;
+        let slot = self.task_slots.occupy(id)?;
         self.tasks_spawned += 1;
-        let state = TaskState::Ready;
-        self.tasks.insert(id, Task { state, frames: vec![root], token: false, panic: None, slot });
+        let (state, frames) = (TaskState::Ready, vec![root]);
+        let task = Task { state, frames, token: false, panic: None, cancelled: false, slot };
+        self.tasks.insert(id, task);
         self.ready.push_back(id);
         Ok(id)
     }
@@ -104,10 +100,14 @@ impl Spec {
         match self.task_slots.get_mut(handle) {
             Err(miss) => miss.into(),
             Ok(_) if !self.wakeable.contains(&slot) => Post::Closed,
-            Ok(entry) if entry.queued => Post::Duplicate,
-            Ok(entry) => {
-                entry.queued = true;
-                self.claims += 1;
+            Ok(_) if self.wakes.contains_key(&slot) => Post::Duplicate,
+            Ok(task) => {
+                self.wakes.insert(slot, *task);
+                // If a wake of the slot's last task is still on its way, this one travels with it.
+                if self.claimed.insert(slot) {
+                    self.unpublished.insert(handle);
+                    self.claims += 1;
+                }
                 Post::Posted
             }
         }
@@ -115,8 +115,10 @@ impl Spec {
 
     /// Producer: shows a wake whose claim has won to the next poll.
     pub fn publish_wake(&mut self, handle: Handle) {
-        self.claims -= 1;
-        self.woken.push_back(handle.unpack().0);
+        if self.unpublished.remove(&handle) {
+            self.claims -= 1;
+            self.woken.push_back(handle.unpack().0);
+        }
     }
 
     /// Readies a suspended task at once. Any other task gets a token for its next suspend.
@@ -129,29 +131,44 @@ impl Spec {
         Ok(())
     }
 
+    /// Has a task's next turn destroy its frames. A wait that it is parked on stays as it is.
+    pub fn cancel(&mut self, task: TaskId) -> Result<(), Refusal> {
+        let entry = self.tasks.get_mut(&task).ok_or(Refusal("the task has ended"))?;
+        entry.cancelled = true;
+        match entry.state {
+            TaskState::Suspended => self.make_ready(task),
+            TaskState::Parked(wait) if self.waits.live(wait).outcome().is_none() => {
+                self.waits.live(wait).parked = None;
+                entry.state = TaskState::Ready;
+                self.ready.push_back(task);
+            }
+            // It has its turn, or will get one.
+            _ => {}
+        }
+        Ok(())
+    }
+
     pub(crate) fn drain_wakes(&mut self) {
         for slot in self.take_wakes() {
             self.rearm(slot);
         }
     }
 
-    /// Delivers the queued wakes. Gives their slots, newest first, which still count as queued.
+    /// Gives the slots of the published wakes, newest first. Each must be rearmed.
     pub(crate) fn take_wakes(&mut self) -> Vec<u32> {
-        let slots = std::mem::take(&mut self.woken);
-        for slot in &slots {
-            let task = self.task_slots.at(*slot).task;
-            // A wake for a task that has ended is dropped.
-            let _ = self.wake_task(task);
-        }
-        slots.into_iter().rev().collect()
+        self.rearming.0 = self.woken.len();
+        self.woken.drain(..).rev().collect()
     }
 
-    /// Lets the next wake in, or frees the slot of a task that has ended.
+    /// Lets the slot's next wake in. After the last slot, wakes the tasks, oldest wake first.
     pub(crate) fn rearm(&mut self, slot: u32) {
-        let entry = self.task_slots.at(slot);
-        entry.queued = false;
-        if !self.tasks.contains_key(&entry.task) {
-            self.task_slots.vacate(slot);
+        self.claimed.remove(&slot);
+        self.rearming.0 -= 1;
+        self.rearming.1.extend(self.wakes.remove(&slot));
+        while self.rearming.0 == 0
+            && let Some(task) = self.rearming.1.pop()
+        {
+            self.wake_task(task).expect("a task's end drops its wake");
         }
     }
 
@@ -172,14 +189,13 @@ impl Spec {
         self.ready.push_back(task);
     }
 
-    /// Forgets a task. If a wake for it is queued, its slot is held until the next drain.
+    /// Forgets a task, and a wake that is on its way to it.
     pub(crate) fn remove_task(&mut self, task: TaskId) {
         let slot = self.live_task(task).slot;
         self.tasks.remove(&task);
         self.wakeable.remove(&slot);
-        if !self.task_slots.at(slot).queued {
-            self.task_slots.vacate(slot);
-        }
+        self.wakes.remove(&slot);
+        self.task_slots.vacate(slot);
     }
 
     pub(crate) fn live_task(&mut self, task: TaskId) -> &mut Task {

@@ -1,6 +1,6 @@
 //! One-shot waits: the first post wins, unless the owner closes the wait before it.
 
-use crate::slots::Miss;
+use crate::slots::{Miss, Slots};
 use crate::{Handle, Life, Refusal, Request, Spec, TaskId, require};
 
 /// One wait.
@@ -16,6 +16,8 @@ pub struct Wait {
     pub parked: Option<TaskId>,
     /// Its outcome has readied a task, or was taken.
     pub consumed: bool,
+    /// The owner has given it up, and only its post is left to arrive and to be taken.
+    abandoned: bool,
     order: u64,
 }
 
@@ -100,6 +102,13 @@ impl Wait {
     }
 }
 
+/// A wait that the owner has neither retired nor abandoned.
+pub(crate) fn owned(waits: &mut Slots<Wait>, wait: Handle) -> Result<&mut Wait, Refusal> {
+    let entry = waits.get_mut(wait)?;
+    require(!entry.abandoned, "the wait is abandoned")?;
+    Ok(entry)
+}
+
 impl Spec {
     /// Reserves a wait.
     pub fn wait_open(&mut self) -> Result<Handle, Refusal> {
@@ -111,9 +120,9 @@ impl Spec {
         Ok(wait)
     }
 
-    /// The wait of a handle, until it is retired.
+    /// The wait of a handle, until it is retired or abandoned.
     pub fn wait(&self, wait: Handle) -> Option<&Wait> {
-        self.waits.get(wait).ok()
+        self.waits.get(wait).ok().filter(|entry| !entry.abandoned)
     }
 
     /// How many waits are not retired.
@@ -166,7 +175,7 @@ impl Spec {
 
     /// Shuts producers out of a wait.
     pub fn wait_close(&mut self, wait: Handle) -> Result<WaitClose, Refusal> {
-        let entry = self.waits.get_mut(wait)?;
+        let entry = owned(&mut self.waits, wait)?;
         Ok(match entry.life {
             Life::Closing => WaitClose::AlreadyClosing,
             Life::Quiesced => WaitClose::AlreadyQuiesced,
@@ -180,7 +189,7 @@ impl Spec {
 
     /// Records that the platform has forgotten a closed wait. A cancellation takes effect here.
     pub fn wait_quiesce(&mut self, wait: Handle) -> Result<Outcome, Refusal> {
-        let entry = self.waits.get_mut(wait)?;
+        let entry = owned(&mut self.waits, wait)?;
         require(entry.life == Life::Closing, "the wait is not closed, or already quiesced")?;
         require(!entry.post_is_pending(), "a post is on its way")?;
         entry.life = Life::Quiesced;
@@ -195,7 +204,7 @@ impl Spec {
 
     /// Consumes the outcome of a wait that no task is parked on.
     pub fn wait_take(&mut self, wait: Handle) -> Result<Outcome, Refusal> {
-        let entry = self.waits.get_mut(wait)?;
+        let entry = owned(&mut self.waits, wait)?;
         entry.require_unspoken_for()?;
         let outcome = entry.outcome().ok_or(Refusal("the wait has no outcome yet"))?;
         entry.consumed = true;
@@ -204,19 +213,58 @@ impl Spec {
 
     /// Frees a wait's slot.
     pub fn wait_retire(&mut self, wait: Handle) -> Result<(), Refusal> {
-        let entry = self.waits.get(wait)?;
+        let entry = owned(&mut self.waits, wait)?;
         require(entry.life == Life::Quiesced, "the wait is not quiesced")?;
         require(entry.consumed, "the wait's outcome is not consumed")?;
         self.waits.vacate(wait.unpack().0);
         Ok(())
     }
 
+    /// Gives up a wait in any stage, and tells its outcome. `None` if a post has won and is not yet
+    /// published: see [`take_abandoned`](Self::take_abandoned).
+    pub fn wait_abandon(&mut self, wait: Handle) -> Result<Option<Outcome>, Refusal> {
+        let is_pending = self.begin_abandon(wait)?;
+        if !std::mem::take(&mut self.skips_poll) && is_pending {
+            self.drain_posts();
+        }
+        let entry = self.waits.live(wait);
+        self.unquiesced.remove(&entry.order);
+        if entry.post_is_pending() {
+            entry.abandoned = true;
+            return Ok(None);
+        }
+        let outcome = entry.outcome().unwrap_or(Outcome::Cancelled);
+        self.waits.vacate(wait.unpack().0);
+        Ok(Some(outcome))
+    }
+
+    /// Shuts producers out, and tells whether a post has yet to be drained.
+    pub(crate) fn begin_abandon(&mut self, wait: Handle) -> Result<bool, Refusal> {
+        let entry = owned(&mut self.waits, wait)?;
+        require(entry.parked.is_none(), "a task is parked on the wait")?;
+        if entry.life == Life::Active {
+            entry.life = Life::Closing;
+        }
+        Ok(entry.post_is_pending())
+    }
+
+    /// Frees an abandoned wait whose post has been drained since, and gives that post.
+    pub fn take_abandoned(&mut self) -> Option<(Handle, u64)> {
+        let wait = self.late.pop()?;
+        let value = self.waits.live(wait).value;
+        self.waits.vacate(wait.unpack().0);
+        Some((wait, value))
+    }
+
     pub(crate) fn drain_posts(&mut self) {
+        let earlier = self.late.len();
         while let Some(wait) = self.posted.pop_front() {
             let entry = self.waits.live(wait);
             entry.progress = Progress::Drained;
             if let Some(task) = entry.parked {
                 self.make_ready(task);
+            } else if entry.abandoned {
+                self.late.insert(earlier, wait);
             }
         }
     }

@@ -96,7 +96,7 @@ fn script(settings: Settings, calls: &[Call]) -> Script {
 fn every_call(side: &SpecSide) -> Vec<Call> {
     use GateOp::{Acknowledge, ArmIdle, Bind, CommitSleep, LeaveIdle, Quiesce, Retire, Seal};
     use PlainOp::*;
-    use ProducerCall::{Observe, Pin, Post, PostWake, Request, Unpin};
+    use ProducerCall::{Observe, Pin, Post, PostWake, Request, Stop, Unpin};
     let names = |kind: Kind| (1..=side.names().count(kind)).map(move |number| kind.name(number));
     let handles = |kind| names(kind).map(HandleRef::Named).chain([HandleRef::MadeUp(1, 4)]);
 
@@ -104,18 +104,24 @@ fn every_call(side: &SpecSide) -> Vec<Call> {
     calls.extend([Register, CanRelease, WaitOpen, Poll, PrepareSleep, Wake, Next].map(Call::Plain));
     calls.extend([ConfirmTerminal, BeginClose, BeginTeardown, ConfirmClose].map(Call::Plain));
     calls.extend([BeginShutdown, NextCancel, FinishShutdown].map(Call::Plain));
+    calls.extend([TakeAbandoned, KeepAlive, EndKeepAlive, StopRun].map(Call::Plain));
     for gate in handles(Kind::Executor) {
         let ops = [Acknowledge, ArmIdle, CommitSleep, LeaveIdle, Seal, Quiesce, Retire, Bind];
         calls.extend(ops.map(|op| Call::Gate(op, gate)));
-        calls.extend([Request(gate), Pin(gate), Unpin(gate), Observe(gate)].map(Call::Producer));
+        let producers = [Request(gate), Stop(gate), Pin(gate), Unpin(gate), Observe(gate)];
+        calls.extend(producers.map(Call::Producer));
     }
     for wait in handles(Kind::Wait) {
         let ops = [WaitOp::Close, WaitOp::Quiesce, WaitOp::Take, WaitOp::Retire, WaitOp::Outcome];
         calls.extend(ops.map(|op| Call::Wait(op, wait)));
+        calls.push(Call::Wait(WaitOp::Abandon, wait));
         calls.push(Call::Producer(Post(wait, VALUE)));
     }
     calls.extend(handles(Kind::Waker).map(|waker| Call::Producer(PostWake(waker))));
-    calls.extend(names(Kind::Task).flat_map(|task| [Call::Waker(task), Call::WakeTask(task)]));
+    calls.extend(
+        names(Kind::Task)
+            .flat_map(|task| [Call::Waker, Call::WakeTask, Call::Cancel].map(|call| call(task))),
+    );
     for frame in names(Kind::Frame) {
         let action = ActionRef { frame, nth: None };
         calls.extend([false, true].map(|done| Call::Checked(action, done)));

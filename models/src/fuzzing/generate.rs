@@ -11,7 +11,7 @@ const HEADING: &str = "# A generated race.\nmay-stay-asleep\nlinearizable\n";
 /// In phrases, `E`, `W`, `K`, `T` and `F` stand for one name each, and `V` for a new value.
 const RAW_SETUP: [&str; 6] =
     ["arm-idle E", "request E", "post W V", "seal E", "bind E", "bind E; post W V; poll"];
-const RAW_OWNER: [&str; 11] = [
+const RAW_OWNER: [&str; 12] = [
     "arm-idle E; commit-sleep E; block; leave-idle E; acknowledge E",
     "arm-idle E; leave-idle E; acknowledge E; seal E; quiesce E; retire E",
     "leave-idle E; acknowledge E; seal E; quiesce E; join E; quiesce E; retire E",
@@ -23,6 +23,7 @@ const RAW_OWNER: [&str; 11] = [
     "wait-close W; poll; wait-close W; wait-quiesce W; wait-take W; wait-retire W",
     "next; wait-take W; can-release",
     "wait-open; wait-close W; wait-outcome W",
+    "wait-abandon W; poll; take-abandoned; wait-open",
 ];
 const DRIVER_SETUP: [&str; 5] = [
     "run-ready",
@@ -31,7 +32,7 @@ const DRIVER_SETUP: [&str; 5] = [
     "notify W E V",
     "request E",
 ];
-const DRIVER_OWNER: [&str; 11] = [
+const DRIVER_OWNER: [&str; 15] = [
     "prepare-sleep; block; wake",
     "prepare-sleep; wake",
     "wake; run-ready",
@@ -42,6 +43,10 @@ const DRIVER_OWNER: [&str; 11] = [
     "begin-close; confirm-close; register; bind E",
     "run-ready; confirm-terminal; register; bind E",
     "wake-task T; waker T; spawn to yield",
+    "cancel T; run-ready; wait-abandon W; take-abandoned",
+    "keep-alive; run-ready; prepare-sleep; wake; is-stopping; end-keep-alive",
+    "timer T; prepare-sleep; timeout; block; wake",
+    "keep-alive; cancel T; run-ready; spawn to suspend; waker T; end-keep-alive",
     "poll; wait-take W; wait-close W; wait-quiesce W; wait-retire W; wait-open",
 ];
 const PLANS: [&str; 8] = [
@@ -55,7 +60,8 @@ const PLANS: [&str; 8] = [
     "spawn to await then yield then return then park W",
 ];
 /// The last two need a waker.
-const PRODUCER: [&str; 10] = [
+const PRODUCER: [&str; 11] = [
+    "stop E",
     "request E",
     "notify W E V",
     "request E",

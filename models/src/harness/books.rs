@@ -6,14 +6,12 @@ use std::hash::{Hash, Hasher};
 
 use corogate_core::atomics::{Atomic, Ordering};
 use corogate_core::{
-    Action, ActionKind, End, Ending, Error, Executor, Frame, Outcome, Phase, Resumed, TaskId,
-    WaitHandle,
+    Action, ActionKind, End, Ending, Error, Frame, Outcome, Phase, Resumed, TaskId, WaitHandle,
 };
 
 use super::property::{DESTROY_ONCE, HANDLE_FREE_CLOSE, NO_LOST_WAKE, ONE_OUTCOME};
-use super::world::Home;
-use super::{Core, Wait, World, must, reply};
-use crate::model::{Word, fail, note};
+use super::{Core, Wait, World, must, outcome, reply};
+use crate::model::{Word, fail, note, reach};
 
 /// Frame handles count up from here. No other number in the core comes near it.
 pub(super) const FRAME_BASE: usize = 0x7f3a_0000;
@@ -50,6 +48,8 @@ struct Task {
     chain: Vec<LiveFrame>,
     ending: Ending,
     parked_on: Option<Wait>,
+    /// It was cancelled between two turns, and so may not run again.
+    is_cancelled: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -57,6 +57,8 @@ pub(super) struct Books {
     tasks: Vec<Task>,
     /// Those that are not retired, each with the outcome that the owner has seen.
     waits: Vec<(Wait, Option<Outcome>)>,
+    /// Those that were abandoned under a post, which has yet to be reported.
+    abandoned: Vec<Wait>,
     waits_opened: u32,
 }
 
@@ -71,7 +73,19 @@ impl Books {
 
     pub fn spawned(&mut self, id: TaskId, root: Frame, plan: Vec<Act>) {
         let chain = vec![LiveFrame { handle: root, plan: plan.into(), is_done: false }];
-        self.tasks.push(Task { id, chain, ending: Ending::Complete, parked_on: None });
+        self.tasks.push(Task {
+            id,
+            chain,
+            ending: Ending::Complete,
+            parked_on: None,
+            is_cancelled: false,
+        });
+    }
+
+    pub fn cancelled(&mut self, id: TaskId) {
+        if let Some(task) = self.tasks.iter_mut().find(|task| task.id == id) {
+            task.is_cancelled = true;
+        }
     }
 
     pub fn next_wait_life(&self) -> u32 {
@@ -110,7 +124,7 @@ impl Books {
         let is_done = task.chain.last().is_some_and(|frame| frame.is_done);
         let is_due = match action.kind {
             ActionKind::CheckResume | ActionKind::Resume => {
-                !is_done && task.ending == Ending::Complete
+                !is_done && task.ending == Ending::Complete && !task.is_cancelled
             }
             ActionKind::CheckDestroy | ActionKind::Destroy => is_done,
             ActionKind::PanicDestroy => !is_done && matches!(task.ending, Ending::Panic(_)),
@@ -228,8 +242,32 @@ impl Books {
         }
     }
 
+    /// A wait was abandoned, and its reader was given `outcome` or told to expect a post.
+    pub fn abandoned(&mut self, world: &World, handle: WaitHandle, outcome: Option<Outcome>) {
+        let Some(index) = self.waits.iter().position(|(wait, _)| wait.handle == handle) else {
+            fail(ONE_OUTCOME, "a wait is abandoned after it was retired")
+        };
+        match (self.waits[index], outcome) {
+            ((_, Some(_)), None) => fail(ONE_OUTCOME, "a wait loses the outcome that it had"),
+            ((_, Some(_)), Some(outcome)) => self.retired(world, handle, outcome),
+            ((wait, None), _) => {
+                self.waits.remove(index);
+                self.abandoned.push(wait);
+                match outcome {
+                    Some(outcome) => self.retired(world, handle, outcome),
+                    None => reach(outcome::ABANDONED_UNDER_POST),
+                }
+            }
+        }
+    }
+
     /// A wait was retired, and its reader was given `outcome`.
     pub fn retired(&mut self, world: &World, handle: WaitHandle, outcome: Outcome) {
+        if let Some(index) = self.abandoned.iter().position(|wait| wait.handle == handle) {
+            let wait = self.abandoned.remove(index);
+            world.waits.ended(wait, outcome);
+            return world.waits.retired(wait);
+        }
         let Some(index) = self.waits.iter().position(|(wait, _)| wait.handle == handle) else {
             fail(ONE_OUTCOME, "a wait is retired twice")
         };
@@ -269,7 +307,7 @@ impl Books {
         }
     }
 
-    pub fn audit_sleep(&self, executor: &Executor<Home>) {
+    pub fn audit_sleep(&self, executor: &Core) {
         let has_ended = |wait| !self.waits.contains(&(wait, None));
         let is_due = |task: &Task| task.parked_on.is_some_and(has_ended);
         if executor.ready_tasks().next().is_some() || self.tasks.iter().any(is_due) {
@@ -285,6 +323,16 @@ impl Books {
         let open = self.waits.iter().find(|(_, outcome)| outcome.is_none());
         if let Some((wait, _)) = open.filter(|_| phase != Phase::TerminalClosing) {
             fail(ONE_OUTCOME, format_args!("{wait} has no outcome after the confirm"));
+        }
+    }
+
+    pub fn has_abandoned(&self) -> bool {
+        !self.abandoned.is_empty()
+    }
+
+    pub fn audit_abandoned(&self) {
+        if let Some(wait) = self.abandoned.first() {
+            fail(ONE_OUTCOME, format_args!("the post to the abandoned {wait} is never reported"));
         }
     }
 

@@ -2,6 +2,7 @@
 //! overrides one of these; the defaults are the protocol.
 
 use std::ops::{Deref, DerefMut};
+use std::time::Duration;
 
 use corogate_core::backend::{Progress, SystemError};
 use corogate_core::{
@@ -10,12 +11,12 @@ use corogate_core::{
 };
 
 use super::world::{Home, Tables};
-use super::{Gate, Wait, World};
+use super::{Gate, Sources, Wait, World};
 
 /// The owner's half of the core. To the checks, all of it is the core's state.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Core {
-    pub(super) dispatcher: Dispatcher<Home>,
+    pub(super) dispatcher: Dispatcher<Home, Sources>,
     /// A field that the shipped core does not have, for a model of one that does.
     pub extra: Option<(TaskId, Frame)>,
 }
@@ -27,15 +28,15 @@ impl Core {
 }
 
 impl Deref for Core {
-    type Target = Executor<Home>;
+    type Target = Executor<Home, Sources>;
 
-    fn deref(&self) -> &Executor<Home> {
+    fn deref(&self) -> &Executor<Home, Sources> {
         self.dispatcher.executor()
     }
 }
 
 impl DerefMut for Core {
-    fn deref_mut(&mut self) -> &mut Executor<Home> {
+    fn deref_mut(&mut self) -> &mut Executor<Home, Sources> {
         self.dispatcher.executor_mut()
     }
 }
@@ -54,6 +55,10 @@ pub(crate) trait Conduct: Send + Sync {
         wait: &dyn Fn() -> Result<Progress, SystemError>,
     ) -> Result<Progress, SystemError> {
         wait()
+    }
+
+    fn wait_for(&self, world: &World, timeout: Duration) -> Result<Progress, SystemError> {
+        world.backend.wait_for(timeout)
     }
 
     fn join_callers(&self, world: &World) {

@@ -1,5 +1,7 @@
 //! The scenarios' own doorbell, and the checks around any doorbell.
 
+use std::time::Duration;
+
 use corogate_core::Backend;
 use corogate_core::atomics::Ordering::{Acquire, Relaxed, Release};
 use corogate_core::atomics::{Atomic, Field};
@@ -27,6 +29,11 @@ impl Backend for Doorbell {
 
     fn wait(&self) -> Result<Progress, SystemError> {
         block_on("the doorbell", Block { unchanged: vec![(self.0.0, 0)], stuck: None });
+        self.0.swap("doorbell.reset", 0, Acquire);
+        Ok(Progress::Now)
+    }
+
+    fn wait_for(&self, _: Duration) -> Result<Progress, SystemError> {
         self.0.swap("doorbell.reset", 0, Acquire);
         Ok(Progress::Now)
     }

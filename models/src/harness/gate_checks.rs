@@ -16,6 +16,7 @@ use crate::model::{
 #[derive(Clone, Copy)]
 struct Bits {
     requested: u64,
+    stopped: u64,
     armed: u64,
     shut: u64,
     closed: u64,
@@ -47,6 +48,7 @@ impl GateChecks {
         let flag = |name| layout.mask("gate", name);
         let bits = Bits {
             requested: flag("Requested"),
+            stopped: flag("Stopped"),
             armed: flag("IdleArmed"),
             shut: flag("Shut"),
             closed: flag("Closed"),
@@ -76,6 +78,10 @@ impl GateChecks {
 
     pub fn is_requested(&self, ghost: &Ghost<'_>) -> bool {
         self.0.iter().any(|slot| ghost.get(slot.gate) & slot.bits.requested != 0)
+    }
+
+    pub fn is_stopped(&self, ghost: &Ghost<'_>) -> bool {
+        self.0.iter().any(|slot| ghost.get(slot.gate) & slot.bits.stopped != 0)
     }
 
     /// A made-up handle has no books.

@@ -16,6 +16,7 @@ pub(crate) mod property;
 mod reply;
 mod running;
 pub(crate) mod scripted;
+mod sources;
 mod wait_checks;
 mod world;
 
@@ -24,6 +25,7 @@ pub(crate) use conduct::{Conduct, Core, Sound};
 pub(crate) use layout::Layout;
 pub(crate) use mark::{Conflict, Mark};
 pub(crate) use owner::{Owner, must};
+pub(crate) use sources::Sources;
 pub(crate) use world::{Gate, Home, Shape, Stage, Wait, World};
 
 /// Outcomes that the harness reports. A scenario names those that its search must reach.
@@ -41,5 +43,7 @@ pub(crate) mod outcome {
     pub const POST_DUPLICATE: &str = "a post was a duplicate";
     pub const POST_CLOSED: &str = "a post heard closed";
     pub const STALE_POST: &str = "a post was stale";
+    pub const TIMED_OUT: &str = "a sleep ended at its deadline";
+    pub const ABANDONED_UNDER_POST: &str = "a wait was abandoned under a post";
     pub const CANCELLED: &str = "a wait was cancelled";
 }

@@ -12,7 +12,7 @@ use super::books::Books;
 use super::property::{NO_FALSE_REFUSAL, OWNER_MAKES_PROGRESS, REFUSAL_IS_PURE};
 use super::reply::{self, Quiesced, Reply};
 use super::world::{Home, Tables};
-use super::{Act, Core, Gate, Wait, World, outcome};
+use super::{Act, Core, Gate, Sources, Wait, World, outcome};
 use crate::model::{Op, WordId, call, earlier_ops, fail, reach, within_steps};
 
 /// The value of a legal call, which must not have been refused.
@@ -36,8 +36,10 @@ pub(crate) struct Owner {
 impl Owner {
     /// An unbound executor with no task.
     pub fn new(world: &Arc<World>) -> Self {
-        let executor = must(Executor::with_capacity(Home(world.clone()), (), world.shape.awaits));
-        let core = Core { dispatcher: Dispatcher::new(executor), extra: None };
+        let (home, sources) = (Home(world.clone()), Sources::default());
+        let executor = must(Executor::with_capacity(home, sources, world.shape.awaits));
+        // A search drops states at any point, and only the drop of a clone leaves the tables alone.
+        let core = Core { dispatcher: Dispatcher::new(executor).clone(), extra: None };
         Self { core, books: Books::default(), gate: None, spurious_wakes: 0, obstacle: None }
     }
 
@@ -55,6 +57,14 @@ impl Owner {
 
     pub fn core(&self) -> &Core {
         &self.core
+    }
+
+    pub fn set_keep_alive(&mut self, keep_alive: bool) {
+        self.core.set_keep_alive(keep_alive);
+    }
+
+    pub fn sources(&mut self) -> &mut Sources {
+        self.core.source_mut()
     }
 
     /// The gate that was registered last.
@@ -200,6 +210,30 @@ impl Owner {
         let finish = || self.core.wait_finish(wait.handle);
         let outcome = must(call(format_args!("wait-finish {wait}"), finish, reply::of));
         self.books.retired(&self.world(), wait.handle, outcome);
+    }
+
+    pub fn cancel(&mut self, task: TaskId) -> Result<(), Error> {
+        let has_its_turn = self.core.pending_action().is_some_and(|action| action.task == task);
+        self.attempt(format_args!("cancel {}", task.text()), |core| core.cancel(task))?;
+        if !has_its_turn {
+            self.books.cancelled(task);
+        }
+        Ok(())
+    }
+
+    pub fn wait_abandon(&mut self, wait: Wait) -> Result<Option<Outcome>, Error> {
+        let abandon = |core: &mut Core| core.wait_abandon(wait.handle);
+        let outcome = self.attempt_unaudited(format_args!("wait-abandon {wait}"), abandon)?;
+        self.books.abandoned(&self.world(), wait.handle, outcome);
+        self.books.audit(&self.world(), &self.core);
+        Ok(outcome)
+    }
+
+    /// The value of a post that came after its wait was abandoned.
+    pub fn take_abandoned(&mut self) -> Option<u64> {
+        let (wait, value) = self.core.take_abandoned()?;
+        self.books.retired(&self.world(), wait, Outcome::Completed(value));
+        Some(value)
     }
 
     pub fn poll(&mut self) {

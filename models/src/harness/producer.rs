@@ -107,6 +107,16 @@ impl World {
         call(format_args!("request {gate}"), request, |heard| reply::request(*heard).into())
     }
 
+    pub fn stop(&self, gate: Gate) -> Request {
+        let stop = || {
+            let ringer = Ringer { world: self, gate, rings: Cell::new(0) };
+            let heard = ringer.notifier().stop();
+            ringer.judge(Some(heard));
+            heard
+        };
+        call(format_args!("stop {gate}"), stop, |heard| reply::request(*heard).into())
+    }
+
     /// Whether the producer was admitted.
     pub fn pin(&self, gate: Gate) -> bool {
         let pin = || self.registry.pin(gate.handle).is_ok();

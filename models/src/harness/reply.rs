@@ -160,6 +160,13 @@ impl Reply for Outcome {
     }
 }
 
+/// What `wait_abandon` found.
+impl Reply for Option<Outcome> {
+    fn text(&self) -> String {
+        self.map_or_else(|| "completion-pending".into(), |outcome| outcome.text())
+    }
+}
+
 impl Reply for WaitClose {
     fn text(&self) -> String {
         match self {

@@ -1,6 +1,7 @@
 //! The two ways to run an owner to its end: call by call, or by the core's own dispatcher.
 
 use std::cell::Cell;
+use std::time::Duration;
 
 use corogate_core::backend::{Progress, SystemError};
 use corogate_core::{
@@ -12,7 +13,7 @@ use super::books::Books;
 use super::property::{DESTROY_ONCE, NO_FALSE_REFUSAL};
 use super::reply::{self, Reply};
 use super::world::Home;
-use super::{Gate, Owner, World, must, outcome};
+use super::{Gate, Owner, Sources, World, must, outcome};
 use crate::model::{
     Block, Script, WordId, block_on, call, choose, earlier_ops, fail, only_reads, reach,
 };
@@ -28,8 +29,8 @@ impl Owner {
     pub fn step(&mut self) -> bool {
         match (self.core.pending_action(), self.core.phase()) {
             (Some(action), _) => self.act(action),
+            (_, Phase::Running) if self.must_tear_down() => self.begin_teardown(),
             (_, Phase::Running) if self.core.ready_tasks().next().is_some() => _ = self.next(),
-            (_, Phase::Running) if self.core.task_count() == 0 => self.begin_teardown(),
             (_, Phase::Running) => _ = self.prepare_sleep(),
             (_, Phase::Asleep) => {
                 self.block();
@@ -43,6 +44,11 @@ impl Owner {
             _ => {}
         }
         self.core.phase() == Phase::Unbound
+    }
+
+    /// Whether a dispatcher that is between tasks would end the run now.
+    pub fn must_tear_down(&self) -> bool {
+        self.core.is_stopping() || self.core.task_count() == 0 && !self.core.keeps_alive()
     }
 
     /// For a setup: steps until `is_there`.
@@ -93,8 +99,18 @@ impl Owner {
     /// Blocks on the doorbell.
     pub fn block(&mut self) {
         let (world, spurious_wakes) = (self.world(), Cell::new(self.spurious_wakes));
-        let _ = call("block", || Platform::new(&world, &spurious_wakes).wait(), |_| "".into());
-        self.spurious_wakes = spurious_wakes.get();
+        let platform = Platform::new(&world, &spurious_wakes);
+        let timeout = self.core.timeout().filter(|_| self.core.phase() == Phase::Asleep);
+        let wait = || timeout.map_or_else(|| platform.wait(), |timeout| platform.wait_for(timeout));
+        let _ = call("block", wait, |_| "".into());
+        self.after_platform(&platform);
+    }
+
+    fn after_platform(&mut self, platform: &Platform<'_>) {
+        self.spurious_wakes = platform.spurious_wakes.get();
+        if platform.timed_out.get() {
+            self.sources().timers.elapse();
+        }
     }
 
     /// Tries the confirm of the close that has begun, and returns whether it went through.
@@ -137,6 +153,8 @@ impl Owner {
     /// Retires the waits that a close left, and frees the tables if they are of that kind.
     pub fn leave(&mut self) {
         self.books.audit_end();
+        while self.take_abandoned().is_some() {}
+        self.books.audit_abandoned();
         while let Some(wait) = self.books.first_wait() {
             self.wait_finish(wait);
         }
@@ -172,6 +190,21 @@ impl Owner {
         Script::new().until(step).then(Self::leave)
     }
 
+    /// Runs the dispatcher until it has stopped. `host` has a turn before each step.
+    pub fn dispatched_to_a_stop(host: impl Fn(&mut Self) + Send + Sync + 'static) -> Script<Self> {
+        let step = move |owner: &mut Self| {
+            host(owner);
+            match owner.dispatch() {
+                Status::Done(Exit::Stopped) => true,
+                Status::Done(exit) => {
+                    fail(NO_FALSE_REFUSAL, format_args!("the run ends as {exit:?}"))
+                }
+                _ => false,
+            }
+        };
+        Script::new().until(step).then(Self::leave)
+    }
+
     /// One step of the dispatcher, on a fresh stack.
     pub fn dispatch(&mut self) -> Status {
         let (world, spurious_wakes) = (self.world(), Cell::new(self.spurious_wakes));
@@ -181,7 +214,10 @@ impl Owner {
         let label = action.map_or_else(|| describe(phase).into(), |action| action.text());
         let step = || self.core.dispatcher.run_for(1, &mut frames, &platform);
         let status = call(format_args!("dispatch ({label})"), step, |_| "".into());
-        self.spurious_wakes = spurious_wakes.get();
+        self.after_platform(&platform);
+        for (task, root) in std::mem::take(&mut self.sources().spawned) {
+            self.books.spawned(task, root, Vec::new());
+        }
 
         self.books.audit(&world, &self.core);
         match self.core.phase() {
@@ -220,11 +256,12 @@ struct Platform<'a> {
     world: &'a World,
     spurious_wakes: &'a Cell<u8>,
     paused: Cell<bool>,
+    timed_out: Cell<bool>,
 }
 
 impl<'a> Platform<'a> {
     fn new(world: &'a World, spurious_wakes: &'a Cell<u8>) -> Self {
-        Self { world, spurious_wakes, paused: Cell::new(false) }
+        Self { world, spurious_wakes, paused: Cell::new(false), timed_out: Cell::new(false) }
     }
 }
 
@@ -240,6 +277,18 @@ impl Backend for Platform<'_> {
             return Ok(Progress::Now);
         }
         self.world.conduct.wait(&|| self.world.backend.wait())
+    }
+
+    /// The deadline passes during the block, unless something else ends that first.
+    fn wait_for(&self, timeout: Duration) -> Result<Progress, SystemError> {
+        let progress = self.world.conduct.wait_for(self.world, timeout);
+        if self.spurious_wakes.get() > 0 && choose("to wake before the deadline", 2) == 1 {
+            self.spurious_wakes.set(self.spurious_wakes.get() - 1);
+        } else {
+            reach(outcome::TIMED_OUT);
+            self.timed_out.set(true);
+        }
+        progress
     }
 
     fn join(&self) -> Progress {
@@ -272,18 +321,18 @@ impl Frames<'_> {
     }
 }
 
-impl Adapter<Home> for Frames<'_> {
+impl Adapter<Home, Sources> for Frames<'_> {
     fn is_done(&mut self, frame: Frame) -> bool {
         let action = self.action(frame, &[ActionKind::CheckResume, ActionKind::CheckDestroy]);
         self.books.is_done(action)
     }
 
-    fn resume(&mut self, frame: Frame, context: &mut Context<'_, Home>) -> Resumed {
+    fn resume(&mut self, frame: Frame, context: &mut Context<'_, Home, Sources>) -> Resumed {
         let action = self.action(frame, &[ActionKind::Resume]);
         self.books.resume(self.world, action, |wait| context.wait_finish(wait))
     }
 
-    fn destroy(&mut self, frame: Frame, _: &mut Context<'_, Home>) {
+    fn destroy(&mut self, frame: Frame, _: &mut Context<'_, Home, Sources>) {
         use ActionKind::{CancelDestroy, Destroy, PanicDestroy};
         let action = self.action(frame, &[Destroy, PanicDestroy, CancelDestroy]);
         self.books.destroy(action);

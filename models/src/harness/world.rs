@@ -128,7 +128,7 @@ impl fmt::Display for Wait {
 pub(crate) struct World {
     pub registry: Registry<Tables>,
     pub inbox: Inbox<Tables>,
-    pub(super) backend: Arc<dyn Backend + Send + Sync>,
+    pub backend: Arc<dyn Backend + Send + Sync>,
     pub(super) conduct: Box<dyn Conduct>,
     pub(super) gates: GateChecks,
     pub(super) waits: WaitChecks,
@@ -156,7 +156,8 @@ impl World {
         let inbox = super::must(Inbox::with_capacity(shape.tasks, shape.waits));
         let tables = Layout::of(builder);
         forbid_wrapping(&tables, ["gate", "admission", "registry.free"], registry.generations());
-        forbid_wrapping(&tables, ["wait", "wake"], inbox.generations());
+        forbid_wrapping(&tables, ["wait"], inbox.generations());
+        forbid_wrapping(&tables, ["wake"], inbox.wake_generations());
         let backend = backend();
         let all = Layout::of(builder);
 
@@ -253,6 +254,7 @@ fn forbid_sleeping_on_work(builder: &Builder, gates: &GateChecks, waits: &WaitCh
         let reason = match waits.undelivered(ghost) {
             Some(life) => format!("the notify of w{life} has finished"),
             None if gates.is_requested(ghost) => "a request is published".to_owned(),
+            None if gates.is_stopped(ghost) => "a stop has finished".to_owned(),
             None if may => return Ok(()),
             None => "every producer has finished".to_owned(),
         };

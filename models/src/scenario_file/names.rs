@@ -24,7 +24,9 @@ pub(super) fn handles(statement: &Statement) -> Vec<(Kind, HandleRef)> {
     use ProducerCall as P;
     let Command::Call(call) = statement.command else { return Vec::new() };
     match call {
-        Call::Producer(P::Request(gate) | P::Pin(gate) | P::Unpin(gate) | P::Observe(gate))
+        Call::Producer(
+            P::Request(gate) | P::Pin(gate) | P::Unpin(gate) | P::Observe(gate) | P::Stop(gate),
+        )
         | Call::Gate(_, gate) => vec![(Kind::Executor, gate)],
         Call::Producer(P::Post(wait, _)) | Call::Wait(_, wait) => vec![(Kind::Wait, wait)],
         Call::Producer(P::Notify(wait, gate, _)) => {

@@ -83,18 +83,19 @@ impl Clause {
 
     /// Whether `line` is a `run` or `run-ready` that may make this call.
     fn is_made_by(&self, line: Command, program: &Program) -> bool {
-        use PlainOp::{BeginClose, CanRelease, Next, Poll, Register, WaitOpen};
+        use PlainOp::{BeginShutdown, BeginTeardown, ConfirmClose, ConfirmTerminal};
+        use PlainOp::{FinishShutdown, Next, NextCancel, PrepareSleep, Wake};
         if !matches!(line, Command::Run | Command::RunReady) {
             return false;
         }
         match self.command {
             Command::Call(Call::Plain(Next)) => true,
-            Command::Call(Call::Plain(Register | CanRelease | WaitOpen | Poll | BeginClose)) => {
-                false
-            }
-            Command::Call(Call::Plain(_)) | Command::Block | Command::Join(None) => {
-                line == Command::Run
-            }
+            Command::Call(Call::Plain(PrepareSleep | Wake | BeginTeardown | ConfirmClose))
+            | Command::Call(Call::Plain(
+                ConfirmTerminal | BeginShutdown | NextCancel | FinishShutdown,
+            ))
+            | Command::Block
+            | Command::Join(None) => line == Command::Run,
             Command::Call(Call::Checked(action, _) | Call::Destroyed(action)) => {
                 action.nth.is_none()
             }

@@ -1,12 +1,14 @@
-//! A wake that has claimed its slot outlives its task, and must not reach the slot's next one.
+//! A wake that has claimed its slot outlives its task. It must neither keep the slot from the next
+//! task, nor reach that task, nor swallow that task's own wake.
 
+use corogate_core::atomics::{Atomic, Ordering::Relaxed};
 use corogate_core::{ActionKind, Post};
 
 use super::{Scenario, Sizes};
 use crate::harness::{Act, Owner, Shape, Stage, World, property::*};
-use crate::model::{Script, Word, call, fail, reach};
+use crate::model::{Script, Word, call, choose, fail, reach};
 
-const HELD: &str = "a wake in flight held the slot";
+const IN_FLIGHT: &str = "a wake got in before the task ended";
 const TOO_LATE: &str = "a wake found the task ended";
 const STALE: &str = "a wake found the slot reused";
 
@@ -14,51 +16,60 @@ pub(super) fn scenario() -> Scenario {
     Scenario::new(
         "wake-vs-end",
         "Producers wake a task while it ends, and a new task takes its slot and suspends.",
-        &[STALE_IS_HARMLESS, NO_FALSE_REFUSAL],
-        Sizes { unfused: [2, 4, 6], fused: [0; 3], loom: [1, 2, 2] },
+        &[STALE_IS_HARMLESS, NO_FALSE_REFUSAL, NO_LOST_WAKE],
+        Sizes { unfused: [2, 3, 4], fused: [0; 3], loom: [1, 2, 2] },
         build,
     )
 }
 
 fn build(stage: &Stage<'_>) {
-    let world = World::new(stage, Shape { tasks: 2, ..Shape::SMALLEST });
-    let for_ever = Act::SuspendUntil(Word::new("work", 0, &[], 32, 0), 1);
-    let (mut owner, _) = Owner::bound(&world);
-    owner.spawn([for_ever.clone()]);
+    let world = World::new(stage, Shape::SMALLEST);
+    let work = Word::new("work", 0, &[], 32, 0);
+    let (mut owner, gate) = Owner::bound(&world);
+    owner.set_keep_alive(true);
     let task = owner.spawn([]);
-    let waker = owner.wake_handle(task);
+    let old_waker = owner.wake_handle(task);
     owner.run_until(|owner| owner.is_at(ActionKind::Destroy));
 
     let reuse_the_slot = move |owner: &mut Owner| {
-        owner.poll();
-        let Ok(task) = owner.try_spawn([for_ever.clone()]) else {
-            reach(HELD);
-            return false;
-        };
+        owner.set_keep_alive(false);
+        let task = owner.spawn([Act::SuspendUntil(work, 1)]);
         owner.wake_handle(task);
-        true
+    };
+    let expect_no_wake = |owner: &mut Owner| {
+        owner.park_all();
+        owner.poll();
+        if owner.core().ready_tasks().next().is_some() {
+            fail(STALE_IS_HARMLESS, "a wake of a task that has ended readies a later one");
+        }
+    };
+    // The owner plays the new task's producer, which keeps the search small.
+    let wake_the_new_task = move |owner: &mut Owner| {
+        let task = owner.core().tasks().next().expect("it has not ended");
+        call("add work", || work.store("work.add", 1, Relaxed), |()| "".into());
+        if owner.world().wake(owner.wake_handle(task), gate) != Post::Posted {
+            fail(STALE_IS_HARMLESS, "a wake of a task that has ended stands for a later task's");
+        }
     };
     let script = Script::new()
         .then(|owner: &mut Owner| _ = owner.step())
-        .until(move |owner| owner.once_producers_left(&reuse_the_slot))
-        .then(Owner::park_all)
-        .then(|owner| {
-            owner.poll();
-            if owner.core().ready_tasks().next().is_some() {
-                fail(STALE_IS_HARMLESS, "a wake of a task that has ended readies a later one");
+        .then(reuse_the_slot)
+        .then(expect_no_wake)
+        .then(move |owner| {
+            if choose("to wake the new task", 2) == 1 {
+                wake_the_new_task(owner);
+            } else {
+                owner.begin_teardown();
             }
-        })
-        .then(Owner::begin_teardown);
-    let producer = Script::new().then(move |()| {
-        let wake = || world.inbox.wake(waker);
-        match call("post-wake t2", wake, |heard| format!("{heard:?}").to_lowercase()) {
-            Post::Closed => reach(TOO_LATE),
-            Post::Stale => reach(STALE),
-            _ => {}
-        }
+        });
+    let producer = Script::new().then(move |()| match world.wake(old_waker, gate) {
+        Post::Posted => reach(IN_FLIGHT),
+        Post::Closed => reach(TOO_LATE),
+        Post::Stale => reach(STALE),
+        _ => {}
     });
 
     stage.builder.thread("owner", script.and(Owner::to_the_end()).start(owner));
     stage.add_producers(&producer, |_| ());
-    stage.must_reach(&[HELD, TOO_LATE, STALE]);
+    stage.must_reach(&[IN_FLIGHT, TOO_LATE, STALE]);
 }

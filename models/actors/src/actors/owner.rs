@@ -187,6 +187,7 @@ impl Owner {
                 context.send(Who::Platform, Message::Ended(wait, reply));
                 then(WaitOp::Retire)
             }
+            (WaitOp::Abandon, _) => unreachable!("this owner retires each wait"),
             (WaitOp::Retire, _) => {
                 self.open_waits.remove(wait.number);
                 match self.stage {

@@ -22,13 +22,13 @@ const ROWS: usize = VERBS.len() + ANSWERS.len();
 /// Stands for any result that is just names.
 const NAME: &str = "NAME";
 
-/// Every result that a call can give. A won notify counts under its request's word.
+/// Every result that a call can give between whole calls. A won notify counts under its request's word.
 fn results(call: &str) -> &'static str {
     match call {
         "checked" | "resumed" => "",
         "register" | "wait-open" | "spawn" | "waker" => "NAME,refused",
-        "request" => "published,idle-wake,coalesced,closed,stale,invalid",
-        "observe" | "can-release" => "true,false",
+        "request" | "stop" => "published,idle-wake,coalesced,closed,stale,invalid",
+        "observe" | "can-release" | "is-stopping" => "true,false",
         "acknowledge" | "leave-idle" => "cleared,unchanged,refused",
         "post" | "post-wake" => "posted,duplicate,closed,stale,invalid",
         "notify" | "notify-wake" => {
@@ -37,22 +37,25 @@ fn results(call: &str) -> &'static str {
         }
         "wait-close" => "started,completion-pending,already-closing,already-quiesced,refused",
         "wait-quiesce" => "cancel-won,completion-won,refused",
-        "wait-take" => "completed,cancelled,refused",
+        "wait-take" | "wait-abandon" => "completed,cancelled,refused",
         "wait-outcome" => "completed,cancelled,none",
+        "take-abandoned" => "none",
+        "timeout" => "none,later,now",
+        "keep-alive" | "end-keep-alive" | "stop-run" | "elapse" => "ok",
         "prepare-sleep" => "sleep,awake,refused",
-        "next" => "check-resume,idle,refused",
+        "next" => "check-resume,cancel-destroy,idle,refused",
         "next-cancel" => "cancel-destroy,idle,refused",
         "checked done" => "destroy,refused",
-        "checked not-done" => "resume,refused",
-        "resumed yield" => "yield,refused",
-        "resumed await" => "check-resume,refused",
-        "resumed park" | "resumed suspend" => "park,refused",
+        "checked not-done" => "resume,cancel-destroy,refused",
+        "resumed yield" => "yield,cancel-destroy,refused",
+        "resumed await" => "check-resume,cancel-destroy,refused",
+        "resumed park" | "resumed suspend" => "park,cancel-destroy,refused",
         "resumed return" | "resumed panic" => "check-destroy,refused",
         "destroyed" => {
             "check-resume,panic-destroy,cancel-destroy,complete,panic-complete,cancel-complete,\
              terminal-close,refused"
         }
-        "confirm-terminal" => "complete,panic-complete,refused",
+        "confirm-terminal" => "complete,panic-complete,cancel-complete,refused",
         _ => "ok,refused",
     }
 }

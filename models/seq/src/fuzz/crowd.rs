@@ -9,7 +9,7 @@ use corogate_spec::{ActionKind, Phase, Spec, Wait};
 use super::choose::Dice;
 use crate::lang::{
     ActionRef, Call, GateOp, HandleRef, How, Kind, Name, PlainOp, ProducerCall, Reply, Settings,
-    WaitOp, WordBits,
+    WaitOp, Word, WordBits,
 };
 use crate::play::SpecSide;
 
@@ -127,6 +127,11 @@ impl Crowd<'_> {
         if self.dice.one_in(2) {
             self.post_each(gate, handles);
         }
+        if self.dice.one_in(4) {
+            for number in 1..=self.size {
+                self.call(Call::Cancel(Kind::Task.name(number)));
+            }
+        }
         self.close(gate);
         self.retire_waits();
         self.plain(PlainOp::CanRelease);
@@ -221,9 +226,14 @@ impl Crowd<'_> {
         let names = (1..=self.side.names().count(Kind::Wait)).map(|it| Kind::Wait.name(it));
         let mut waits: Vec<_> = names.map(HandleRef::Named).collect();
         self.reorder(&mut waits);
+        let abandons = self.dice.one_in(4);
         for wait in waits {
             let live = self.side.handle(wait).ok().and_then(|handle| self.spec().wait(handle));
             let Some(&Wait { consumed, .. }) = live else { continue };
+            if abandons {
+                self.call(Call::Wait(WaitOp::Abandon, wait));
+                continue;
+            }
             let reads = if consumed { WaitOp::Outcome } else { WaitOp::Take };
             for op in [WaitOp::Close, WaitOp::Quiesce, reads, WaitOp::Retire] {
                 self.call(Call::Wait(op, wait));
@@ -256,7 +266,8 @@ impl Crowd<'_> {
     }
 
     fn end_each_ready_task(&mut self, how: How) {
-        while self.next_resume().is_some() {
+        while self.spec().phase() == Phase::Awake && self.plain(PlainOp::Next) != Word::Idle.into()
+        {
             while let Some(action) = self.until_resume() {
                 self.call(Call::Resumed(action, how));
             }

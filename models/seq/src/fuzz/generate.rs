@@ -134,6 +134,11 @@ impl Chooser<'_, '_> {
                 let verb = self.dice.pick(&[Notify, Post, NotifyWake, PostWake, Waker, Request]);
                 self.call(verb)
             }
+            _ if self.dice.one_in(3) => {
+                let verb =
+                    self.dice.pick(&[Verb::Cancel, Verb::Timer, Verb::Plain(PlainOp::Elapse)]);
+                self.call(verb)
+            }
             _ => {
                 let verb = self.dice.pick(&[Waker, WakeTask, Observe, Pin, Verb::Spawn]);
                 self.call(verb)
@@ -151,7 +156,9 @@ impl Chooser<'_, '_> {
         };
         let wait = spec.wait(handle)?;
         let op = match wait.life {
-            _ if self.dice.one_in(8) => self.dice.pick(&[WaitOp::Outcome, WaitOp::Take]),
+            _ if self.dice.one_in(8) => {
+                self.dice.pick(&[WaitOp::Outcome, WaitOp::Take, WaitOp::Abandon])
+            }
             Life::Active if wait.progress == Progress::Unposted && self.dice.one_in(2) => {
                 return Some(Call::Producer(ProducerCall::Post(name, self.dice.value())));
             }
@@ -177,13 +184,18 @@ impl Chooser<'_, '_> {
             Phase::Awake if self.dice.one_in(16) => {
                 self.dice.pick(&[Poll, BeginClose, BeginTeardown])
             }
+            Phase::Awake if spec.is_stopping() && self.dice.one_in(2) => BeginTeardown,
+            Phase::Awake if no_task && spec.keeps_alive() && self.dice.one_in(2) => {
+                self.dice.pick(&[PrepareSleep, EndKeepAlive])
+            }
             Phase::Awake if no_task || self.dice.one_in(8) => return self.call(Verb::Spawn),
             Phase::Awake if none_ready => {
                 self.dice.pick(&[PrepareSleep, Next, PrepareSleep, BeginTeardown])
             }
             Phase::Awake => Next,
             Phase::Asleep if self.dice.one_in(2) => {
-                let verb = self.dice.pick(&[Verb::Notify, Verb::NotifyWake]);
+                let verb =
+                    self.dice.pick(&[Verb::Notify, Verb::NotifyWake, Verb::Notify, Verb::Stop]);
                 return self.call(verb);
             }
             Phase::Asleep => Wake,

@@ -86,6 +86,8 @@ pub enum How {
 pub enum ProducerCall {
     /// `request E`
     Request(HandleRef),
+    /// `stop E`
+    Stop(HandleRef),
     /// `pin E`
     Pin(HandleRef),
     /// `unpin E`
@@ -136,6 +138,8 @@ pub enum WaitOp {
     Retire,
     /// `wait-outcome`
     Outcome,
+    /// `wait-abandon`
+    Abandon,
 }
 
 /// One of the owner's calls that takes nothing.
@@ -169,6 +173,20 @@ pub enum PlainOp {
     NextCancel,
     /// `finish-shutdown`
     FinishShutdown,
+    /// `take-abandoned`
+    TakeAbandoned,
+    /// `keep-alive`
+    KeepAlive,
+    /// `end-keep-alive`
+    EndKeepAlive,
+    /// `stop-run`
+    StopRun,
+    /// `is-stopping`
+    IsStopping,
+    /// `elapse`
+    Elapse,
+    /// `timeout`
+    Timeout,
 }
 
 /// One call with its arguments.
@@ -188,6 +206,10 @@ pub enum Call {
     Waker(Name),
     /// `wake-task T`
     WakeTask(Name),
+    /// `cancel T`
+    Cancel(Name),
+    /// `timer T`
+    Timer(Name),
     /// `checked F done` or `checked F not-done`
     Checked(ActionRef, bool),
     /// `resumed F HOW`
@@ -216,10 +238,13 @@ impl Call {
             }
             Self::Producer(P::Request(handle) | P::Pin(handle) | P::Unpin(handle))
             | Self::Producer(P::Observe(handle) | P::Post(handle, _) | P::PostWake(handle))
+            | Self::Producer(P::Stop(handle))
             | Self::Gate(_, handle)
             | Self::Wait(_, handle) => [handle.name_mut(), None],
             Self::Spawn(at) => [at.as_mut(), None],
-            Self::Waker(task) | Self::WakeTask(task) => [Some(task), None],
+            Self::Waker(task) | Self::WakeTask(task) | Self::Cancel(task) | Self::Timer(task) => {
+                [Some(task), None]
+            }
             Self::Resumed(action, How::Await(at)) => [Some(&mut action.frame), at.as_mut()],
             Self::Resumed(action, How::Park(wait)) => [Some(&mut action.frame), wait.name_mut()],
             Self::Checked(action, _) | Self::Resumed(action, _) | Self::Destroyed(action) => {
@@ -305,11 +330,13 @@ impl fmt::Display for Call {
             }
             Self::Producer(P::NotifyWake(waker, executor)) => write!(f, " {waker} {executor}"),
             Self::Producer(P::Request(handle) | P::Pin(handle) | P::Unpin(handle))
-            | Self::Producer(P::Observe(handle) | P::PostWake(handle))
+            | Self::Producer(P::Observe(handle) | P::PostWake(handle) | P::Stop(handle))
             | Self::Gate(_, handle)
             | Self::Wait(_, handle) => write!(f, " {handle}"),
             Self::Spawn(at) => At(at).fmt(f),
-            Self::Waker(task) | Self::WakeTask(task) => write!(f, " {task}"),
+            Self::Waker(task) | Self::WakeTask(task) | Self::Cancel(task) | Self::Timer(task) => {
+                write!(f, " {task}")
+            }
             Self::Checked(action, true) => write!(f, " {action} done"),
             Self::Checked(action, false) => write!(f, " {action} not-done"),
             Self::Resumed(action, how) => write!(f, " {action} {how}"),

@@ -86,6 +86,7 @@ impl Arguments<'_, '_> {
             Verb::Gate(op) => Call::Gate(op, self.handle(Executor)?),
             Verb::Wait(op) => Call::Wait(op, self.handle(Wait)?),
             Verb::Request => Call::Producer(P::Request(self.handle(Executor)?)),
+            Verb::Stop => Call::Producer(P::Stop(self.handle(Executor)?)),
             Verb::Pin => Call::Producer(P::Pin(self.handle(Executor)?)),
             Verb::Unpin => Call::Producer(P::Unpin(self.handle(Executor)?)),
             Verb::Observe => Call::Producer(P::Observe(self.handle(Executor)?)),
@@ -100,6 +101,8 @@ impl Arguments<'_, '_> {
             Verb::Spawn => Call::Spawn(self.at()?),
             Verb::Waker => Call::Waker(self.name(Task)?),
             Verb::WakeTask => Call::WakeTask(self.name(Task)?),
+            Verb::Cancel => Call::Cancel(self.name(Task)?),
+            Verb::Timer => Call::Timer(self.name(Task)?),
             Verb::Checked => {
                 let flags = [("done", true), ("not-done", false)];
                 let action = self.mark().action()?;

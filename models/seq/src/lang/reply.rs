@@ -30,7 +30,7 @@ words! {
     CheckResume "check-resume" Resume "resume" CheckDestroy "check-destroy" Destroy "destroy"
     PanicDestroy "panic-destroy" CancelDestroy "cancel-destroy"
     Complete "complete" PanicComplete "panic-complete" CancelComplete "cancel-complete"
-    TerminalClose "terminal-close"
+    TerminalClose "terminal-close" Now "now" Later "later"
 }
 
 /// What a call gave.

@@ -15,17 +15,17 @@ impl Call {
         use Word::*;
         let (task, frame) = (Kind::Task.name(1), Kind::Frame.name(1));
         let words = |words: &[Word]| words.iter().copied().map(Reply::Word).collect::<Vec<_>>();
+        let cancel = Reply::About(CancelDestroy, frame);
         match *self {
-            Self::Producer(P::Request(_)) => words(&REQUEST),
+            Self::Producer(P::Request(_) | P::Stop(_)) => words(&REQUEST),
             Self::Producer(P::Post(..) | P::PostWake(_)) => {
                 [words(&[Posted]), words(&LOST_POST)].concat()
             }
             Self::Producer(P::Notify(..) | P::NotifyWake(..)) => {
                 [REQUEST.map(Reply::Notified).to_vec(), words(&LOST_POST)].concat()
             }
-            Self::Producer(P::Observe(_)) | Self::Plain(PlainOp::CanRelease) => {
-                words(&[True, False])
-            }
+            Self::Producer(P::Observe(_))
+            | Self::Plain(PlainOp::CanRelease | PlainOp::IsStopping) => words(&[True, False]),
             Self::Gate(GateOp::Acknowledge | GateOp::LeaveIdle, _) => words(&[Cleared, Unchanged]),
             Self::Wait(WaitOp::Close, _) => {
                 words(&[Started, CompletionPending, AlreadyClosing, AlreadyQuiesced])
@@ -35,23 +35,31 @@ impl Call {
             Self::Wait(WaitOp::Outcome, _) => {
                 vec![Reply::Completed(0), Cancelled.into(), None.into()]
             }
+            Self::Wait(WaitOp::Abandon, _) => {
+                vec![Reply::Completed(0), Cancelled.into(), CompletionPending.into()]
+            }
+            Self::Plain(PlainOp::TakeAbandoned) => vec![Reply::Completed(0), None.into()],
+            Self::Plain(PlainOp::Timeout) => words(&[None, Later, Now]),
             Self::Plain(PlainOp::Register) => vec![Reply::Name(Kind::Executor.name(1))],
             Self::Plain(PlainOp::WaitOpen) => vec![Reply::Name(Kind::Wait.name(1))],
             Self::Plain(PlainOp::PrepareSleep) => words(&[Sleep, Awake]),
-            Self::Plain(PlainOp::Next) => vec![Reply::About(CheckResume, frame), Idle.into()],
+            Self::Plain(PlainOp::Next) => {
+                vec![Reply::About(CheckResume, frame), cancel, Idle.into()]
+            }
             Self::Plain(PlainOp::NextCancel) => {
                 vec![Reply::About(CancelDestroy, frame), Idle.into()]
             }
             Self::Plain(PlainOp::ConfirmTerminal) => {
-                vec![Reply::About(Complete, task), Reply::Panicked(task, 0)]
+                let cancelled = Reply::About(CancelComplete, task);
+                vec![Reply::About(Complete, task), Reply::Panicked(task, 0), cancelled]
             }
             Self::Spawn(_) => vec![Reply::Spawned(task, frame)],
             Self::Waker(_) => vec![Reply::Name(Kind::Waker.name(1))],
             Self::Checked(_, true) => vec![Reply::About(Destroy, frame)],
-            Self::Checked(_, false) => vec![Reply::About(Resume, frame)],
-            Self::Resumed(_, How::Yield) => vec![Reply::About(Yield, task)],
-            Self::Resumed(_, How::Await(_)) => vec![Reply::About(CheckResume, frame)],
-            Self::Resumed(_, How::Park(_) | How::Suspend) => vec![Reply::About(Park, task)],
+            Self::Checked(_, false) => vec![Reply::About(Resume, frame), cancel],
+            Self::Resumed(_, How::Yield) => vec![Reply::About(Yield, task), cancel],
+            Self::Resumed(_, How::Await(_)) => vec![Reply::About(CheckResume, frame), cancel],
+            Self::Resumed(_, How::Park(_) | How::Suspend) => vec![Reply::About(Park, task), cancel],
             Self::Resumed(_, How::Return | How::Panic(_)) => {
                 vec![Reply::About(CheckDestroy, frame)]
             }
@@ -68,6 +76,8 @@ impl Call {
             | Self::Gate(..)
             | Self::Wait(WaitOp::Retire, _)
             | Self::Plain(_)
+            | Self::Cancel(_)
+            | Self::Timer(_)
             | Self::WakeTask(_) => words(&[Ok]),
         }
     }

@@ -9,6 +9,7 @@ pub(crate) enum Verb {
     Gate(GateOp),
     Wait(WaitOp),
     Request,
+    Stop,
     Pin,
     Unpin,
     Observe,
@@ -19,12 +20,14 @@ pub(crate) enum Verb {
     Spawn,
     Waker,
     WakeTask,
+    Cancel,
+    Timer,
     Checked,
     Resumed,
     Destroyed,
 }
 
-pub(crate) const VERBS: [(&str, Verb); 41] = [
+pub(crate) const VERBS: [(&str, Verb); 52] = [
     ("register", Verb::Plain(PlainOp::Register)),
     ("request", Verb::Request),
     ("pin", Verb::Pin),
@@ -66,6 +69,17 @@ pub(crate) const VERBS: [(&str, Verb); 41] = [
     ("begin-shutdown", Verb::Plain(PlainOp::BeginShutdown)),
     ("next-cancel", Verb::Plain(PlainOp::NextCancel)),
     ("finish-shutdown", Verb::Plain(PlainOp::FinishShutdown)),
+    ("stop", Verb::Stop),
+    ("stop-run", Verb::Plain(PlainOp::StopRun)),
+    ("is-stopping", Verb::Plain(PlainOp::IsStopping)),
+    ("keep-alive", Verb::Plain(PlainOp::KeepAlive)),
+    ("end-keep-alive", Verb::Plain(PlainOp::EndKeepAlive)),
+    ("cancel", Verb::Cancel),
+    ("wait-abandon", Verb::Wait(WaitOp::Abandon)),
+    ("take-abandoned", Verb::Plain(PlainOp::TakeAbandoned)),
+    ("timer", Verb::Timer),
+    ("elapse", Verb::Plain(PlainOp::Elapse)),
+    ("timeout", Verb::Plain(PlainOp::Timeout)),
 ];
 
 /// How many of [`VERBS`], from its start, concern the gate alone.
@@ -85,6 +99,9 @@ impl Verb {
             Call::Producer(ProducerCall::Notify(..)) => Self::Notify,
             Call::Producer(ProducerCall::PostWake(_)) => Self::PostWake,
             Call::Producer(ProducerCall::NotifyWake(..)) => Self::NotifyWake,
+            Call::Producer(ProducerCall::Stop(_)) => Self::Stop,
+            Call::Cancel(_) => Self::Cancel,
+            Call::Timer(_) => Self::Timer,
             Call::Spawn(_) => Self::Spawn,
             Call::Waker(_) => Self::Waker,
             Call::WakeTask(_) => Self::WakeTask,

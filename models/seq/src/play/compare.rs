@@ -7,6 +7,7 @@ use corogate_spec::{self as spec, Handle, Life, Wait};
 
 use super::core_calls::{self, Names};
 use super::spec_side::{self, SpecSide};
+use super::timers::Timers;
 use crate::lang::{HandleRef, Kind, Name, Word};
 
 /// The first thing that differs, in words.
@@ -35,7 +36,7 @@ fn same_list<T: PartialEq + Debug>(
 }
 
 pub(super) struct Sides<'a, H: Home> {
-    pub core: &'a Executor<H>,
+    pub core: &'a Executor<H, Timers>,
     pub names: &'a Names,
     pub side: &'a SpecSide,
 }
@@ -51,6 +52,8 @@ impl<H: Home> Sides<'_, H> {
         same("published as bound", core.home().inbox().is_bound(), spec.bound().is_some())?;
         same("tasks", core.task_count(), spec.tasks().len())?;
         same("parked tasks", core.parked_count(), spec.parked_count())?;
+        same("stopping", core.is_stopping(), spec.is_stopping())?;
+        same("safepoint", core.is_requested(), spec.is_requested())?;
         same("should yield", core.should_yield(), spec.should_yield())?;
         same(
             "outstanding action and its frame's address",
@@ -89,6 +92,8 @@ impl<H: Home> Sides<'_, H> {
         spec.gates().try_for_each(|(handle @ Handle { slot, generation }, gate)| {
             let (closed, quiesced) = (gate.life != Life::Active, gate.life == Life::Quiesced);
             let view = self.core.home().registry().inspect(ExecutorHandle { slot, generation });
+            let stopped = view.is_some_and(|it| it.stopped);
+            same(format_args!("stop of gate {slot}:{generation}"), stopped, gate.stopped && !closed)?;
             same(
                 format_args!("gate {slot}:{generation} (requested, idle armed, closed, quiesced, bound, pins)"),
                 view.map(|it| (it.requested, it.idle_armed, it.closed, it.quiesced, it.bound, it.pins)),

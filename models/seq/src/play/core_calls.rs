@@ -1,12 +1,15 @@
 //! Plays one call on the core, over any atomics and any storage.
 
+use std::time::Duration;
+
 use corogate_core::{
     Action, ActionKind, Ending, Error, Executor, ExecutorHandle, Frame, Home, Inbox, Outcome, Post,
-    Profile, Race, Registry, Request, Resumed, Sleep, Source, Step, TaskId, WaitClose, WaitHandle,
+    Profile, Race, Registry, Request, Resumed, Sleep, Step, TaskId, WaitClose, WaitHandle,
     WakeHandle,
 };
 
 use super::names::{NameTable, Unknown};
+use super::timers::{MayHaveTimers, Timers};
 use crate::lang::{
     ActionRef, Call, GateOp, HandleRef, How, Kind, PlainOp, ProducerCall, Reply, WaitOp, Word,
 };
@@ -31,6 +34,9 @@ pub fn producer_call<P: Profile>(
         ProducerCall::Request(gate) => {
             return Ok(Reply::Word(registry.request(names.executor(gate)?, ring).into()));
         }
+        ProducerCall::Stop(gate) => {
+            return Ok(Reply::Word(registry.stop(names.executor(gate)?, ring).into()));
+        }
         ProducerCall::Post(wait, value) => (inbox.post(names.wait(wait)?, value), None),
         ProducerCall::PostWake(waker) => (inbox.wake(names.waker(waker)?), None),
         ProducerCall::Notify(wait, gate, value) => {
@@ -49,7 +55,7 @@ pub fn producer_call<P: Profile>(
 }
 
 /// Makes any call as the owner, and names what it creates. A request made here rings no doorbell.
-pub fn owner_call<H: Home, S: Source>(
+pub fn owner_call<H: Home, S: MayHaveTimers>(
     executor: &mut Executor<H, S>,
     names: &mut Names,
     call: &Call,
@@ -60,12 +66,12 @@ pub fn owner_call<H: Home, S: Source>(
 /// A result, or the typed error that the language calls `refused`.
 type Answer = Result<Reply, Error>;
 
-struct Owner<'a, H: Home, S: Source> {
+struct Owner<'a, H: Home, S: MayHaveTimers> {
     executor: &'a mut Executor<H, S>,
     names: &'a mut Names,
 }
 
-impl<H: Home, S: Source> Owner<'_, H, S> {
+impl<H: Home, S: MayHaveTimers> Owner<'_, H, S> {
     fn call(&mut self, call: &Call) -> Result<Answer, Unknown> {
         let Self { executor, names } = self;
         Ok(match *call {
@@ -86,6 +92,13 @@ impl<H: Home, S: Source> Owner<'_, H, S> {
                 waker.map(|new| names.named(Kind::Waker, new.slot, new.generation))
             }
             Call::WakeTask(task) => executor.wake_task(names.task(task)?).map(ok),
+            Call::Cancel(task) => executor.cancel(names.task(task)?).map(ok),
+            Call::Timer(task) => {
+                let task = names.task(task)?;
+                let is_live = executor.frames(task).next().is_some();
+                let timers = executor.source_mut().timers().filter(|_| is_live);
+                Ok(timers.map(|timers| timers.set(task)).map_or(Reply::REFUSED, ok))
+            }
             Call::Checked(action, done) => executor
                 .checked(names.answered(action)?, done)
                 .map(|next| names.step(Step::Act(next))),
@@ -124,6 +137,22 @@ impl<H: Home, S: Source> Owner<'_, H, S> {
             PlainOp::BeginShutdown => executor.begin_shutdown().map(ok),
             PlainOp::NextCancel => executor.next_cancel().map(|action| names.started(action)),
             PlainOp::FinishShutdown => executor.finish_shutdown().map(ok),
+            PlainOp::TakeAbandoned => {
+                Ok(outcome(executor.take_abandoned().map(|(_, value)| Outcome::Completed(value))))
+            }
+            PlainOp::KeepAlive | PlainOp::EndKeepAlive => {
+                executor.set_keep_alive(op == PlainOp::KeepAlive);
+                Ok(Word::Ok.into())
+            }
+            PlainOp::StopRun => {
+                executor.stop();
+                Ok(Word::Ok.into())
+            }
+            PlainOp::IsStopping => Ok(executor.is_stopping().into()),
+            PlainOp::Elapse => {
+                Ok(executor.source_mut().timers().map(Timers::elapse).map_or(Reply::REFUSED, ok))
+            }
+            PlainOp::Timeout => Ok(Word::from(executor.timeout()).into()),
         }
     }
 
@@ -151,6 +180,10 @@ impl<H: Home, S: Source> Owner<'_, H, S> {
             }),
             WaitOp::Take => outcome(Some(self.executor.wait_take(wait)?)),
             WaitOp::Outcome => outcome(self.executor.wait_outcome(wait)),
+            WaitOp::Abandon => match self.executor.wait_abandon(wait)? {
+                None => Word::CompletionPending.into(),
+                known => outcome(known),
+            },
             WaitOp::Retire => self.executor.wait_retire(wait).map(ok)?,
         })
     }
@@ -236,6 +269,16 @@ pub(super) fn outcome(outcome: Option<Outcome>) -> Reply {
         Outcome::Completed(value) => Reply::Completed(value),
         Outcome::Cancelled => Word::Cancelled.into(),
     })
+}
+
+impl From<Option<Duration>> for Word {
+    fn from(timeout: Option<Duration>) -> Self {
+        match timeout {
+            None => Self::None,
+            Some(Duration::ZERO) => Self::Now,
+            Some(_) => Self::Later,
+        }
+    }
 }
 
 same_words!(Request: Published, IdleWake, Coalesced, Closed, Stale, Invalid);

@@ -10,6 +10,7 @@ use super::compare::{Compared, Sides};
 use super::core_calls::{Names, owner_call, producer_call};
 use super::names::Unknown;
 use super::spec_side::SpecSide;
+use super::timers::Timers;
 use super::watched::{self, Watched};
 use crate::lang::{Call, Reply, Settings, Word, WordBits};
 
@@ -54,7 +55,8 @@ impl CoreSide {
             ..*settings
         };
         let home = (Rc::new(registry), Rc::new(inbox));
-        let executor = Executor::with_capacity(home, (), settings.awaits as usize).expect(FITS);
+        let executor =
+            Executor::with_capacity(home, Timers::default(), settings.awaits as usize).expect(FITS);
         let machine = Parts::<A> { executor, names: Names::default(), saved: None, misrang: false };
         Self { machine: Box::new(machine), settings, wrapper: None }
     }
@@ -121,9 +123,9 @@ pub(super) trait Machine {
 type Shared<A> = (Rc<Registry<Heap<Watched<A>>>>, Rc<Inbox<Heap<Watched<A>>>>);
 
 struct Parts<A: Atomics> {
-    executor: Executor<Shared<A>>,
+    executor: Executor<Shared<A>, Timers>,
     names: Names,
-    saved: Option<Executor<Shared<A>>>,
+    saved: Option<Executor<Shared<A>, Timers>>,
     misrang: bool,
 }
 
@@ -150,8 +152,9 @@ impl<A: Atomics> Machine for Parts<A> {
     fn compare(&mut self, side: &SpecSide, reply: Reply, tables: bool) -> Compared {
         let core = &self.executor;
         // An action's identity is left out of `Eq`.
-        let changed =
-            |saved: Executor<_>| saved != *core || saved.pending_action() != core.pending_action();
+        let changed = |saved: Executor<_, _>| {
+            saved != *core || saved.pending_action() != core.pending_action()
+        };
         if self.saved.take().is_some_and(changed) {
             return Err("refusal-is-pure: the call changed the owner's state".to_owned());
         }

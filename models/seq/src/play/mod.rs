@@ -22,6 +22,7 @@ mod core_side;
 mod names;
 mod player;
 mod spec_side;
+mod timers;
 mod watched;
 
 pub use core_calls::{Names, owner_call, producer_call};
@@ -29,3 +30,4 @@ pub use core_side::{CoreSide, MakeCore};
 pub use names::{NameTable, Unknown};
 pub use player::{Divergence, Failure, Mismatch, Player, Stop, play};
 pub use spec_side::SpecSide;
+pub use timers::{MayHaveTimers, Timers};

@@ -2,7 +2,7 @@
 
 use corogate_spec::{
     Action, ActionKind, Config, End, Handle, Outcome, Post, Refusal, Request, Resumed, Spec, Step,
-    TaskId, Wait, WaitClose,
+    TaskId, Timeout, Wait, WaitClose,
 };
 
 use super::names::{NameTable, Unknown};
@@ -82,6 +82,8 @@ impl SpecSide {
                 .wake_handle(self.names.task(task)?)
                 .map(|waker| self.named(Kind::Waker, waker)),
             Call::WakeTask(task) => self.spec.wake_task(self.names.task(task)?).map(ok),
+            Call::Cancel(task) => self.spec.cancel(self.names.task(task)?).map(ok),
+            Call::Timer(task) => self.spec.set_timer(self.names.task(task)?).map(ok),
             Call::Checked(action, done) => {
                 self.spec.checked(self.action(action)?, done).map(|next| self.handed_out(next))
             }
@@ -101,6 +103,9 @@ impl SpecSide {
             }
             ProducerCall::Request(gate) => {
                 return Ok(Ok(Word::from(self.spec.request(self.handle(gate)?)).into()));
+            }
+            ProducerCall::Stop(gate) => {
+                return Ok(Ok(Word::from(self.spec.stop(self.handle(gate)?)).into()));
             }
             ProducerCall::Post(wait, value) => (self.spec.post(self.handle(wait)?, value), None),
             ProducerCall::PostWake(waker) => (self.spec.post_wake(self.handle(waker)?), None),
@@ -143,6 +148,27 @@ impl SpecSide {
                 Ok(spec.next_cancel()?.map_or(idle, |action| self.handed_out(action)))
             }
             PlainOp::FinishShutdown => spec.finish_shutdown().map(ok),
+            PlainOp::TakeAbandoned => {
+                Ok(outcome(spec.take_abandoned().map(|(_, value)| Outcome::Completed(value))))
+            }
+            PlainOp::KeepAlive | PlainOp::EndKeepAlive => {
+                spec.set_keep_alive(op == PlainOp::KeepAlive);
+                Ok(Word::Ok.into())
+            }
+            PlainOp::StopRun => {
+                spec.stop_run();
+                Ok(Word::Ok.into())
+            }
+            PlainOp::IsStopping => Ok(spec.is_stopping().into()),
+            PlainOp::Elapse => {
+                spec.elapse();
+                Ok(Word::Ok.into())
+            }
+            PlainOp::Timeout => Ok(Reply::Word(match spec.timeout() {
+                Timeout::Never => Word::None,
+                Timeout::Later => Word::Later,
+                Timeout::Now => Word::Now,
+            })),
         }
     }
 
@@ -164,6 +190,10 @@ impl SpecSide {
             WaitOp::Take => return self.spec.wait_take(wait).map(|taken| outcome(Some(taken))),
             WaitOp::Outcome => return Ok(outcome(self.spec.wait(wait).and_then(Wait::outcome))),
             WaitOp::Retire => return self.spec.wait_retire(wait).map(ok),
+            WaitOp::Abandon => match self.spec.wait_abandon(wait)? {
+                None => Word::CompletionPending,
+                known => return Ok(outcome(known)),
+            },
             WaitOp::Close => self.spec.wait_close(wait)?.into(),
             WaitOp::Quiesce => match self.spec.wait_quiesce(wait)? {
                 Outcome::Completed(_) => Word::CompletionWon,

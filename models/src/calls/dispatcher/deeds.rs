@@ -1,5 +1,7 @@
 //! What frames, producers and the host do, and what the spec makes of it.
 
+use std::time::Duration;
+
 use corogate_spec::{Handle, Life, Outcome, Post, Refusal, Request, Resumed, Spec, TaskId};
 
 use super::reference::{Exit, Reference, Stage};
@@ -39,6 +41,19 @@ impl Reference {
 
     fn choose_deed(&mut self, caller: Caller) -> Deed {
         let (wait, task) = (recent(&mut self.dice, &self.waits), self.some_task());
+        match self.dice.u32(..64) {
+            0 if self.one_in(2) => return Deed::NotifyStop,
+            1..4 => {
+                let millis = self.dice.u64(..4).checked_sub(1);
+                return Deed::Deadline { source: self.dice.usize(..SOURCES), millis };
+            }
+            _ if matches!(caller, Caller::Producer) => {}
+            4 if self.one_in(2) => return Deed::StopRun,
+            5..7 => return Deed::KeepAlive(self.dice.bool()),
+            7..10 => return Deed::Cancel(task),
+            10..13 => return Deed::WaitAbandon(wait),
+            _ => {}
+        }
         match self.dice.u32(..[12, 29, 32][caller as usize]) {
             0..3 => Deed::Notify(wait, self.dice.u64(..3) << 32 | self.dice.u64(..9)),
             3..6 => Deed::NotifyWake(recent(&mut self.dice, &self.wakers)),
@@ -70,8 +85,8 @@ impl Reference {
         match self.dice.u32(..16) {
             _ if self.is_tired() => Resumed::Return,
             0..5 => Resumed::Yield,
-            5 => Resumed::Await(self.new_frame()),
-            6..9 => Resumed::Suspend,
+            5..7 => Resumed::Await(self.new_frame()),
+            7..9 => Resumed::Suspend,
             9..12 => {
                 self.perform(Deed::WaitOpen);
                 let wait = recent(&mut self.dice, &self.waits);
@@ -108,6 +123,24 @@ impl Reference {
             Deed::Notify(wait, value) => self.notify(|spec| spec.post(wait, value)),
             Deed::NotifyWake(waker) => self.notify(|spec| spec.post_wake(waker)),
             Deed::Request => self.follow(Post::Posted),
+            Deed::NotifyStop => {
+                let heard = spec.stop(gate);
+                format!("Posted, Some({heard:?}), {} rings", u32::from(heard == Request::IdleWake))
+            }
+            Deed::Deadline { source, millis } => {
+                self.channels[source].timeout = millis.map(Duration::from_millis);
+                String::new()
+            }
+            Deed::Cancel(task) => told(spec.cancel(TaskId(task))),
+            Deed::KeepAlive(keep_alive) => {
+                spec.set_keep_alive(keep_alive);
+                String::new()
+            }
+            Deed::StopRun => {
+                spec.stop_run();
+                String::new()
+            }
+            Deed::WaitAbandon(wait) => told(spec.wait_abandon(wait)),
             Deed::Pin => told(spec.pin(gate)),
             Deed::Unpin => told(spec.unpin(gate)),
             Deed::Send { source, task } => {

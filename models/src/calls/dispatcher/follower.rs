@@ -61,6 +61,16 @@ macro_rules! owners_deed {
                 told(owner.wake_handle(follower.task(task)).map(|it| (it.slot, it.generation)))
             }
             Deed::WakeTask(task) => told(owner.wake_task(follower.task(task))),
+            Deed::Cancel(task) => told(owner.cancel(follower.task(task))),
+            Deed::KeepAlive(keep_alive) => {
+                owner.set_keep_alive(keep_alive);
+                String::new()
+            }
+            Deed::StopRun => {
+                owner.stop();
+                String::new()
+            }
+            Deed::WaitAbandon(it) => told(owner.wait_abandon(wait(it))),
             Deed::WaitOpen => told(owner.wait_open().map(|it| (it.slot, it.generation))),
             Deed::WaitClose(it) => told(owner.wait_close(wait(it))),
             Deed::WaitQuiesce(it) => told(won(owner.wait_quiesce(wait(it))).ok_or(())),
@@ -210,6 +220,11 @@ impl Follower<'_> {
                 notifier.wake(WakeHandle { slot, generation })
             }
             Deed::Request => Notified { post: Post::Posted, request: Some(notifier.request()) },
+            Deed::NotifyStop => Notified { post: Post::Posted, request: Some(notifier.stop()) },
+            Deed::Deadline { source, millis } => {
+                self.channels.borrow_mut()[source].timeout = millis.map(Duration::from_millis);
+                return String::new();
+            }
             Deed::Pin => return told(self.home.0.pin(gate)),
             Deed::Unpin => return told(self.home.0.unpin(gate)),
             Deed::Send { source, task } => {
@@ -259,6 +274,10 @@ impl Source for Tap<'_> {
         woken.into_iter().for_each(|task| _ = tasks.wake(follower.task(task)));
     }
 
+    fn timeout(&self) -> Option<Duration> {
+        self.0.channels.borrow()[self.1].timeout
+    }
+
     fn shut<P: Profile>(&mut self, _: &mut Tasks<P>) {
         let Self(follower, source) = *self;
         if !follower.home.0.inspect(follower.gate.get()).is_some_and(|gate| gate.closed) {
@@ -300,6 +319,10 @@ impl<'a> Adapter<Home<'a>, Sources<'a>> for Frames<'a> {
         self.0.sees(&format!("end t{} {:?}", self.0.number(end.task), end.ending));
     }
 
+    fn task_failed(&mut self, task: TaskId, _: Error) {
+        self.0.sees(&format!("fail t{}", self.0.number(task)));
+    }
+
     fn wait_ended(&mut self, wait: WaitHandle, outcome: Outcome) {
         self.0.sees(&format!("end wait {}:{} {outcome:?}", wait.slot, wait.generation));
     }
@@ -312,6 +335,10 @@ impl Backend for Follower<'_> {
 
     fn wait(&self) -> Result<Progress, SystemError> {
         self.backend_callback("wait")
+    }
+
+    fn wait_for(&self, timeout: Duration) -> Result<Progress, SystemError> {
+        self.backend_callback(&format!("wait for {timeout:?}"))
     }
 
     fn join(&self) -> Progress {

@@ -2,13 +2,14 @@
 //!
 //! The loop goes first. It makes every random choice, and writes each call and callback on a tape.
 //! The dispatcher must then do just what the tape says. That covers what a `.seq` file cannot say:
-//! budgets, policies, the backend, a user's sources, `wait_finish`, and a second executor.
+//! budgets, policies, the backend and its timeouts, a user's sources, `wait_finish`, and a second executor.
 
 mod deeds;
 mod follower;
 mod reference;
 
 use std::fmt;
+use std::time::Duration;
 
 use corogate_core::backend::{Progress, SystemError};
 use corogate_spec::{Handle, Resumed};
@@ -32,6 +33,7 @@ enum Deed {
     Notify(Handle, u64),
     NotifyWake(Handle),
     Request,
+    NotifyStop,
     Pin,
     Unpin,
     /// A post for a task, to one of the user's sources.
@@ -40,7 +42,17 @@ enum Deed {
         task: u64,
     },
 
+    /// One of the user's sources gets a deadline, in milliseconds, or loses it.
+    Deadline {
+        source: usize,
+        millis: Option<u64>,
+    },
+
     Spawn(u64),
+    Cancel(u64),
+    KeepAlive(bool),
+    StopRun,
+    WaitAbandon(Handle),
     Waker(u64),
     WakeTask(u64),
     WaitOpen,
@@ -71,6 +83,9 @@ impl fmt::Display for Deed {
             Self::NotifyWake(waker) => format!("notify-wake {}", at(waker)),
             Self::Send { source, task } => format!("post t{task} to source {source}"),
             Self::Spawn(root) => format!("spawn f{root}"),
+            Self::Deadline { source, millis } => format!("source {source} times out in {millis:?}"),
+            Self::Cancel(task) => format!("cancel t{task}"),
+            Self::WaitAbandon(wait) => format!("wait-abandon {}", at(wait)),
             Self::Waker(task) => format!("waker t{task}"),
             Self::WakeTask(task) => format!("wake-task t{task}"),
             Self::WaitOpen => "wait-open".to_owned(),
@@ -124,10 +139,15 @@ enum Moment {
 struct Channel {
     tasks: Vec<u64>,
     last_drain: Option<Moment>,
+    timeout: Option<Duration>,
 }
 
 impl Channel {
     fn drain(&mut self, source: usize, moment: Moment) -> (Option<String>, Vec<u64>) {
+        // A deadline that has passed ends with the drain that leaves the sleep.
+        if matches!(self.last_drain, Some(Moment::Armed)) && moment != Moment::Armed {
+            self.timeout.take_if(|timeout| timeout.is_zero());
+        }
         let is_news = self.last_drain.replace(moment) != Some(moment) || !self.tasks.is_empty();
         let label = is_news.then(|| format!("drain source {source} ({moment:?})"));
         (label, std::mem::take(&mut self.tasks))

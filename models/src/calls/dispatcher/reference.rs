@@ -202,10 +202,14 @@ impl Reference {
         if self.exit.is_some() {
             return self.spec.begin_teardown().map(|()| self.shut_sources());
         }
+        if self.spec.is_stopping() {
+            self.exit = Some(Exit::Stopped);
+            return Ok(Stage::Next);
+        }
         if self.spec.next_task()?.is_some() {
             return Ok(Stage::Act);
         }
-        if self.spec.tasks().len() == 0 {
+        if self.spec.tasks().len() == 0 && !self.spec.keeps_alive() {
             self.exit = Some(Exit::Stopped);
             return Ok(Stage::Next);
         }
@@ -223,16 +227,21 @@ impl Reference {
 
     fn wait(&mut self) -> Option<&'static str> {
         // A request since the commit has rung the doorbell, so it is no reason to skip the wait.
-        if self.exit.is_some() || self.spec.has_work() {
+        if self.exit.is_some() || !self.spec.has_nothing_to_do() {
             return None;
         }
+        let name = match self.channels.iter().filter_map(|channel| channel.timeout).min() {
+            None => "wait".to_owned(),
+            Some(Duration::ZERO) => return None,
+            Some(timeout) => format!("wait for {timeout:?}"),
+        };
         if self.is_tired() || self.one_in(32) {
-            self.sees("wait".to_owned());
+            self.sees(name);
             self.answers(Answer::Backend(Err(SystemError(5))));
             self.exit = Some(Exit::BackendFailed);
             return None;
         }
-        self.is_later("wait").then_some("asleep")
+        self.is_later(&name).then_some("asleep")
     }
 
     /// A call of the backend, during which producers have their turn.
@@ -257,14 +266,32 @@ impl Reference {
                 self.exit = self.exit.or(lies.then_some(Exit::Refused));
                 self.spec.checked(action, done).map(|_| Stage::Act)
             }
-            ActionKind::Resume if self.exit.is_some() => self.put_back(action),
+            ActionKind::Resume if self.is_unwanted(action) => self.put_back(action),
             ActionKind::Resume => self.resume(action),
             _ => self.destroy(action),
         }
     }
 
     fn put_back(&mut self, action: Action) -> Result<Stage, Refusal> {
-        self.spec.resumed(action, Resumed::Yield).map(|_| Stage::Next)
+        let step = self.spec.resumed(action, Resumed::Yield)?;
+        Ok(if matches!(step, Step::Action(_)) { Stage::Act } else { Stage::Next })
+    }
+
+    fn is_unwanted(&self, resume: Action) -> bool {
+        let is_cancelled = self.spec.task(resume.task).is_some_and(|task| task.cancelled);
+        self.exit.is_some() || self.spec.is_stopping() || is_cancelled
+    }
+
+    /// A full table ends only the task that found it so, unless its panic would end the run.
+    fn overflow(&mut self, orphan: u64, action: Action) -> Result<(), Refusal> {
+        self.sees(format!("fail t{}", action.task.0));
+        self.destroy_frame(orphan, action);
+        let is_last = self.spec.tasks().len() == 1 && !self.spec.keeps_alive();
+        if is_last || self.fatal_panics || self.main == action.task.0 {
+            self.exit = Some(Exit::Refused);
+            return Ok(());
+        }
+        self.spec.cancel(action.task)
     }
 
     fn resume(&mut self, action: Action) -> Result<Stage, Refusal> {
@@ -279,9 +306,9 @@ impl Reference {
             Ok(Step::Action(_)) => Ok(Stage::Act),
             Ok(_) => Ok(Stage::Next),
             Err(_) => {
-                self.exit = Some(Exit::Refused);
-                if let Resumed::Await(orphan) = why {
-                    self.destroy_frame(orphan, action);
+                match why {
+                    Resumed::Await(orphan) => self.overflow(orphan, action)?,
+                    _ => self.exit = Some(Exit::Refused),
                 }
                 self.put_back(action)
             }
@@ -300,8 +327,9 @@ impl Reference {
         Ok(match self.spec.destroyed(action)? {
             Step::Ended(task, end) => {
                 let is_fatal = self.fatal_panics && matches!(end, End::Panic(_));
-                self.task_ended(task, end, end != End::Cancel && (is_fatal || self.main == task.0));
-                if end == End::Cancel { Stage::Cancel } else { Stage::Next }
+                let is_shutdown = self.spec.phase() == Phase::ShuttingDown;
+                self.task_ended(task, end, !is_shutdown && (is_fatal || self.main == task.0));
+                if is_shutdown { Stage::Cancel } else { Stage::Next }
             }
             Step::TerminalClose => {
                 self.drain_around_acknowledge(was_requested);

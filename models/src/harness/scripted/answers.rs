@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 
-use corogate_core::{Action, Ending, Error, Frame, Outcome, Race, Resumed, Sleep, Step, WaitClose};
+use corogate_core::{
+    Action, Cause, Ending, Error, Frame, Outcome, Race, Resumed, Sleep, Step, WaitClose,
+};
 use corogate_seq::lang::{Call, GateOp, How, Kind, Name, PlainOp, Reply, WaitOp, Word};
 
 use super::turns::GateStage;
@@ -45,6 +47,15 @@ impl Driver {
             Call::WakeTask(task) => {
                 let task = named(&self.tasks, task)?.0;
                 self.owner.attempt(call, |core| core.wake_task(task)).map(|()| OK)
+            }
+            Call::Cancel(task) => self.owner.cancel(named(&self.tasks, task)?.0).map(|()| OK),
+            Call::Timer(task) => {
+                let task = named(&self.tasks, task)?.0;
+                if self.owner.core.frames(task).next().is_none() {
+                    return Some(Err(corogate_core::Call::WakeTask.refuse(Cause::StaleHandle)));
+                }
+                self.owner.sources().timers.set(task);
+                Ok(OK)
             }
             Call::Checked(action, done) => {
                 let action = self.action(action)?;
@@ -132,6 +143,21 @@ impl Driver {
                 owner.books.audit_end();
                 OK
             }
+            PlainOp::TakeAbandoned => outcome(owner.take_abandoned().map(Outcome::Completed)),
+            PlainOp::KeepAlive | PlainOp::EndKeepAlive => {
+                owner.set_keep_alive(op == PlainOp::KeepAlive);
+                OK
+            }
+            PlainOp::StopRun => {
+                owner.core.stop();
+                OK
+            }
+            PlainOp::IsStopping => owner.core.is_stopping().into(),
+            PlainOp::Elapse => {
+                owner.sources().timers.elapse();
+                OK
+            }
+            PlainOp::Timeout => Word::from(owner.core.timeout()).into(),
         })
     }
 
@@ -211,6 +237,10 @@ impl Driver {
             },
             WaitOp::Take => outcome(Some(owner.attempt(call, |core| core.wait_take(handle))?)),
             WaitOp::Outcome => outcome(known),
+            WaitOp::Abandon => match owner.wait_abandon(wait)? {
+                None => Word::CompletionPending.into(),
+                known => outcome(known),
+            },
             WaitOp::Retire => {
                 owner.attempt_unaudited(call, |core: &mut Core| core.wait_retire(handle))?;
                 // With no outcome it was retired too early, which the books then find.

@@ -124,7 +124,8 @@ impl Driver {
     /// Joins every other thread and frees the tables, unless a gate or a wait is still in use.
     pub fn free_tables(&mut self) -> Answer {
         let has_gate = self.stages.iter().any(|stage| *stage != GateStage::Retired);
-        if has_gate || self.owner.core.waits().next().is_some() {
+        if has_gate || self.owner.core.waits().next().is_some() || self.owner.books.has_abandoned()
+        {
             return Err(Refusal::NotMade("a gate or a wait is not retired"));
         }
         self.owner.world().free_tables();
@@ -147,10 +148,12 @@ impl Driver {
             return Some(Run::Call(self.planned_answer(action)));
         }
         Some(Run::Call(Call::Plain(match core.phase() {
+            Phase::Running if self.owner.must_tear_down() => PlainOp::BeginTeardown,
             Phase::Running if core.ready_tasks().next().is_some() => PlainOp::Next,
-            Phase::Running if core.task_count() == 0 => PlainOp::BeginTeardown,
             Phase::Running => PlainOp::PrepareSleep,
-            Phase::Asleep if self.committed == self.bound_gate() => return Some(Run::Block),
+            Phase::Asleep if self.committed == self.bound_gate() && !core.is_stopping() => {
+                return Some(Run::Block);
+            }
             Phase::Asleep => PlainOp::Wake,
             Phase::TerminalClosing | Phase::Closing if self.must_join => return Some(Run::Join),
             Phase::TerminalClosing => PlainOp::ConfirmTerminal,

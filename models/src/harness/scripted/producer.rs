@@ -37,6 +37,12 @@ impl Producer {
         call: ProducerCall,
     ) -> Option<Reply> {
         Some(match call {
+            ProducerCall::Stop(gate) => {
+                let gate = handles.gate(gate)?;
+                let heard = world.stop(gate);
+                self.requested(stalls, gate, heard);
+                Word::from(heard).into()
+            }
             ProducerCall::Request(gate) => {
                 let gate = handles.gate(gate)?;
                 let heard = world.request(gate);

@@ -68,6 +68,8 @@ impl Stalls {
         lost(owed != 0, format!("the notify of w{} has finished", owed.trailing_zeros()))?;
         let gate = ghost.get(layout.all("gate")[ghost.get(self.slot) as usize - 1]);
         lost(gate & layout.mask("gate", "Requested") != 0, "a request is published".into())?;
+        let is_stopped = gate & layout.mask("gate", "Stopped") != 0;
+        lost(awaited != 0 && is_stopped, "a stop has finished".into())?;
         let is_queued = |list| awaited != 0 && ghost.get(layout.word(list)) != 0;
         let is_notified = ghost.get(self.wake_gates) == 1 << life;
         lost(is_queued("wake.posted") && is_notified, "a task's wake has finished".into())?;

@@ -66,7 +66,7 @@ impl Driver {
                 }
                 PlainOp::BeginClose => {
                     let is_clear = core.parked_count() == 0 && core.waits().next().is_none();
-                    is_between(Phase::Running) && is_clear
+                    is_between(Phase::Running) && is_clear && !self.owner.books.has_abandoned()
                 }
                 PlainOp::Wake => phase == Phase::Asleep,
                 PlainOp::ConfirmTerminal => phase == Phase::TerminalClosing,
@@ -74,7 +74,7 @@ impl Driver {
                 PlainOp::BeginShutdown => phase == Phase::Closed,
                 PlainOp::NextCancel => is_between(Phase::ShuttingDown),
                 PlainOp::FinishShutdown => phase == Phase::ShuttingDown && core.task_count() == 0,
-                PlainOp::Register | PlainOp::CanRelease | PlainOp::WaitOpen => return None,
+                _ => return None,
             },
             Call::Checked(action, false) => answers(action, &[ActionKind::CheckResume])?,
             Call::Checked(action, true) => answers(action, &[ActionKind::CheckDestroy])?,

@@ -1,6 +1,6 @@
 //! One state that the spec may be in, with each open call split into the parts that are atomic.
 
-use corogate_seq::lang::{Call, HandleRef, PlainOp, ProducerCall, Reply, Word};
+use corogate_seq::lang::{Call, HandleRef, PlainOp, ProducerCall, Reply, WaitOp, Word};
 use corogate_seq::play::SpecSide;
 use corogate_spec::{DriverCall, Handle, Phase, Post, Request, Steps};
 
@@ -23,6 +23,7 @@ impl Answer {
 struct Asking {
     gate: Handle,
     has_posted: bool,
+    stops: bool,
 }
 
 /// What a thread's call does next.
@@ -50,7 +51,9 @@ fn end(reply: impl Into<Reply>) -> Part {
 
 /// What follows a post or a wake that has won: the request to `gate`, if it is a notify.
 fn after_publishing(gate: Option<Handle>) -> Part {
-    gate.map_or(end(Word::Posted), |gate| Part::Request(Asking { gate, has_posted: true }))
+    gate.map_or(end(Word::Posted), |gate| {
+        Part::Request(Asking { gate, has_posted: true, stops: false })
+    })
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -138,8 +141,9 @@ impl Guess {
 
     fn begin(&mut self, call: Call) -> Part {
         match call {
-            Call::Producer(ProducerCall::Request(gate)) => {
-                self.perform(Part::Request(Asking { gate: self.handle(gate), has_posted: false }))
+            Call::Producer(asks @ (ProducerCall::Request(gate) | ProducerCall::Stop(gate))) => {
+                let (gate, stops) = (self.handle(gate), asks == ProducerCall::Stop(gate));
+                self.perform(Part::Request(Asking { gate, has_posted: false, stops }))
             }
             Call::Producer(ProducerCall::Post(wait, value)) => self.claim(wait, value, None),
             Call::Producer(ProducerCall::Notify(wait, gate, value)) => {
@@ -165,6 +169,9 @@ impl Guess {
             Call::Plain(PlainOp::Wake) => Some(DriverCall::Wake),
             Call::Plain(PlainOp::BeginClose) => Some(DriverCall::BeginClose),
             Call::Plain(PlainOp::BeginTeardown) => Some(DriverCall::BeginTeardown),
+            Call::Wait(WaitOp::Abandon, wait) => {
+                self.side.handle(wait).ok().map(DriverCall::Abandon)
+            }
             Call::Destroyed(_) if self.clone().call(call) == Word::TerminalClose.into() => {
                 self.side.spec().action().map(DriverCall::Destroyed)
             }
@@ -176,7 +183,7 @@ impl Guess {
         let spec = self.side.spec_mut();
         match call {
             _ if !steps.is_done() => Part::Drive(call, steps),
-            Call::Plain(PlainOp::Next) => {
+            Call::Plain(PlainOp::Next) | Call::Wait(WaitOp::Abandon, _) => {
                 spec.skip_next_poll();
                 end(self.call(call))
             }
@@ -212,11 +219,12 @@ impl Guess {
     }
 
     fn request(&mut self, asking: Asking) -> Answer {
-        let heard = self.side.spec_mut().request(asking.gate);
+        let spec = self.side.spec_mut();
+        let heard = if asking.stops { spec.stop(asking.gate) } else { spec.request(asking.gate) };
         self.answer(asking, heard)
     }
 
-    fn answer(&self, Asking { gate, has_posted }: Asking, heard: Request) -> Answer {
+    fn answer(&self, Asking { gate, has_posted, .. }: Asking, heard: Request) -> Answer {
         let reply = |heard: Request| match has_posted {
             true => Reply::Notified(heard.into()),
             false => Reply::Word(heard.into()),
