@@ -1,5 +1,6 @@
 //! The memory model and the runtime that corogate's model checkers share.
 
+pub mod cure;
 pub mod fiber;
 #[cfg(feature = "litmus")]
 pub mod litmus;

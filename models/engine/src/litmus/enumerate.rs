@@ -20,29 +20,44 @@ pub struct Enumeration {
 
 /// All that a program may do under the axioms.
 pub fn enumerate(program: &Program) -> Enumeration {
-    let (mut outcomes, mut graphs) = (BTreeSet::new(), 0);
+    enumerate_within(program, None)
+}
+
+/// All that a program may do in schedules with at most so many preemptions, which are switches away
+/// from a thread that could go on.
+pub fn enumerate_within(program: &Program, preemptions: Option<usize>) -> Enumeration {
+    let (mut outcomes, mut graphs) = (BTreeSet::new(), HashSet::new());
     let (mut has_race, mut can_hang) = (false, false);
     let mut seen = HashSet::new();
-    let mut pending = vec![Prefix::start(program)];
-    while let Some(prefix) = pending.pop() {
+    let mut pending = vec![(Prefix::start(program), None, preemptions)];
+    while let Some((prefix, running, preemptions)) = pending.pop() {
         has_race |= program.cells > 0 && prefix.graph.race().is_some();
         let next_ops = prefix.next_ops();
         if next_ops.is_empty() {
-            graphs += 1;
+            graphs.insert(prefix.key());
             outcomes.insert(prefix.outcome());
         } else if next_ops.iter().all(|&(_, op)| prefix.is_stuck(op)) {
             can_hang = true;
         }
+        let can_go_on =
+            next_ops.iter().any(|&(at, op)| Some(at) == running && !prefix.is_stuck(op));
         for (thread, op) in next_ops {
+            let cost = usize::from(can_go_on && Some(thread) != running);
+            if preemptions.is_some_and(|left| left < cost) {
+                continue;
+            }
+            let (running, left) = preemptions.map(|left| (thread, left - cost)).unzip();
             for longer in prefix.extensions(thread, op) {
-                if seen.insert(longer.key()) && longer.graph.broken_axiom().is_none() {
-                    pending.push(longer);
+                if seen.insert((longer.key(), running, left))
+                    && longer.graph.broken_axiom().is_none()
+                {
+                    pending.push((longer, running, left));
                 }
             }
         }
     }
     let answer = if has_race { Answer::Race } else { Answer::Outcomes(outcomes) };
-    Enumeration { answer, graphs, can_hang }
+    Enumeration { answer, graphs: graphs.len(), can_hang }
 }
 
 /// An event's thread and step, which are the same in every interleaving.

@@ -10,7 +10,7 @@ mod recorded;
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering;
 
-pub use enumerate::{Enumeration, enumerate};
+pub use enumerate::{Enumeration, enumerate, enumerate_within};
 pub use random::{Shape, random};
 pub use recorded::{Recorded, recorded};
 

@@ -1,0 +1,3 @@
+//! `corogate-loom` under loom's name, for `[patch.crates-io]`.
+
+pub use corogate_loom::*;

@@ -1,0 +1,300 @@
+//! One run of the closure, and the scheduler that drives it.
+
+use std::any::Any;
+use std::rc::Rc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use corogate_engine::fiber::Fiber;
+
+use super::current::{Object, enter};
+use super::graph::{EventId, Graph, LocationId, ThreadId};
+use super::leaks::Leaks;
+use super::op::{Guard, Site};
+use super::panics::Panic;
+use super::path::{Choice, Diverged, Path, Point, Postponing};
+use super::refcount::RefCounts;
+use super::search::Settings;
+use super::seq_cst::SeqCstCheck;
+use super::threads::{Status, Thread};
+use super::wait_loop::WaitLoops;
+
+/// A run-out that needs this many steps is taken never to end.
+const RUN_OUT_STEPS: usize = 100_000;
+
+/// Why an execution fails.
+pub enum Failure {
+    Panic(Panic),
+    /// `first` is `None` if it is the making of the location.
+    Race {
+        first: Option<EventId>,
+        second: EventId,
+    },
+    Deadlock,
+    /// Threads still ran after `RUN_OUT_STEPS`. The run-out began at this event.
+    Livelock {
+        since: EventId,
+    },
+    Leak {
+        what: &'static str,
+        created: Site,
+    },
+    /// It passed `max_branches`.
+    TooLong,
+    /// It did not repeat what an earlier one did after the same choices.
+    Diverged {
+        expected: Option<Site>,
+    },
+    /// The test broke a rule of the interface.
+    Misuse {
+        message: &'static str,
+        site: Site,
+    },
+}
+
+/// What an execution has turned out to be. All but the first are run out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// It follows the path, and extends it.
+    Searching,
+    DeadEnd,
+    /// It finds out whether a loop is a wait loop, and the path is then run again.
+    Probe,
+    /// It has shown that the search must start again.
+    Restart,
+    Diverged,
+}
+
+pub struct Execution {
+    /// Tells its objects from those that an earlier execution left in a static.
+    pub(super) id: u32,
+    pub graph: Graph,
+    pub threads: Vec<Thread>,
+    pub active: ThreadId,
+    pub failure: Option<Failure>,
+    /// Each `lazy_static!` that was used, by its address.
+    pub statics: Vec<(usize, Rc<dyn Any>)>,
+    pub path: Path,
+    /// A thread never returned from the panic hook, so that `panic!` would now abort.
+    pub is_stuck_in_hook: bool,
+    pub(super) kind: Kind,
+    pub settings: Settings,
+    pub(super) is_exploring: bool,
+    pub(super) may_explore: bool,
+    pub(super) loops: WaitLoops,
+    pub(super) refcounts: RefCounts,
+    pub(super) leaks: Leaks,
+    pub(super) seq_cst: SeqCstCheck,
+    /// The alternatives of the node that is being made.
+    pub(super) choices: Vec<Choice>,
+    /// The fibers of new threads, until the scheduler takes them.
+    pub(super) spawned: Vec<Fiber<(), ()>>,
+    /// The threads of earlier executions, for the capacity of their buffers.
+    pub(super) spare_threads: Vec<Thread>,
+    steps_left: usize,
+    run_out_since: EventId,
+}
+
+impl Execution {
+    pub(super) fn new(settings: Settings) -> Self {
+        Self {
+            id: 0,
+            graph: Graph::default(),
+            threads: Vec::new(),
+            active: 0,
+            failure: None,
+            statics: Vec::new(),
+            path: Path::new(settings.script.clone()),
+            is_stuck_in_hook: false,
+            kind: Kind::Searching,
+            settings,
+            is_exploring: true,
+            may_explore: true,
+            loops: WaitLoops::default(),
+            refcounts: RefCounts::default(),
+            leaks: Leaks::default(),
+            seq_cst: SeqCstCheck::default(),
+            choices: Vec::new(),
+            spawned: Vec::new(),
+            spare_threads: Vec::new(),
+            steps_left: 0,
+            run_out_since: 0,
+        }
+    }
+
+    /// Runs the closure along the path. After a failure its threads stay suspended for good, since
+    /// their destructors could only fail again.
+    pub(super) fn run(&mut self, body: Rc<dyn Fn()>, fibers: &mut Vec<Fiber<(), ()>>) {
+        self.reset();
+        self.start_main(body);
+        while self.failure.is_none() {
+            fibers.append(&mut self.spawned);
+            if let Some(thread) = self.next_thread() {
+                self.active = thread;
+                enter(self, || fibers[thread].resume(()));
+                self.note_switch();
+            } else if self.threads.iter().all(|thread| thread.status == Status::Finished) {
+                self.finish();
+                break;
+            } else if self.kind == Kind::Searching {
+                self.note_dead_end();
+                self.run_out(Kind::DeadEnd);
+            } else {
+                self.failure = Some(Failure::Deadlock);
+            }
+        }
+        if self.failure.is_some() {
+            self.blame_unwinding();
+            self.abandon(fibers);
+        }
+        fibers.clear();
+    }
+
+    fn reset(&mut self) {
+        static IDS: AtomicU32 = AtomicU32::new(0);
+        self.id = IDS.fetch_add(1, Ordering::Relaxed);
+        self.graph.clear();
+        self.spare_threads.append(&mut self.threads);
+        self.active = 0;
+        self.failure = None;
+        self.path.rewind();
+        self.kind = Kind::Searching;
+        self.is_exploring = !self.settings.waits_for_explore;
+        self.may_explore = true;
+        self.loops.reset();
+        self.refcounts.reset();
+        self.leaks.reset();
+        self.steps_left = self.settings.max_steps;
+    }
+
+    /// The next thread after the active one that can go on.
+    fn next_thread(&self) -> Option<ThreadId> {
+        let mut in_turn = (self.active + 1..self.threads.len()).chain(0..=self.active);
+        in_turn.find(|&thread| self.is_enabled(thread))
+    }
+
+    fn finish(&mut self) {
+        if self.kind == Kind::Searching && !self.path.is_exhausted() {
+            self.kind = Kind::Diverged;
+        }
+        self.note_finish();
+        let leak = self.refcounts.leak().or_else(|| self.leaks.first());
+        self.failure = leak.map(|(what, created)| Failure::Leak { what, created });
+    }
+
+    /// Leaks all of the user's values, whose destructors would need the execution.
+    fn abandon(&mut self, fibers: &mut Vec<Fiber<(), ()>>) {
+        fibers.append(&mut self.spawned);
+        std::mem::forget(std::mem::take(&mut self.statics));
+        for thread in &mut self.threads {
+            std::mem::forget(std::mem::take(&mut thread.locals));
+        }
+    }
+
+    /// Stops making choices: from here on each access is to the last write.
+    pub(super) fn run_out(&mut self, kind: Kind) {
+        self.kind = kind;
+        self.steps_left = RUN_OUT_STEPS.max(self.settings.max_steps);
+        self.run_out_since = self.graph.next_event();
+        for thread in &mut self.threads {
+            if matches!(thread.status, Status::Waiting(_) | Status::Last(_) | Status::Spinning) {
+                thread.status = Status::Runnable;
+            }
+        }
+    }
+
+    /// Ends the execution. The thread that calls this must suspend itself.
+    #[cold]
+    pub fn fail<T>(&mut self, failure: Failure) -> Option<T> {
+        self.failure.get_or_insert(failure);
+        None
+    }
+
+    #[inline]
+    pub(super) fn count_step(&mut self) -> Option<()> {
+        match self.steps_left.checked_sub(1) {
+            Some(left) => self.steps_left = left,
+            None if self.kind == Kind::Searching => return self.fail(Failure::TooLong),
+            None => return self.fail(Failure::Livelock { since: self.run_out_since }),
+        }
+        Some(())
+    }
+
+    /// An object's index, if it is of this execution.
+    #[inline]
+    pub(super) fn index(&mut self, object: Object, site: Site) -> Option<u32> {
+        if object.execution != self.id {
+            let message = "one of loom's objects has outlived the execution that made it; \
+                           make it inside the model, or in `loom::lazy_static!`";
+            return self.fail(Failure::Misuse { message, site });
+        }
+        Some(object.index)
+    }
+
+    #[inline]
+    pub(super) fn point(&self, site: Site, location: Option<LocationId>, guard: Guard) -> Point {
+        Point {
+            site,
+            thread: self.active,
+            location,
+            guard,
+            follows_yield: self.graph.views[self.active].has_yielded,
+            events: self.graph.next_event(),
+            writes: self.graph.next_write(),
+        }
+    }
+
+    /// The choice at this point, or `None` in a run-out. At a new node, `list` fills `choices`.
+    #[inline]
+    pub(super) fn decide(
+        &mut self,
+        point: Point,
+        list: impl FnOnce(&mut Self) -> Postponing,
+    ) -> Option<Choice> {
+        if self.kind != Kind::Searching {
+            return None;
+        }
+        let choice = match self.path.follow(&point) {
+            Ok(Some(choice)) => Ok(choice),
+            Ok(None) => {
+                self.choices.clear();
+                let mut postponing = list(self);
+                if self.kind != Kind::Searching {
+                    return None;
+                }
+                if !self.is_exploring && !self.path.is_scripted() {
+                    self.choices.truncate(1);
+                    postponing = Postponing::Impossible;
+                }
+                self.loops.note_branch();
+                self.path.branch(point, &self.choices, postponing)
+            }
+            Err(Diverged) => Err(Diverged),
+        };
+        choice.inspect_err(|Diverged| self.run_out(Kind::Diverged)).ok()
+    }
+
+    /// A fact that the search has learned. It is a node, so that a script carries it.
+    pub(super) fn recall(&mut self, site: Site, fact: impl FnOnce(&mut Self) -> bool) -> bool {
+        let choice = self.decide(self.point(site, None, Guard::Open), |this| {
+            if this.path.is_scripted() {
+                this.choices.extend([0, 1]);
+            } else {
+                let fact = fact(this);
+                this.choices.clear();
+                this.choices.push(fact.into());
+            }
+            Postponing::Impossible
+        });
+        choice == Some(1)
+    }
+
+    /// Turns branching on or off.
+    pub fn set_exploring(&mut self, is_exploring: bool) {
+        self.is_exploring = is_exploring && self.may_explore;
+    }
+
+    /// Turns branching off for the rest of this execution.
+    pub fn skip_branch(&mut self) {
+        (self.is_exploring, self.may_explore) = (false, false);
+    }
+}

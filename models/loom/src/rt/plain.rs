@@ -1,0 +1,198 @@
+//! Accesses that are not atomic, and the data races that they can have.
+
+use std::ffi::{c_int, c_void};
+use std::mem::MaybeUninit;
+use std::panic::Location;
+
+use super::clock::Clock;
+use super::current::{Object, retry, suspend, try_with};
+use super::execution::{Execution, Failure};
+use super::graph::{EventId, LocationId, ThreadId};
+use super::op::{Op, Role, Site};
+
+/// The plain accesses to one location.
+#[derive(Default)]
+pub struct PlainState {
+    /// The thread that made the location, and the id of the next event at that time.
+    creation: Option<(ThreadId, EventId)>,
+    write: Option<EventId>,
+    /// Each thread's latest read, if there has been any.
+    reads: Option<Clock>,
+    /// The place of the last plain write in modification order.
+    pub position: usize,
+    /// How many accesses have begun and not ended.
+    open_reads: u32,
+    open_writes: u32,
+    /// How many writes may have changed the data.
+    changes: u32,
+}
+
+/// An access to a cell that has begun. It lasts until `end`.
+#[derive(Debug)]
+pub struct PlainAccess {
+    object: Object,
+    role: Role,
+    site: Site,
+    begun: EventId,
+    /// Whether the thread may be in a wait loop, where it matters if a write changes nothing.
+    pub may_spin: bool,
+}
+
+impl PlainAccess {
+    #[track_caller]
+    pub fn begin(object: Object, role: Role) -> Self {
+        let site = Location::caller();
+        retry(|execution| {
+            let location = execution.index(object, site)?;
+            let begun = execution.add_plain(location, role, site)?;
+            let state = &mut execution.graph.locations[location as usize].plain;
+            let message = match role {
+                _ if state.open_writes > 0 => "a cell is used while currently writing to cell",
+                Role::PlainWrite if state.open_reads > 0 => {
+                    "a cell is written while currently reading from cell"
+                }
+                _ => {
+                    *state.open(role) += 1;
+                    return Some(Self {
+                        object,
+                        role,
+                        site,
+                        begun,
+                        may_spin: execution.may_spin(),
+                    });
+                }
+            };
+            execution.fail(Failure::Misuse { message, site })
+        })
+    }
+
+    pub fn end(&self, has_changed: bool) {
+        if try_with(|execution| execution.end_plain(self, has_changed)) == Some(None) {
+            suspend();
+        }
+    }
+
+    /// The last value of an atomic, read or replaced without synchronization.
+    #[track_caller]
+    pub fn of_atomic(object: Object, new: Option<u64>) -> u64 {
+        let site = Location::caller();
+        let role = if new.is_some() { Role::PlainWrite } else { Role::PlainRead };
+        retry(|execution| {
+            let location = execution.index(object, site)?;
+            let event = execution.add_plain(location, role, site)?;
+            let graph = &mut execution.graph;
+            let last = graph.last_write(location);
+            graph.events[event as usize].source = Some(last);
+            if let Some(value) = new {
+                graph.add_write(event, location, last, value, Clock::default());
+                graph.locations[location as usize].plain.position = graph.write(last).position + 1;
+            }
+            Some(graph.write(last).value)
+        })
+    }
+}
+
+impl PlainState {
+    fn open(&mut self, role: Role) -> &mut u32 {
+        if role == Role::PlainWrite { &mut self.open_writes } else { &mut self.open_reads }
+    }
+}
+
+impl Execution {
+    #[inline]
+    pub(super) fn note_creation(&mut self, location: LocationId) {
+        let creation = (self.active, self.graph.next_event());
+        self.graph.locations[location as usize].plain.creation = Some(creation);
+    }
+
+    fn add_plain(&mut self, location: LocationId, role: Role, site: Site) -> Option<EventId> {
+        let name = if role == Role::PlainWrite { "write" } else { "read" };
+        let id = self.graph.add(self.active, Op::at(site, name, role), Some(location));
+        self.check_atomic_access(id, location, role == Role::PlainWrite)?;
+
+        let (graph, hb) = (&self.graph, &self.graph.event(id).hb);
+        let atomic = match role {
+            Role::PlainWrite => graph.location(location).accesses.beyond(hb),
+            _ => (graph.location(location).order.iter())
+                .filter_map(|&write| graph.write(write).event)
+                .find(|&write| !hb.covers(graph.event(write).thread, write)),
+        };
+        if atomic.is_some() {
+            return self.fail(Failure::Race { first: atomic, second: id });
+        }
+        let state = &mut self.graph.locations[location as usize].plain;
+        match role {
+            Role::PlainWrite => (state.write, state.reads) = (Some(id), None),
+            _ => state.reads.get_or_insert_default().set(self.active, id),
+        }
+        Some(id)
+    }
+
+    fn end_plain(&mut self, access: &PlainAccess, has_changed: bool) -> Option<()> {
+        if access.object.execution != self.id {
+            return Some(());
+        }
+        let location = access.object.index;
+        // What the thread has released meanwhile does not cover the end of the access.
+        if self.graph.views[self.active].last != Some(access.begun) {
+            self.add_plain(location, access.role, access.site)?;
+        }
+        let state = &mut self.graph.locations[location as usize].plain;
+        *state.open(access.role) -= 1;
+        let old = u64::from(state.changes) << 32;
+        state.changes += u32::from(has_changed);
+        let new = u64::from(state.changes) << 32;
+        self.record_step(Op::at(access.site, "", access.role), location, old, Some(new));
+        Some(())
+    }
+
+    /// Fails if an access races with a plain one.
+    #[inline]
+    pub(super) fn check_atomic_access(
+        &mut self,
+        id: EventId,
+        location: LocationId,
+        writes: bool,
+    ) -> Option<()> {
+        let (graph, hb) = (&self.graph, &self.graph.event(id).hb);
+        let state = &graph.location(location).plain;
+        if state.creation.is_some_and(|(thread, next)| !hb.covers(thread, next)) {
+            return self.fail(Failure::Race { first: None, second: id });
+        }
+        let write = state.write.filter(|&write| !hb.covers(graph.event(write).thread, write));
+        let first = write.or_else(|| state.reads.as_ref().filter(|_| writes)?.beyond(hb));
+        match first {
+            Some(_) => self.fail(Failure::Race { first, second: id }),
+            None => Some(()),
+        }
+    }
+}
+
+/// The bytes of a value, padding and all.
+#[derive(Debug)]
+pub struct Snapshot(Box<[MaybeUninit<u8>]>);
+
+/// # Safety
+///
+/// `data` must point to `size` bytes.
+pub unsafe fn snapshot(data: *const u8, size: usize) -> Snapshot {
+    // SAFETY: the caller promises the bytes, and any byte is a valid `MaybeUninit`.
+    Snapshot(unsafe { std::slice::from_raw_parts(data.cast(), size) }.into())
+}
+
+/// Whether a value may differ from its snapshot. With none, it may.
+///
+/// # Safety
+///
+/// `data` must point to as many bytes as it did then.
+pub unsafe fn has_changed(before: Option<&Snapshot>, data: *const u8) -> bool {
+    unsafe extern "C" {
+        // Rust has no way to compare padding.
+        fn memcmp(left: *const c_void, right: *const c_void, size: usize) -> c_int;
+    }
+    let Some(Snapshot(before)) = before else { return true };
+    // The compiler must not know what the padding holds, or that this is `memcmp`.
+    let compare = std::hint::black_box(memcmp as unsafe extern "C" fn(_, _, _) -> _);
+    // SAFETY: both point to `before.len()` bytes.
+    unsafe { compare(before.as_ptr().cast(), data.cast(), before.len()) != 0 }
+}

@@ -1,0 +1,128 @@
+//! Runs one execution after another, until one fails or none is left.
+
+use std::fmt;
+use std::ops::ControlFlow;
+use std::rc::Rc;
+
+use super::bound::Bound;
+use super::execution::{Execution, Failure, Kind};
+use super::op::Site;
+use super::panics::install_hook;
+use super::path::{Path, Script};
+use super::strengthened::Strengthened;
+use super::wait_loop::{BUSY_ROUNDS, PROBE_ROUNDS};
+
+/// How often a path is tried again before the closure counts as not deterministic. One that
+/// compares addresses or looks at a clock strays now and then.
+const MAX_DIVERGENCES: usize = 20;
+
+#[derive(Clone)]
+pub struct Settings {
+    pub max_steps: usize,
+    pub preemption_bound: Option<usize>,
+    /// Whether branching is off until the test calls `explore`.
+    pub waits_for_explore: bool,
+    /// The only execution to run.
+    pub script: Option<Script>,
+    /// Whether panics go unprinted.
+    pub is_quiet: bool,
+    /// Present in a search for a cure.
+    pub strengthened: Option<Strengthened>,
+}
+
+/// Why a search may have left executions out.
+#[derive(Clone, Copy, Debug)]
+pub enum Limit {
+    /// The caller stopped it, for this reason.
+    Stopped(&'static str),
+    /// The bound on preemptions, which left out only what is beyond it.
+    Preemptions(usize),
+    BusyLoop(Site),
+    LongLoop(Site),
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Stopped(reason) => f.write_str(reason),
+            Self::Preemptions(bound) => write!(f, "its bound on preemptions is {bound}"),
+            Self::BusyLoop(site) => write!(
+                f,
+                "the loop that yields at {site} changes memory in every round, \
+                 and only {BUSY_ROUNDS} rounds in a row were searched"
+            ),
+            Self::LongLoop(site) => write!(
+                f,
+                "the loop that yields at {site} looked like a wait loop for {PROBE_ROUNDS} rounds, \
+                 but can end on its own"
+            ),
+        }
+    }
+}
+
+pub struct Searched {
+    /// The graphs that were visited, a failed one included.
+    pub executions: u64,
+    /// How often the closure ran, with dead ends and probes.
+    pub runs: u64,
+    pub limit: Option<Limit>,
+    /// The last execution, which has the failure if there is one.
+    pub last: Box<Execution>,
+}
+
+/// Searches the closure's executions. `watch` is called after each run, and may stop the search.
+pub fn search(
+    settings: Settings,
+    body: Rc<dyn Fn()>,
+    mut watch: impl FnMut(&Searched) -> ControlFlow<&'static str>,
+) -> Searched {
+    install_hook();
+    let preemptions = settings.preemption_bound;
+    let last = Box::new(Execution::new(settings));
+    let mut searched = Searched { executions: 0, runs: 0, limit: None, last };
+    let (mut fibers, mut bound, mut divergences) = (Vec::new(), Bound::default(), 0);
+    loop {
+        let execution = &mut *searched.last;
+        execution.run(body.clone(), &mut fibers);
+        searched.runs += 1;
+        searched.limit = execution.loops.limit.or(searched.limit);
+        let is_scripted = execution.path.is_scripted();
+        match execution.kind {
+            // A probe is on no path that could be replayed. The search finds its failure again.
+            Kind::Probe if !execution.is_stuck_in_hook => {}
+            _ if execution.failure.is_some() => {
+                searched.executions += 1;
+                return searched;
+            }
+            Kind::Diverged if is_scripted || divergences == MAX_DIVERGENCES => {
+                execution.failure = Some(Failure::Diverged { expected: execution.path.expected() });
+                return searched;
+            }
+            Kind::Diverged => divergences += 1,
+            Kind::Restart if !is_scripted => {
+                execution.path = Path::new(None);
+                searched.executions = 0;
+            }
+            kind => {
+                searched.executions += u64::from(kind == Kind::Searching || is_scripted);
+                divergences = 0;
+                let Execution { path, graph, .. } = execution;
+                let within = |nodes: &_| match preemptions {
+                    Some(most) if !bound.allows(graph, nodes, most) => {
+                        searched.limit.get_or_insert(Limit::Preemptions(most));
+                        false
+                    }
+                    _ => true,
+                };
+                if !path.advance(within) {
+                    return searched;
+                }
+            }
+        }
+        if let ControlFlow::Break(reason) = watch(&searched) {
+            searched.last.failure = None;
+            searched.limit = Some(Limit::Stopped(reason));
+            return searched;
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! What one thread has done, and whether it ends by repeating itself.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use super::BUSY_ROUNDS;
+use crate::rt::graph::LocationId;
+use crate::rt::op::{Op, Role, Site};
+
+/// The most yields in one period of a loop.
+const MAX_YIELDS_IN_PERIOD: usize = 32;
+
+/// Values above this may be addresses, which differ between executions.
+const LARGEST_NUMBER: u64 = 4096;
+
+/// One access. That of a cell has the number of its changes in the upper half of its values.
+#[derive(Clone, Copy, Debug)]
+pub struct Step {
+    site: Site,
+    role: Role,
+    pub location: LocationId,
+    /// The value that it read, or that a store landed after.
+    pub old: u64,
+    pub new: Option<u64>,
+    /// Whether a yield follows it.
+    pub yields: bool,
+}
+
+impl Step {
+    #[inline]
+    pub fn new(op: Op, location: LocationId, old: u64, new: Option<u64>) -> Self {
+        Self { site: op.site, role: op.role, location, old, new, yields: false }
+    }
+
+    pub fn changes(&self) -> bool {
+        self.new.is_some_and(|new| new != self.old)
+    }
+
+    fn is_same_access(&self, other: &Self) -> bool {
+        let shape = |step: &Self| (step.location, step.role, step.new.is_some());
+        shape(self) == shape(other)
+    }
+
+    pub fn is_same_code(&self, other: &Self) -> bool {
+        std::ptr::eq(self.site, other.site) && self.is_same_access(other)
+    }
+}
+
+/// What a round does to memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Effect {
+    /// It undoes whatever it changes.
+    Idle,
+    Busy,
+}
+
+/// The end of a history, which repeats what came before it.
+pub struct Repeat {
+    pub round: Vec<Step>,
+    /// How many times it was made in a row.
+    pub rounds: usize,
+    pub effect: Effect,
+    /// Names the loop in every execution.
+    pub signature: u64,
+}
+
+#[derive(Default)]
+pub struct History {
+    steps: Vec<Step>,
+    /// The indices of the steps that a yield follows.
+    round_ends: Vec<usize>,
+    pub last_yield: Option<Site>,
+    yields_in_a_row: usize,
+    /// The depth of the stack at the last yield tells one caller of a loop from another.
+    stack_depth: usize,
+    pub stack_base: usize,
+}
+
+impl History {
+    pub fn clear(&mut self) {
+        self.steps.clear();
+        self.round_ends.clear();
+        (self.last_yield, self.yields_in_a_row) = (None, 0);
+    }
+
+    #[inline]
+    pub fn push(&mut self, step: Step) {
+        self.steps.push(step);
+        self.yields_in_a_row = 0;
+    }
+
+    pub fn ends_in_yield(&self) -> bool {
+        self.yields_in_a_row > 0
+    }
+
+    /// Gives the number of yields since the last step.
+    pub fn note_yield(&mut self, site: Site, stack: usize) -> usize {
+        if self.yields_in_a_row == 0 {
+            self.last_yield = Some(site);
+            self.stack_depth = self.stack_base.wrapping_sub(stack);
+            if let Some(last) = self.steps.last_mut() {
+                last.yields = true;
+                self.round_ends.push(self.steps.len() - 1);
+            }
+        }
+        self.yields_in_a_row += 1;
+        self.yields_in_a_row
+    }
+
+    /// What `repeats` would give after this step and a yield.
+    pub fn repeats_with(&mut self, step: Step) -> Vec<Repeat> {
+        self.steps.push(Step { yields: true, ..step });
+        let repeats = self.repeats();
+        self.steps.pop();
+        repeats
+    }
+
+    /// The ways in which the history ends with a repeat, the shortest first.
+    pub fn repeats(&self) -> Vec<Repeat> {
+        let Some(last) = self.steps.len().checked_sub(1) else { return Vec::new() };
+        let ends = self.round_ends.iter().rev().take(MAX_YIELDS_IN_PERIOD);
+        let alike =
+            ends.filter(|&&end| end < last && self.steps[end].is_same_code(&self.steps[last]));
+        alike.filter_map(|&end| self.repeat(last - end)).collect()
+    }
+
+    fn repeat(&self, period: usize) -> Option<Repeat> {
+        let mut rounds = self.steps.rchunks_exact(period);
+        let round = rounds.next()?;
+        let effect = effect(round);
+        let rounds = 1 + rounds.take_while(|earlier| is_repeat(earlier, round, effect)).count();
+        if rounds < if effect == Effect::Idle { 2 } else { BUSY_ROUNDS } {
+            return None;
+        }
+        let mut hasher = DefaultHasher::new();
+        (self.last_yield.map(std::ptr::from_ref), self.stack_depth, effect).hash(&mut hasher);
+        for step in round {
+            let is_number = step.new.is_none() && step.old <= LARGEST_NUMBER;
+            let value = (is_number && effect == Effect::Idle).then_some(step.old);
+            (std::ptr::from_ref(step.site), step.new.is_some(), value).hash(&mut hasher);
+        }
+        Some(Repeat { round: round.to_vec(), rounds, effect, signature: hasher.finish() })
+    }
+
+    /// The effect of this many last steps.
+    pub fn effect_of(&self, steps: usize) -> Effect {
+        effect(&self.steps[self.steps.len().saturating_sub(steps)..])
+    }
+
+    /// Whether every read of the last round saw what memory now holds.
+    pub fn is_up_to_date(&self, last_value: impl Fn(LocationId) -> u64) -> bool {
+        let start = self.round_ends.iter().nth_back(1).map_or(0, |&end| end + 1);
+        let steps = &self.steps[start..];
+        steps.iter().enumerate().all(|(index, step)| {
+            let is_first = steps[..index].iter().all(|other| other.location != step.location);
+            let is_read = !matches!(step.role, Role::Store | Role::PlainRead | Role::PlainWrite);
+            let is_undone = !is_first && step.changes();
+            !is_read || is_undone || step.old == last_value(step.location)
+        })
+    }
+}
+
+fn effect(round: &[Step]) -> Effect {
+    let net_change = |location| {
+        let here = round.iter().filter(|step| step.location == location);
+        let changes = here.map(|step| step.new.unwrap_or(step.old).wrapping_sub(step.old));
+        changes.fold(0, u64::wrapping_add)
+    };
+    let is_undone = |step: &Step| !step.changes() || net_change(step.location) == 0;
+    if round.iter().all(is_undone) { Effect::Idle } else { Effect::Busy }
+}
+
+/// Whether a round makes the same accesses as an earlier one, and learns nothing new.
+fn is_repeat(earlier: &[Step], round: &[Step], effect: Effect) -> bool {
+    earlier.iter().zip(round).all(|(then, now)| {
+        if !then.is_same_access(now) || then.yields != now.yields {
+            return false;
+        }
+        let is_own = round.iter().any(|step| step.location == now.location && step.changes());
+        match now.role {
+            _ if is_own && effect == Effect::Busy => true,
+            Role::Store => then.new == now.new,
+            // Two threads that write and undo show each other new values for ever. So of a lock
+            // only the changes to its data count, and of the user's word nothing does.
+            role if is_own && role.is_primitive() => then.old >> 32 == now.old >> 32,
+            _ if is_own && now.changes() => true,
+            _ => then.old == now.old,
+        }
+    })
+}

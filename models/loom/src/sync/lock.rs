@@ -1,0 +1,168 @@
+//! What a `Mutex` and an `RwLock` share: a word, a poison flag and the data.
+
+use std::cell::{Cell, UnsafeCell};
+use std::panic::{Location, RefUnwindSafe, UnwindSafe};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::{LockResult, PoisonError, TryLockError, TryLockResult};
+
+use crate::rt::{self, Content, Guard, Object, Op, Role, Site, Snapshot};
+
+/// The word has a bit for the writer, then the count of readers, and then that of changes.
+const WRITER: u64 = 1;
+const READER: u64 = 2;
+const CHANGE: u64 = 1 << 32;
+
+#[derive(Debug)]
+pub struct Lock<T: ?Sized> {
+    word: Object,
+    is_poisoned: Cell<bool>,
+    data: UnsafeCell<T>,
+}
+
+// A panic poisons it.
+impl<T: ?Sized> UnwindSafe for Lock<T> {}
+impl<T: ?Sized> RefUnwindSafe for Lock<T> {}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Shared,
+    Exclusive,
+}
+
+impl Mode {
+    fn guard(self) -> Guard {
+        Guard::While(if self == Self::Shared { WRITER as u32 } else { u32::MAX })
+    }
+
+    fn unit(self) -> u64 {
+        if self == Self::Shared { READER } else { WRITER }
+    }
+}
+
+impl<T> Lock<T> {
+    #[track_caller]
+    pub fn new(kind: &'static str, data: T) -> Self {
+        let word = rt::create(Content::Primitive(kind), 0);
+        Self { word, is_poisoned: Cell::new(false), data: data.into() }
+    }
+
+    pub fn into_inner(self) -> LockResult<T> {
+        poison_if(self.is_poisoned.get(), self.data.into_inner())
+    }
+}
+
+impl<T: ?Sized> Lock<T> {
+    #[track_caller]
+    pub fn lock(&self, name: &'static str, mode: Mode) -> Held<'_, T> {
+        let op = Op::new(name, Role::Lock, Acquire).guarded(mode.guard());
+        rt::access(self.word, op, &|word| Some(word + mode.unit()));
+        Held::new(self, mode)
+    }
+
+    #[track_caller]
+    pub fn try_lock<'a, G>(
+        &'a self,
+        name: &'static str,
+        mode: Mode,
+        wrap: fn(Held<'a, T>) -> G,
+    ) -> TryLockResult<G> {
+        let op = Op::new(name, Role::Lock, Acquire).or_else(Relaxed);
+        let take = |word| (!mode.guard().blocks(word)).then_some(word + mode.unit());
+        match take(rt::access(self.word, op, &take)) {
+            Some(_) => Ok(Held::new(self, mode).check(wrap)?),
+            None => Err(TryLockError::WouldBlock),
+        }
+    }
+
+    pub fn get_mut(&mut self) -> LockResult<&mut T> {
+        poison_if(self.is_poisoned.get(), self.data.get_mut())
+    }
+}
+
+/// A lock that the current thread holds.
+pub struct Held<'a, T: ?Sized> {
+    pub lock: &'a Lock<T>,
+    mode: Mode,
+    site: Site,
+    was_panicking: bool,
+    /// In what may be a wait loop, the data as it was found.
+    before: Option<Snapshot>,
+}
+
+impl<'a, T: ?Sized> Held<'a, T> {
+    #[track_caller]
+    fn new(lock: &'a Lock<T>, mode: Mode) -> Self {
+        let is_watched = mode == Mode::Exclusive && rt::with(|execution| execution.may_spin());
+        // SAFETY: these are the bytes of the data.
+        let before = is_watched
+            .then(|| unsafe { rt::snapshot(lock.data.get().cast(), size_of_val(&lock.data)) });
+        Self { lock, mode, site: Location::caller(), was_panicking: rt::panicking(), before }
+    }
+
+    pub fn check<G>(self, wrap: fn(Self) -> G) -> LockResult<G> {
+        poison_if(self.lock.is_poisoned.get(), wrap(self))
+    }
+
+    pub fn data(&self) -> &T {
+        // SAFETY: the lock is held, so nobody else writes.
+        unsafe { &*self.lock.data.get() }
+    }
+
+    pub fn data_mut(&mut self) -> &mut T {
+        assert!(self.mode == Mode::Exclusive);
+        // SAFETY: nobody else holds the lock.
+        unsafe { &mut *self.lock.data.get() }
+    }
+}
+
+impl<T: ?Sized> Drop for Held<'_, T> {
+    fn drop(&mut self) {
+        let (role, change) = match self.mode {
+            Mode::Shared => (Role::Unlock, 0),
+            Mode::Exclusive => {
+                if !self.was_panicking && rt::panicking() {
+                    self.lock.is_poisoned.set(true);
+                }
+                let data = self.lock.data.get().cast();
+                // SAFETY: the snapshot is of this data.
+                let has_changed = unsafe { rt::has_changed(self.before.as_ref(), data) };
+                (Role::UnlockExclusive, if has_changed { CHANGE } else { 0 })
+            }
+        };
+        let (op, unit) = (Op { site: self.site, ..Op::new("", role, Release) }, self.mode.unit());
+        rt::access(self.lock.word, op, &|word| Some(word.wrapping_sub(unit).wrapping_add(change)));
+    }
+}
+
+pub fn poison_if<T>(is_poisoned: bool, value: T) -> LockResult<T> {
+    if is_poisoned { Err(PoisonError::new(value)) } else { Ok(value) }
+}
+
+/// The traits that every guard has.
+macro_rules! guard {
+    ($name:ident) => {
+        // SAFETY: a shared guard lends only `&T`.
+        unsafe impl<T: ?Sized + Sync> Sync for $name<'_, T> {}
+
+        impl<T: ?Sized> std::ops::Deref for $name<'_, T> {
+            type Target = T;
+
+            fn deref(&self) -> &T {
+                self.0.data()
+            }
+        }
+
+        impl<T: ?Sized + std::fmt::Debug> std::fmt::Debug for $name<'_, T> {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                self.0.data().fmt(f)
+            }
+        }
+
+        impl<T: ?Sized + std::fmt::Display> std::fmt::Display for $name<'_, T> {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                self.0.data().fmt(f)
+            }
+        }
+    };
+}
+pub(super) use guard;

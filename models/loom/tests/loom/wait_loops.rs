@@ -1,0 +1,216 @@
+//! Loops that wait end with no bound, and loops that only look like them lose nothing.
+
+use std::collections::VecDeque;
+use std::future::poll_fn;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+use std::task::Poll;
+use std::time::Duration;
+
+use corogate_loom::cell::Cell;
+use corogate_loom::future::block_on;
+use corogate_loom::model::Verdict;
+use corogate_loom::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use corogate_loom::sync::{Condvar, Mutex};
+use corogate_loom::{hint, thread};
+
+use crate::{breaks, holds, results, search};
+
+/// Each thread adds one to a cell, inside `locked`.
+fn count_under(threads: usize, locked: impl Fn(&dyn Fn())) {
+    let count = Cell::new(0);
+    thread::scope(|scope| {
+        for _ in 0..threads {
+            scope.spawn(|| locked(&|| count.set(count.get() + 1)));
+        }
+    });
+    assert_eq!(count.get(), threads);
+}
+
+fn ticket_lock(threads: usize, release: Ordering) {
+    let (next, serving) = (AtomicUsize::new(0), AtomicUsize::new(0));
+    count_under(threads, |work| {
+        let ticket = next.fetch_add(1, Relaxed);
+        while serving.load(Acquire) != ticket {
+            hint::spin_loop();
+        }
+        work();
+        serving.store(ticket + 1, release);
+    });
+}
+
+#[test]
+fn a_ticket_lock_with_four_threads() {
+    holds(|| ticket_lock(4, Release));
+    breaks("no-data-race", || ticket_lock(4, Relaxed));
+}
+
+#[test]
+fn a_lock_that_swaps() {
+    holds(|| {
+        let locked = AtomicBool::new(false);
+        count_under(3, |work| {
+            while locked.swap(true, Acquire) {
+                thread::yield_now();
+            }
+            work();
+            locked.store(false, Release);
+        });
+    });
+}
+
+#[test]
+fn a_lock_whose_failed_attempt_writes_and_undoes_it() {
+    let lock = |acquire| {
+        let holders = AtomicUsize::new(0);
+        count_under(3, |work| {
+            while holders.fetch_add(1, acquire) != 0 {
+                holders.fetch_sub(1, Relaxed);
+                thread::yield_now();
+            }
+            work();
+            holders.fetch_sub(1, Release);
+        });
+    };
+    holds(move || lock(Acquire));
+    breaks("no-data-race", move || lock(Relaxed));
+}
+
+#[test]
+fn a_waker_that_wakes_itself_while_it_is_contended() {
+    holds(|| {
+        let locked = AtomicBool::new(false);
+        count_under(2, |work| {
+            block_on(poll_fn(|context| {
+                if locked.compare_exchange(false, true, Acquire, Relaxed).is_ok() {
+                    return Poll::Ready(());
+                }
+                context.waker().clone().wake_by_ref();
+                Poll::Pending
+            }));
+            work();
+            locked.store(false, Release);
+        });
+    });
+}
+
+#[test]
+fn petersons_lock_needs_seq_cst() {
+    let peterson = |store, load| {
+        let wants = [AtomicBool::new(false), AtomicBool::new(false)];
+        let (turn, ids) = (AtomicUsize::new(0), std::cell::Cell::new(0));
+        count_under(2, |work| {
+            let me = ids.replace(1);
+            wants[me].store(true, store);
+            turn.store(1 - me, store);
+            while wants[1 - me].load(load) && turn.load(load) != me {
+                hint::spin_loop();
+            }
+            work();
+            wants[me].store(false, store);
+        });
+    };
+    holds(move || peterson(SeqCst, SeqCst));
+    breaks("no-data-race", move || peterson(Release, Acquire));
+}
+
+#[test]
+fn a_back_off_is_one_round() {
+    holds(|| {
+        let flag = AtomicBool::new(false);
+        thread::scope(|scope| {
+            scope.spawn(|| flag.store(true, Relaxed));
+            let mut spins = 1;
+            while !flag.load(Relaxed) {
+                (0..spins).for_each(|_| hint::spin_loop());
+                spins = 64.min(spins * 2);
+            }
+        });
+    });
+}
+
+#[test]
+fn a_loop_that_gives_up_is_searched_to_its_end() {
+    let rounds = results(|| {
+        let flag = AtomicBool::new(false);
+        thread::scope(|scope| {
+            scope.spawn(|| flag.store(true, Relaxed));
+            (0..40).find(|_| {
+                thread::yield_now();
+                flag.load(Relaxed)
+            })
+        })
+    });
+    assert_eq!(rounds, [None].into_iter().chain((0..40).map(Some)).collect::<Vec<_>>());
+}
+
+#[test]
+fn polling_under_a_mutex_sees_each_change() {
+    let orders = results(|| {
+        let queue = Mutex::new(VecDeque::new());
+        let mut got = Vec::new();
+        thread::scope(|scope| {
+            for items in [&[1, 2][..], &[3]] {
+                let queue = &queue;
+                scope.spawn(move || items.iter().for_each(|&n| queue.lock().unwrap().push_back(n)));
+            }
+            while got.len() < 3 {
+                got.extend(queue.lock().unwrap().pop_front());
+                thread::yield_now();
+            }
+        });
+        got
+    });
+    assert_eq!(orders, [[1, 2, 3], [1, 3, 2], [3, 1, 2]]);
+}
+
+#[test]
+fn a_loop_of_timed_waits_ends() {
+    holds(|| {
+        let (ready, changed) = (Mutex::new(false), Condvar::new());
+        thread::scope(|scope| {
+            scope.spawn(|| *ready.lock().unwrap() = true);
+            let mut guard = ready.lock().unwrap();
+            while !*guard {
+                guard = changed.wait_timeout(guard, Duration::from_secs(1)).unwrap().0;
+            }
+        });
+    });
+}
+
+#[test]
+fn a_wait_that_can_miss_its_value_never_finishes() {
+    let trace = breaks("terminates", || {
+        let level = AtomicUsize::new(0);
+        thread::scope(|scope| {
+            scope.spawn(|| (0..2).for_each(|_| _ = level.fetch_add(1, AcqRel)));
+            while level.load(Acquire) != 1 {
+                thread::yield_now();
+            }
+        });
+    });
+    assert!(trace.message.contains("main loops for ever at"), "{}", trace.message);
+}
+
+#[test]
+fn a_loop_that_is_cut_with_more_to_show_never_holds() {
+    let busy = search(|| {
+        let (stop, beats) = (AtomicBool::new(false), AtomicUsize::new(0));
+        thread::scope(|scope| {
+            scope.spawn(|| stop.store(true, Relaxed));
+            while !stop.load(Relaxed) {
+                beats.fetch_add(1, Relaxed);
+                thread::yield_now();
+            }
+        });
+    });
+    assert!(matches!(busy.verdict, Verdict::Incomplete(why) if why.contains("every round")));
+
+    let patient = search(|| {
+        let flag = AtomicBool::new(false);
+        for _ in 0..1000 {
+            flag.load(Relaxed);
+            thread::yield_now();
+        }
+    });
+    assert!(matches!(patient.verdict, Verdict::Incomplete(why) if why.contains("on its own")));
+}
