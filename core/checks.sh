@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # The core's checks that `cargo test` cannot make.
-#   checks.sh [codegen] [soak] [tsan]    all three by default
-#   checks.sh endurance                  the full soak
+#   checks.sh [codegen] [soak] [tsan] [asan]    all four by default
+#   checks.sh endurance                         the full soak
 # tsan builds the standard library; see ports/rust-src.sh.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -48,6 +48,14 @@ soak_under_tsan() {
     --target-dir "$target/tsan" -p corogate-core --example soak -- 3000 100000
 }
 
+# futures_under SANITIZER OPTION...: the tests of the futures layer, less one that only takes time
+# and one that leaks a panic's payload on purpose.
+futures_under() {
+  RUSTFLAGS=-Zsanitizer=$1 TSAN_OPTIONS=halt_on_error=1 \
+    cargo test -q "${@:2}" --target "$(rustc --print host-tuple)" \
+    -p corogate-core --test futures -- --skip a_million --skip unfinished_tasks
+}
+
 # reports_relaxed FILE SITE: in a copy where that Release is Relaxed, the sanitizer sees a race.
 reports_relaxed() {
   local copy=$target/tsan/planted said
@@ -64,14 +72,19 @@ check_tsan() {
   # shellcheck source=core/ports/rust-src.sh
   source core/ports/rust-src.sh
   soak_under_tsan
+  futures_under thread -Zbuild-std --target-dir "$target/tsan"
   reports_relaxed mailbox.rs posted.push
   reports_relaxed admission.rs admission.leave
 }
 
-(($#)) || set -- codegen soak tsan
+check_asan() {
+  RUSTC_BOOTSTRAP=1 futures_under address --target-dir "$target/asan"
+}
+
+(($#)) || set -- codegen soak tsan asan
 for check; do
   declare -F "check_$check" >/dev/null ||
-    fail "there is no check '$check'; choose from: codegen soak tsan endurance"
+    fail "there is no check '$check'; choose from: codegen soak tsan asan endurance"
 done
 need_host_linker
 for check; do

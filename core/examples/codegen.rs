@@ -14,5 +14,5 @@ pub fn probe_prepare_sleep(executor: &mut Owner) -> Result<Sleep, Error> {
 /// Must be one atomic load and nothing that writes.
 #[unsafe(no_mangle)]
 pub fn probe_safepoint(executor: &Owner) -> bool {
-    executor.should_yield()
+    executor.is_requested()
 }

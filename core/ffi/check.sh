@@ -34,15 +34,18 @@ host=$(rustc --print host-tuple)
 RUSTC_BOOTSTRAP=1 RUSTFLAGS="-Zsanitizer=address -Zexternal-clangrt" \
   cargo build --quiet --locked --target-dir "$out" --target "$host"
 
-flags=(-Iinclude -Wall -Wextra -Wpedantic -Werror)
+flags=(-Iinclude -D_POSIX_C_SOURCE=200809L -Wall -Wextra -Wpedantic -Werror)
 build=(-g -O1 "-fsanitize=address,undefined" -fno-sanitize-recover=all)
 library=("$out/$host/debug/libcorogate_ffi.a" -pthread -ldl -lm)
-clang -std=c99 "${flags[@]}" "${build[@]}" client/example.c "${library[@]}" -o "$out/example"
+for name in example service; do
+  clang -std=c99 "${flags[@]}" "${build[@]}" "client/$name.c" "${library[@]}" -o "$out/$name"
+done
 clang++ -std=c++20 "${flags[@]}" "${build[@]}" client/*.cpp "${library[@]}" -o "$out/client"
 
 export ASAN_OPTIONS=detect_leaks=1
 timeout 60 "$out/example"
-echo "ok the C99 example"
+timeout 60 "$out/service"
+echo "ok the C99 examples"
 timeout 120 "$out/client"
 
 # reports PLANT TEXT: the client with that bug fails, and a sanitizer says this.

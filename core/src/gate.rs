@@ -13,7 +13,7 @@
 //! A producer only sets flags: `Requested`, and with a stop also `Stopped`, which stays until the
 //! seal. So each of the owner's steps retries at most twice, however many producers there are.
 
-mod owner;
+mod transitions;
 
 use crate::admission::Admission;
 use crate::atomics::Ordering::{AcqRel, Relaxed};

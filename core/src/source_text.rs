@@ -39,7 +39,7 @@ pub const SOURCES: &[(&str, &str)] = files![
     "futures/runtime.rs",
     "futures/task.rs",
     "gate.rs",
-    "gate/owner.rs",
+    "gate/transitions.rs",
     "handle.rs",
     "inbox.rs",
     "lib.rs",

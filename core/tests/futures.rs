@@ -388,3 +388,43 @@ fn futures_sleep_on_another_backend() {
         assert_eq!(runtime.block_on(answer), Ok(Ok(number)));
     }
 }
+
+/// What the sanitizers need to see: counts, flags and plain memory that cross threads, against the
+/// end of tasks and of their runtime.
+#[test]
+fn threads_wake_abort_and_join_while_runtimes_end() {
+    let _watchdog = watchdog();
+    let (wakers, inbox) = mpsc::channel::<(Waker, JoinHandle<Box<usize>>)>();
+    let other = thread::spawn(move || {
+        for (round, (waker, handle)) in inbox.into_iter().enumerate() {
+            let last = waker.clone();
+            waker.wake();
+            match round % 3 {
+                0 => handle.abort(),
+                1 => assert!(block_on(handle).ok().is_none_or(|output| *output == round)),
+                _ => drop(handle),
+            }
+            last.wake_by_ref();
+        }
+    });
+    for round in 0..600 {
+        let run = Runtime::with_capacity(2).unwrap().block_on(async {
+            let (completer, waker) = completion();
+            let task = spawn(async move {
+                completer.post(own_waker().await).unwrap();
+                let mut polls = 0..2;
+                poll_fn(|_| if polls.next() == Some(0) { Poll::Pending } else { Poll::Ready(()) })
+                    .await;
+                Box::new(round)
+            });
+            wakers.send((waker.await.unwrap(), task.unwrap())).unwrap();
+            for _ in 0..round % 50 {
+                thread::yield_now();
+                yield_now().await;
+            }
+        });
+        assert_eq!(run, Ok(()));
+    }
+    drop(wakers);
+    other.join().unwrap();
+}

@@ -81,3 +81,12 @@ fn the_signal_safe_backends_allocate_nothing() {
         assert_eq!(allocations_of(|| assert_eq!(backend.wait(), Ok(Progress::Now))), 0);
     }
 }
+
+#[test]
+fn a_block_on_takes_a_few_kilobytes() {
+    use corogate_core::futures::block_on;
+    let nested = || block_on(async { block_on(async {}) });
+    let before = counting::allocated_bytes();
+    nested();
+    assert!(counting::allocated_bytes() - before < 4096, "for two runtimes");
+}

@@ -26,7 +26,8 @@ pub extern "C" fn corogate_close_confirm(executor: Option<&mut Executor>) -> Sta
 }
 
 /// Ends a TERMINAL_CLOSE. LOST while a producer is inside; repeat it, at once or later. OK writes the
-/// last task's COMPLETE or PANIC_COMPLETE; the doorbell may go, and every wait has its outcome.
+/// last task's COMPLETE, PANIC_COMPLETE or CANCEL_COMPLETE; the doorbell may go, and every wait has
+/// its outcome.
 #[unsafe(no_mangle)]
 pub extern "C" fn corogate_close_confirm_terminal(
     executor: Option<&mut Executor>,

@@ -94,7 +94,7 @@ pub extern "C" fn corogate_executor_destroy(
     executor: Option<&mut Option<Box<Executor>>>,
 ) -> Status {
     destroy(executor, |Executor { core, .. }| {
-        core.bound_to().is_none() && core.task_count() == 0 && core.waits().next().is_none()
+        core.bound_to().is_none() && core.task_count() == 0 && core.wait_count() == 0
     })
 }
 
@@ -139,7 +139,49 @@ pub extern "C" fn corogate_executor_poll(executor: Option<&mut Executor>) -> Sta
     as_owner(executor, |core| Ok(core.poll()?))
 }
 
-/// The safepoint: tells whether a request is published or other tasks are ready.
+/// Chooses whether the executor goes on when it has no task. It then sleeps, and the end of its last
+/// task is no TERMINAL_CLOSE. The default is false.
+#[unsafe(no_mangle)]
+pub extern "C" fn corogate_executor_set_keep_alive(
+    executor: Option<&mut Executor>,
+    keep_alive: bool,
+) -> Status {
+    as_owner(executor, |core| {
+        core.set_keep_alive(keep_alive);
+        Ok(())
+    })
+}
+
+/// The owner's own corogate_gate_stop. It does nothing unless the executor is running or asleep.
+#[unsafe(no_mangle)]
+pub extern "C" fn corogate_executor_stop(executor: Option<&mut Executor>) -> Status {
+    as_owner(executor, |core| {
+        core.stop();
+        Ok(())
+    })
+}
+
+/// Tells whether a stop has come: the owner's, or a producer's before the last poll. The executor no
+/// longer sleeps then. Call corogate_close_begin_teardown between two turns.
+#[unsafe(no_mangle)]
+pub extern "C" fn corogate_executor_is_stopping(
+    executor: Option<&mut Executor>,
+    is_stopping: Option<&mut MaybeUninit<bool>>,
+) -> Status {
+    as_owner(executor, |core| output(is_stopping, || Ok(core.is_stopping())))
+}
+
+/// The safepoint for compiled code: tells whether a request is published. Ready tasks do not count.
+#[unsafe(no_mangle)]
+pub extern "C" fn corogate_executor_is_requested(
+    executor: Option<&mut Executor>,
+    is_requested: Option<&mut MaybeUninit<bool>>,
+) -> Status {
+    as_owner(executor, |core| output(is_requested, || Ok(core.is_requested())))
+}
+
+/// Tells whether anybody waits for the running task to yield: a request is published, other tasks are
+/// ready, the task is cancelled or the run is stopping.
 #[unsafe(no_mangle)]
 pub extern "C" fn corogate_executor_should_yield(
     executor: Option<&mut Executor>,
@@ -148,8 +190,9 @@ pub extern "C" fn corogate_executor_should_yield(
     as_owner(executor, |core| output(should_yield, || Ok(core.should_yield())))
 }
 
-/// Polls, and commits to sleep if tasks are parked and none is ready. AWAKE or ASLEEP. After ASLEEP,
-/// block on a doorbell that keeps an early ring, then call corogate_sleep_leave.
+/// Polls, and commits to sleep if no task is ready and some are parked, or the executor is kept alive.
+/// AWAKE or ASLEEP. After ASLEEP, look at your own queues, block on a doorbell that keeps an early
+/// ring until your next deadline, and call corogate_sleep_leave.
 #[unsafe(no_mangle)]
 pub extern "C" fn corogate_sleep_prepare(executor: Option<&mut Executor>) -> Status {
     as_owner(executor, |core| match core.prepare_sleep()? {

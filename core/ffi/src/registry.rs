@@ -65,6 +65,39 @@ pub unsafe extern "C" fn corogate_gate_request(
     })
 }
 
+/// Producer: a request that also asks the run to end. Results and guarantees are those of
+/// corogate_gate_request. The owner learns of it through corogate_executor_is_stopping.
+///
+/// # Safety
+///
+/// As for corogate_gate_request.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn corogate_gate_stop(
+    registry: Option<&Registry>,
+    gate: Gate,
+    ring: Ring,
+    context: *mut c_void,
+) -> Status {
+    guard(|| {
+        let ring = required(ring)?;
+        // SAFETY: as in `corogate_gate_request`.
+        Ok(required(registry)?.0.stop(gate.into(), || unsafe { ring(context) }))
+    })
+}
+
+/// Producer: enters an open gate and stays inside, so that no close is confirmed until the unpin.
+/// Pins nest. It never blocks or allocates, and is safe in a signal handler.
+#[unsafe(no_mangle)]
+pub extern "C" fn corogate_gate_pin(registry: Option<&Registry>, gate: Gate) -> Status {
+    guard(|| Ok(required(registry)?.0.pin(gate.into())?))
+}
+
+/// Producer: gives up one pin that the caller holds.
+#[unsafe(no_mangle)]
+pub extern "C" fn corogate_gate_unpin(registry: Option<&Registry>, gate: Gate) -> Status {
+    guard(|| Ok(required(registry)?.0.unpin(gate.into())?))
+}
+
 /// Tells whether a request is published. It never acknowledges.
 #[unsafe(no_mangle)]
 pub extern "C" fn corogate_gate_observe(

@@ -45,6 +45,8 @@ pub enum Status {
     AlreadyClosing = 15,
     /// The wait was closed and quiesced before.
     AlreadyQuiesced = 16,
+    /// A post has won the wait, and has yet to arrive.
+    Pending = 17,
     /// The library has a defect; stop using the object.
     Internal = -1,
     /// A required pointer is null.
@@ -105,6 +107,10 @@ pub enum Status {
     TasksParked = -29,
     /// Some tasks have not ended.
     TasksLeft = -30,
+    /// No pin is held.
+    NotPinned = -31,
+    /// Too many pins are held.
+    TooManyPins = -32,
 }
 
 /// cbindgen expands no macros, so the enum is spelled out. A test holds the two together.
@@ -126,6 +132,7 @@ const TEXTS: &[(Status, &CStr)] = &[
     (Status::Cancelled, c"the wait was closed before any post"),
     (Status::AlreadyClosing, c"the wait was closed before"),
     (Status::AlreadyQuiesced, c"the wait was closed and quiesced before"),
+    (Status::Pending, c"a post has won the wait, and has yet to arrive"),
     (Status::Internal, c"the library has a defect; stop using the object"),
     (Status::NullPointer, c"a required pointer is null"),
     (Status::BadEnum, c"an integer is no value of its enum"),
@@ -156,6 +163,8 @@ const TEXTS: &[(Status, &CStr)] = &[
     (Status::WaitsLeft, c"some waits are not retired"),
     (Status::TasksParked, c"some tasks are parked"),
     (Status::TasksLeft, c"some tasks have not ended"),
+    (Status::NotPinned, c"no pin is held"),
+    (Status::TooManyPins, c"too many pins are held"),
 ];
 
 /// A static, NUL-terminated text for any status. Never null.
@@ -194,7 +203,8 @@ impl From<Error> for Status {
             Cause::WaitsLeft => Self::WaitsLeft,
             Cause::TasksParked => Self::TasksParked,
             Cause::TasksLeft => Self::TasksLeft,
-            // The rest belong to calls that this interface does not make.
+            Cause::NotPinned => Self::NotPinned,
+            Cause::TooManyPins => Self::TooManyPins,
             _ => Self::Internal,
         }
     }

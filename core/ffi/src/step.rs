@@ -33,7 +33,7 @@ pub enum Kind {
     Complete = 9,
     /// The task has ended by a panic, whose value the step holds.
     PanicComplete = 10,
-    /// A shutdown has destroyed the task.
+    /// A cancel or a shutdown has destroyed the task.
     CancelComplete = 11,
     /// The last task has ended and the gate is sealed. Call corogate_close_confirm_terminal.
     TerminalClose = 12,

@@ -36,7 +36,15 @@ pub extern "C" fn corogate_task_wake(executor: Option<&mut Executor>, task: Task
     as_owner(executor, |core| Ok(core.wake_task(task.into())?))
 }
 
-/// Polls, then starts the first ready task with a CHECK_RESUME. The kind is NONE if none is ready.
+/// Has a task's next turn give a CANCEL_DESTROY for each frame, deepest first. If its turn has begun,
+/// they follow the answer to the pending action. A wait that it is parked on stays as it is.
+#[unsafe(no_mangle)]
+pub extern "C" fn corogate_task_cancel(executor: Option<&mut Executor>, task: Task) -> Status {
+    as_owner(executor, |core| Ok(core.cancel(task.into())?))
+}
+
+/// Polls, then starts the first ready task with a CHECK_RESUME, or a CANCEL_DESTROY if it is
+/// cancelled. The kind is NONE if none is ready.
 #[unsafe(no_mangle)]
 pub extern "C" fn corogate_step_next(
     executor: Option<&mut Executor>,

@@ -68,6 +68,45 @@ pub extern "C" fn corogate_wait_retire(executor: Option<&mut Executor>, wait: Wa
     as_owner(executor, |core| Ok(core.wait_retire(wait.into())?))
 }
 
+/// Closes, quiesces, takes and retires a wait that has its outcome, as far as that is still to do.
+/// COMPLETED, which writes `*value`, or CANCELLED.
+#[unsafe(no_mangle)]
+pub extern "C" fn corogate_wait_finish(
+    executor: Option<&mut Executor>,
+    wait: Wait,
+    value: Option<&mut MaybeUninit<u64>>,
+) -> Status {
+    outcome(executor, value, Status::None, |core| Ok(Some(core.wait_finish(wait.into())?)))
+}
+
+/// Gives up a wait in any stage, unless a task is parked on it. It is never LOST, so it suits a
+/// destructor. COMPLETED, which writes `*value`, or CANCELLED. PENDING if a post has won and its
+/// producer is still in that call: corogate_wait_take_abandoned then gives it, and frees the slot.
+#[unsafe(no_mangle)]
+pub extern "C" fn corogate_wait_abandon(
+    executor: Option<&mut Executor>,
+    wait: Wait,
+    value: Option<&mut MaybeUninit<u64>>,
+) -> Status {
+    outcome(executor, value, Status::Pending, |core| Ok(core.wait_abandon(wait.into())?))
+}
+
+/// Frees a wait whose abandon was PENDING and whose post a poll or a confirm has found since.
+/// COMPLETED, which writes `*wait` and `*value`, or NONE.
+#[unsafe(no_mangle)]
+pub extern "C" fn corogate_wait_take_abandoned(
+    executor: Option<&mut Executor>,
+    wait: Option<&mut MaybeUninit<Wait>>,
+    value: Option<&mut MaybeUninit<u64>>,
+) -> Status {
+    outcome(executor, value, Status::None, |core| {
+        let wait = required(wait)?;
+        let Some((handle, posted)) = core.take_abandoned() else { return Ok(None) };
+        wait.write(handle.into());
+        Ok(Some(Outcome::Completed(posted)))
+    })
+}
+
 /// Gives the oldest wait that is not retired, to find those that a close left. OK or NONE.
 #[unsafe(no_mangle)]
 pub extern "C" fn corogate_wait_oldest(

@@ -43,3 +43,9 @@ fn each_status_has_the_text_of_its_comment() {
     assert_eq!((-1000..1000).filter(|&status| text(status) != "unknown status").count(), declared);
     assert_eq!(text(i32::MIN), "unknown status");
 }
+
+#[test]
+fn the_header_has_the_version_of_the_library() {
+    let definition = format!("#define COROGATE_VERSION {}\n", corogate_ffi::corogate_version());
+    assert!(generated().contains(&definition), "bring cbindgen.toml up to date");
+}

@@ -181,3 +181,39 @@ fn a_producer_in_its_ring_holds_off_the_confirm() {
     assert_eq!((during, heard), ([Status::Ok, Status::Ok, Status::Lost], Status::IdleWake));
     ok(corogate_close_confirm(client.owner()));
 }
+
+#[test]
+fn a_pin_holds_off_the_confirm() {
+    let mut client = Client::new();
+    ok(corogate_gate_pin(client.registry.as_deref(), client.gate));
+    ok(corogate_close_begin_teardown(client.owner()));
+    assert_eq!(corogate_close_confirm(client.owner()), Status::Lost);
+    let (registry, gate) = (client.registry.as_deref(), client.gate);
+    assert_eq!(corogate_gate_pin(registry, gate), Status::GateClosed);
+    ok(corogate_gate_unpin(registry, gate));
+    assert_eq!(corogate_gate_unpin(registry, gate), Status::NotPinned);
+    ok(corogate_close_confirm(client.owner()));
+}
+
+#[test]
+fn a_collector_finds_every_frame_and_no_array_overflows() {
+    let mut client = Client::new();
+    let child = FRAME.wrapping_add(16);
+    let step = client.turn(Report { child, ..because(Reason::Await) });
+    let (mut tasks, mut frames) = ([Task::default(); 2], [ptr::null_mut(); 2]);
+    // SAFETY: each capacity is within its array.
+    unsafe {
+        assert_eq!(get(|out| corogate_task_list(client.owner(), ptr::null_mut(), 0, out)), 1);
+        assert_eq!(get(|out| corogate_task_list(client.owner(), tasks.as_mut_ptr(), 2, out)), 1);
+        assert_eq!(tasks, [step.task, Task::default()]);
+        for (capacity, expected) in [(1, [child, ptr::null_mut()]), (2, [child, FRAME])] {
+            let array = frames.as_mut_ptr();
+            let count =
+                get(|out| corogate_task_frames(client.owner(), step.task, array, capacity, out));
+            assert_eq!((count, frames), (2, expected));
+        }
+        let count = &mut MaybeUninit::uninit();
+        let null = corogate_task_list(client.owner(), ptr::null_mut(), 1, Some(count));
+        assert_eq!(null, Status::NullPointer);
+    }
+}

@@ -14,8 +14,9 @@ fn seeded_misuse_is_refused_and_reaches_every_status() {
         let run = std::panic::catch_unwind(|| misuse::run(&bytes));
         seen.extend(run.unwrap_or_else(|_| panic!("seed {seed}")).into_iter().map(|it| it as i32));
     }
-    let all = Status::TasksLeft as i32..=Status::AlreadyQuiesced as i32;
+    let all = Status::TooManyPins as i32..=Status::Pending as i32;
     let missed: Vec<_> = all.filter(|status| !seen.contains(status)).collect();
-    // One needs 2^44 generations, and the other a defect.
-    assert_eq!(missed, [Status::WornOut as i32, Status::Internal as i32]);
+    // These need 2^18 pins, 2^44 generations, a defect, and a second thread.
+    let unreached = [Status::TooManyPins, Status::WornOut, Status::Internal, Status::Pending];
+    assert_eq!(missed, unreached.map(|status| status as i32));
 }

@@ -100,7 +100,12 @@ impl<H: Home, S: Source> Executor<H, S> {
         self.owned.tasks.find(task).into_iter().flat_map(|slot| self.owned.tasks.frames(slot))
     }
 
-    /// The waits that are not retired, oldest first.
+    /// How many wait slots are in use, those of abandoned waits included.
+    pub fn wait_count(&self) -> usize {
+        self.owned.waits.len() as usize
+    }
+
+    /// The waits that are neither retired nor abandoned, oldest first.
     pub fn waits(&self) -> impl Iterator<Item = WaitHandle> {
         self.owned.waits.handles()
     }

@@ -32,8 +32,9 @@ unsafe extern "C" fn count_ring(rings: *mut c_void) {
 fn request(input: &mut Input, registry: Option<&Registry>, gate: Gate) -> Status {
     let mut rings = 0_u32;
     let ring = input.pointer(count_ring as unsafe extern "C" fn(_));
+    let call = if input.rarely() { corogate_gate_stop } else { corogate_gate_request };
     // SAFETY: the counter outlives the call.
-    let status = unsafe { corogate_gate_request(registry, gate, ring, (&raw mut rings).cast()) };
+    let status = unsafe { call(registry, gate, ring, (&raw mut rings).cast()) };
     assert_eq!(rings, u32::from(status == Status::IdleWake));
     status
 }
@@ -90,7 +91,7 @@ impl World {
     fn gate_call(&mut self, input: &mut Input) -> Status {
         let gate = self.gate(input);
         let registry = input.pointer(self.registry.as_deref());
-        match input.below(11) {
+        match input.below(13) {
             0 => ask(input, |out| corogate_gate_observe(registry, gate, out)),
             1 => ask(input, |out| corogate_gate_acknowledge(registry, gate, out)),
             2 => ask(input, |out| corogate_gate_leave_idle(registry, gate, out)),
@@ -99,6 +100,8 @@ impl World {
             5 => corogate_gate_seal(registry, gate),
             6 => corogate_gate_quiesce(registry, gate),
             7 => corogate_gate_retire(registry, gate),
+            8 => corogate_gate_pin(registry, gate),
+            9 => corogate_gate_unpin(registry, gate),
             _ => keep(&mut self.gates, input, |out| corogate_gate_register(registry, out)),
         }
     }
@@ -129,7 +132,7 @@ impl World {
 
     fn phase_call(&mut self, input: &mut Input, owner: Owner) -> Status {
         let steps = &mut self.steps;
-        match input.below(14) {
+        match input.below(18) {
             0 => corogate_executor_poll(owner),
             1 => corogate_sleep_prepare(owner),
             2 => corogate_sleep_leave(owner),
@@ -143,19 +146,32 @@ impl World {
             10 => keep(steps, input, |out| corogate_step_next(owner, out)),
             11 => ask(input, |out| corogate_executor_should_yield(owner, out)),
             12 => corogate_executor_inspect(owner, input.pointer(&mut MaybeUninit::uninit())),
+            13 => corogate_executor_set_keep_alive(owner, input.rarely()),
+            14 => corogate_executor_stop(owner),
+            15 => ask(input, |out| corogate_executor_is_stopping(owner, out)),
+            16 => ask(input, |out| corogate_executor_is_requested(owner, out)),
             _ => corogate_executor_bind(owner, self.gate(input)),
         }
     }
 
     fn wait_call(&mut self, input: &mut Input, owner: Owner) -> Status {
         let wait = self.wait(input);
-        let read = match input.below(8) {
+        let read = match input.below(11) {
             0 => corogate_wait_quiesce,
             1 => corogate_wait_outcome,
             2 => corogate_wait_take,
             3 => return corogate_wait_close(owner, wait),
             4 => return corogate_wait_retire(owner, wait),
             5 => return keep(&mut self.waits, input, |out| corogate_wait_oldest(owner, out)),
+            6 => corogate_wait_finish,
+            7 => corogate_wait_abandon,
+            8 if input.rarely() => {
+                let place = &mut MaybeUninit::uninit();
+                let place = input.pointer(place);
+                return keep(&mut Vec::new(), input, |out| {
+                    corogate_wait_take_abandoned(owner, place, out)
+                });
+            }
             _ => return keep(&mut self.waits, input, |out| corogate_wait_open(owner, out)),
         };
         let (status, value) = written(|out| read(owner, wait, input.pointer(out)));
@@ -167,7 +183,22 @@ impl World {
 
     fn task_call(&mut self, input: &mut Input, owner: Owner) -> Status {
         let task = input.handle(&self.tasks, |slot, generation| Task { slot, generation });
-        match input.below(4) {
+        match input.below(6) {
+            4 => corogate_task_cancel(owner, task),
+            5 => {
+                let mut frames = [ptr::null_mut(); 2];
+                let (array, capacity) = (frames.as_mut_ptr(), input.below(3) as u32);
+                // SAFETY: the array has room for two.
+                let list = |out: Option<&mut _>| unsafe {
+                    corogate_task_frames(owner, task, array, capacity, out)
+                };
+                let status = keep(&mut Vec::new(), input, list);
+                let is_live = |frame: &*mut c_void| {
+                    frame.is_null() || self.live_frames.contains(&frame.addr())
+                };
+                assert!(frames.iter().all(is_live), "a frame is listed after its destroy");
+                status
+            }
             0 => corogate_task_wake(owner, task),
             1 => keep(&mut self.wakes, input, |out| corogate_task_wake_handle(owner, task, out)),
             _ => {

@@ -132,6 +132,9 @@ impl World {
 
     /// Whatever came before, the legal calls must lead out.
     fn wind_down(mut self) {
+        for &gate in &self.gates {
+            while corogate_gate_unpin(self.registry.as_deref(), gate) == Status::Ok {}
+        }
         let mut executors = std::mem::take(&mut self.executors);
         // The other one cannot bind before the inbox is free.
         executors.sort_by_key(|place| !place.as_deref().is_some_and(holds_inbox));
