@@ -15,9 +15,11 @@ use crate::sys::Ordering::Relaxed;
 use crate::sys::{self, Arc, AtomicBool, Mutex, Parker};
 use crate::{Backend, Error, ExecutorHandle, Heap, Home, Inbox, Profile, Registry, Source, Tasks};
 
+type Growing = Heap<sys::Atomics>;
+
 /// The core's shared tables. They hold one gate, and no wait or wake slot.
 #[derive(Clone)]
-pub(super) struct Tables(Arc<(Registry<Heap<sys::Atomics>>, Inbox<Heap<sys::Atomics>>)>);
+pub(super) struct Tables(Arc<(Registry<Growing>, Inbox<Growing>)>);
 
 impl Tables {
     #[inline]
@@ -27,7 +29,7 @@ impl Tables {
 }
 
 impl Home for Tables {
-    type Profile = Heap<sys::Atomics>;
+    type Profile = Growing;
 
     #[inline]
     fn registry(&self) -> &Registry<Self::Profile> {
