@@ -2,4 +2,4 @@
 //! wait calls are linearizable against the spec.
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| corogate::fuzzing::interleave(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| corogate_suite::fuzzing::interleave(input));

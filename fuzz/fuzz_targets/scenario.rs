@@ -2,4 +2,4 @@
 //! without breaking a property of the protocol.
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| corogate::fuzzing::scenario(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| corogate_suite::fuzzing::scenario(input));

@@ -1,7 +1,7 @@
 //! Exhaustive checks of corogate-core, and of your own lock-free code.
 //!
-//! A [`Check`] runs threads, written as ordinary closures, through every interleaving of their
-//! atomic steps. It needs no `cfg` and no `RUSTFLAGS`: call it from a `#[test]`.
+//! A [`Check`] runs threads, written as ordinary closures, through every execution that their
+//! memory orderings allow. It needs no `cfg` and no `RUSTFLAGS`: call it from a `#[test]`.
 //!
 //! ```
 //! use corogate::{AtomicU32, Check, Ordering::Relaxed, Verdict};
@@ -20,47 +20,26 @@
 //! | to | use |
 //! |---|---|
 //! | declare threads, invariants and outcomes | [`Check::new`], [`Setup`], [`reach`] |
-//! | share memory | [`AtomicBool`], [`AtomicU32`], [`AtomicU64`], [`AtomicUsize`], [`fence`] |
+//! | share memory | [`AtomicBool`], [`AtomicU32`], [`AtomicU64`], [`AtomicUsize`], [`fence`], [`Cell`] |
 //! | spin, or block in a system call | [`spin_until`], [`retry`], [`platform`] |
-//! | test memory orderings, or sample | [`Engine`] |
+//! | make a search smaller, or sample | [`Check::memory`], [`Engine`] |
 //! | make a trace easier to read | [`call`], [`AtomicU32::with_fields`] |
 //! | read, save and replay a failure | [`Report`], [`Trace`], [`Check::replay`] |
 //! | check a backend of corogate-core | [`Check::backend`] |
 //!
-//! The default engine lets every load see the latest write. To test your memory orderings too, add
-//! `.also(Engine::loom(2))`.
-//!
-//! The crate also has the `corogate` command, which checks the core itself.
+//! The default features add loom and shuttle as second opinions, and the `corogate` command, which
+//! checks the core itself. A crate that only runs checks can do without both.
 
-mod backend;
-mod calls;
-mod cli;
-mod counterexample;
-mod engines;
-mod explore;
-mod faults;
-#[doc(hidden)]
-pub mod fuzzing;
-mod harness;
-#[doc(hidden)]
-pub mod measure;
-mod model;
-mod orderings;
-pub mod platform;
-mod scenario_file;
-mod scenarios;
-mod suite;
-mod watchdog;
+mod check;
 
 pub use std::sync::atomic::Ordering;
 
-pub use corogate_core::atomics::Field;
-pub use corogate_trace::{TextOptions, Trace};
-pub use explore::{
-    AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Check, Engine, Replay, Report, Setup, call,
-    choose, fence, reach, retry, spin_until,
+pub use check::{Check, Engine, Replay, Report};
+pub use corogate_check::{
+    AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Cell, Setup, call, choose, fence, platform,
+    reach, retry, spin_until,
 };
-pub use suite::Verdict;
-
-#[doc(hidden)]
-pub use cli::main as command;
+pub use corogate_core::atomics::Field;
+pub use corogate_engine::memory::MemoryModel;
+pub use corogate_engine::verdict::Verdict;
+pub use corogate_trace::{TextOptions, Trace};

@@ -1,5 +1,7 @@
 //! The `corogate` command.
 
+mod cli;
+
 fn main() -> std::process::ExitCode {
-    corogate::command()
+    cli::main()
 }

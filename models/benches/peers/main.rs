@@ -2,17 +2,18 @@
 //!
 //! Needs `spin` and a C compiler. It fails only if SPIN disagrees on a verdict.
 
+mod measure;
 mod process;
 mod search;
 mod spin;
 
 use std::process::ExitCode;
 
-use corogate::measure::{Request, Searcher};
-
 use process::{Found, Run};
 use search::request;
 use spin::Verifier;
+
+use crate::measure::{Request, Searcher};
 
 const CLOSE: &str = "request-vs-terminal-close";
 const SLEEP: &str = "post-vs-sleep";

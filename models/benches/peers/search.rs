@@ -2,8 +2,7 @@
 
 use std::process::Command;
 
-use corogate::measure::{Request, Searcher};
-
+use crate::measure::{Request, Searcher};
 use crate::process::{self, Found, Run};
 
 /// Followed by a request in JSON, it makes this program the child that searches.

@@ -17,4 +17,3 @@ pub mod files;
 pub mod fuzz;
 pub mod lang;
 pub mod play;
-pub mod pulse;

@@ -3,14 +3,14 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use corogate_suite::scenarios::Scenario;
+use corogate_suite::{calls, scenario_file, scenarios};
 use corogate_trace::Engine;
 use serde::{Deserialize, Serialize};
 
 use super::exit::Error;
 use super::names;
 use super::values::ENGINES;
-use crate::scenarios::{self, Scenario};
-use crate::{calls, scenario_file};
 
 /// A scenario under one name: a model of atomic steps, an actor model, or both; or else a
 /// comparison with the spec.
@@ -44,7 +44,8 @@ impl Subject {
         match engine {
             Engine::Actors => self.actors.is_some(),
             Engine::Calls => self.calls.is_some(),
-            _ => self.model.is_some(),
+            Engine::Stateright => self.model.is_some(),
+            _ => self.model.as_ref().is_some_and(|model| model.ends),
         }
     }
 

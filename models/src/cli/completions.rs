@@ -2,10 +2,10 @@
 
 use clap::CommandFactory;
 use clap_complete::Shell;
+use corogate_suite::faults;
 
 use super::exit::{Exit, Outcome};
 use super::{Cli, catalog, console};
-use crate::faults;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -6,14 +6,15 @@ use std::time::{Duration, Instant};
 
 use corogate_seq::command::{Session, Status};
 use corogate_seq::fuzz::Campaign;
+use corogate_suite::faults::Fault;
+use corogate_suite::fuzzing;
+use corogate_suite::fuzzing::Reach;
 
 use super::console::Lines;
 use super::exit::{Error, Exit, Outcome};
 use super::folder::Folder;
 use super::pool::{Limits, Watch};
 use super::{console, names, races, values};
-use crate::faults::Fault;
-use crate::fuzzing::{self, Reach};
 
 const MAX_RUNS: u64 = 1_000_000_000_000;
 /// Where both kinds run, since a race takes much longer.

@@ -28,7 +28,6 @@ use std::env;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-
 use exit::{Exit, Outcome};
 use output::EarlierReport;
 

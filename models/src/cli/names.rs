@@ -1,9 +1,10 @@
 //! Finding scenarios and faults by what the user typed.
 
+use corogate_suite::faults;
+use corogate_suite::faults::Fault;
 use wildmatch::WildMatch;
 
 use super::exit::Error;
-use crate::faults::{self, Fault};
 
 /// The most characters of a wrong name that are compared and shown.
 const MAX_NAME: usize = 80;

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
+use corogate_engine::budget::Budget;
 use corogate_seq::files::{is_free, numbered, write_new};
 use corogate_seq::fuzz::Campaign;
+use corogate_suite::faults::Fault;
+use corogate_suite::fuzzing;
+use corogate_suite::fuzzing::{Progress, Race};
 
 use super::console::{self, counted, shell_word};
 use super::exit::{Error, Exit, Outcome};
 use super::file::unwritable;
 use super::folder::Folder;
-use crate::engines::Control;
-use crate::faults::Fault;
-use crate::fuzzing::{self, Progress, Race};
 
 pub(super) fn fuzz(
     campaign: &Campaign,
@@ -26,9 +27,9 @@ pub(super) fn fuzz(
     console::print(&totals(progress));
     if let Some((run, race)) = found {
         console::print(&format!("run {run} failed\n"));
-        let control = Arc::new(Control::default());
-        let race = fuzzing::shrink(race, &control);
-        return save(&race, Some(seed), &control, out, &format!("race-{seed}"));
+        let budget = Arc::new(Budget::default());
+        let race = fuzzing::shrink(race, &budget);
+        return save(&race, Some(seed), &budget, out, &format!("race-{seed}"));
     }
     if stop() {
         console::print("incomplete: interrupted\n");
@@ -50,14 +51,14 @@ pub(super) fn fuzz(
 pub(super) fn save(
     race: &Race,
     seed: Option<u64>,
-    control: &Control,
+    budget: &Arc<Budget>,
     out: &Folder,
     stem: &str,
 ) -> Outcome {
     let (calls, text) = (counted(race.calls(), "call"), console::printable(race.text()));
     console::print(&format!("shrunk to {calls}:\n\n{text}\n"));
     let trace =
-        race.trace(seed, control).map_err(|cause| Error(format!("it has no trace: {cause}")))?;
+        race.trace(seed, budget).map_err(|cause| Error(format!("it has no trace: {cause}")))?;
     console::print(&trace.to_text(&console::text_options())?);
     let json = trace.to_json();
     let mut pairs = numbered(stem)

@@ -2,12 +2,14 @@
 
 use std::fmt;
 
+use corogate_engine::memory::MemoryModel;
+use corogate_engine::verdict::Verdict;
+use corogate_suite::check::Report;
 use corogate_trace::{Engine, Location, TextOptions, Trace};
 use serde::{Deserialize, Serialize};
 
 use super::exit::Exit;
 use super::pool::NOT_STARTED;
-use crate::suite::{Report, Verdict};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Results {
@@ -69,6 +71,7 @@ pub(super) struct Entry {
     /// Its place in the whole plan, from 0.
     pub index: usize,
     pub word_bits: u32,
+    pub memory: MemoryModel,
     pub seed: Option<u64>,
     pub fault: Option<String>,
     pub method: String,
@@ -124,6 +127,7 @@ impl Entry {
             trace: None,
             index,
             word_bits: report.word_bits,
+            memory: report.memory,
             seed,
             fault,
             method,
@@ -150,7 +154,12 @@ impl Entry {
     pub fn label(&self) -> String {
         let producers = super::console::counted(self.producers, "producer");
         let seed = self.seed.map(|seed| format!(", seed {seed}")).unwrap_or_default();
-        format!("{}, {producers}, {}-bit{seed}", self.engine, self.word_bits)
+        let memory = if self.is_exhaustive_and_weak() { ", weak memory" } else { "" };
+        format!("{}, {producers}, {}-bit{seed}{memory}", self.engine, self.word_bits)
+    }
+
+    pub fn is_exhaustive_and_weak(&self) -> bool {
+        self.engine == Engine::Stateright && self.memory == MemoryModel::Rc11
     }
 }
 

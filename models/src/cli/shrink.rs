@@ -5,18 +5,18 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{process, thread};
 
+use corogate_engine::budget::Budget;
 use corogate_seq::files::plain_stem;
 use corogate_seq::lang::{Script, decode, first_thread, is_trace, read_bytes};
+use corogate_suite::faults::Fault;
+use corogate_suite::fuzzing::{FileSearch, Race, Reach};
+use corogate_suite::{fuzzing, scenario_file};
 
 use super::console::{self, hanging, shell_word};
 use super::exit::{Error, Exit, Outcome};
 use super::folder::Folder;
 use super::pool::{Limits, Watch};
 use super::{fuzz, names, races};
-use crate::engines::Control;
-use crate::faults::Fault;
-use crate::fuzzing::{self, FileSearch, Race, Reach};
-use crate::scenario_file;
 
 /// The time between two looks at the limits.
 const TICK: Duration = Duration::from_millis(50);
@@ -59,9 +59,9 @@ pub(super) fn run(args: &Args) -> Outcome {
                      `corogate trace replay` runs it again";
         return Err(Error::in_file(path, cause));
     }
-    let control = keep_limits(&args.limits)?;
+    let budget = keep_limits(&args.limits)?;
     if first_thread(&text).is_some() {
-        return scenario(args, &bytes, fault, &control);
+        return scenario(args, &bytes, fault, &budget);
     }
     let is_sequence = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("seq"))
         || bytes.is_empty()
@@ -69,7 +69,7 @@ pub(super) fn run(args: &Args) -> Outcome {
         || Script::parse(&bytes).is_ok();
     if !is_sequence {
         match Race::of_input(&bytes, fault).1 {
-            Some(race) => return save(args, race, &control),
+            Some(race) => return save(args, race, &budget),
             None if fault.is_some() => return Ok(say(args, "does not fail", Exit::NothingFound)),
             None => {}
         }
@@ -77,11 +77,11 @@ pub(super) fn run(args: &Args) -> Outcome {
     fuzz::with_session(fault, &|| false, |session| session.shrink(path, args.out.path()))
 }
 
-/// Stops the control at a limit. Work that does not answer to that is ended with the process.
-fn keep_limits(limits: &Limits) -> Result<Arc<Control>, Error> {
+/// Stops the budget at a limit. Work that does not answer to that is ended with the process.
+fn keep_limits(limits: &Limits) -> Result<Arc<Budget>, Error> {
     let watch = Watch::start(limits, Instant::now())?;
-    let control = Arc::new(Control::default());
-    let stopper = control.clone();
+    let budget = Arc::new(Budget::default());
+    let stopper = budget.clone();
     thread::spawn(move || {
         let why = loop {
             match watch.exceeded_here() {
@@ -94,28 +94,24 @@ fn keep_limits(limits: &Limits) -> Result<Arc<Control>, Error> {
         console::print(&hanging("", &format!("incomplete: cut short by {why}")));
         process::exit(Exit::CutShort as i32);
     });
-    Ok(control)
+    Ok(budget)
 }
 
 fn scenario(
     args: &Args,
     bytes: &[u8],
     fault: Option<&'static Fault>,
-    control: &Arc<Control>,
+    budget: &Arc<Budget>,
 ) -> Outcome {
     let name = args.file.file_name().unwrap_or_default().to_string_lossy();
     let scenario = scenario_file::parse(&name, bytes).map_err(|error| error.in_file(&args.file))?;
-    Ok(match fuzzing::search_file(&scenario, fault, args.limits.threads(), control) {
-        FileSearch::Fails(race) => return save(args, *race, control),
+    Ok(match fuzzing::search_file(&scenario, fault, args.limits.threads(), budget) {
+        FileSearch::Fails(race) => return save(args, *race, budget),
         FileSearch::Vacuous(reason) => say(args, &format!("is vacuous: {reason}"), Exit::Found),
         FileSearch::Incomplete(reason) => {
             say(args, &format!("is incomplete, and may still fail: {reason}"), Exit::CutShort)
         }
-        FileSearch::Passes { skipped: None } => say(args, "does not fail", Exit::NothingFound),
-        FileSearch::Passes { skipped: Some(cause) } => {
-            let state = format!("does not fail under sequential consistency ({cause})");
-            say(args, &state, Exit::NothingFound)
-        }
+        FileSearch::Passes => say(args, "does not fail", Exit::NothingFound),
     })
 }
 
@@ -125,14 +121,14 @@ fn say(args: &Args, state: &str, exit: Exit) -> Exit {
     exit
 }
 
-fn save(args: &Args, race: Race, control: &Arc<Control>) -> Outcome {
-    let race = fuzzing::shrink(race, control);
-    if let Some(why) = control.stopped() {
+fn save(args: &Args, race: Race, budget: &Arc<Budget>) -> Outcome {
+    let race = fuzzing::shrink(race, budget);
+    if let Some(why) = budget.stopped() {
         console::print(&hanging(
             "",
             &format!("Cut short by {why}, so more calls may be able to go."),
         ));
     }
     let stem = plain_stem(&args.file.file_stem().unwrap_or_default().to_string_lossy());
-    races::save(&race, None, control, &args.out, &format!("{stem}-shrunk"))
+    races::save(&race, None, budget, &args.out, &format!("{stem}-shrunk"))
 }

@@ -4,9 +4,9 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use corogate_engine::memory::MemoryModel;
+use corogate_suite::scenarios::MAX_PRODUCERS;
 use corogate_trace::Engine;
-
-use crate::suite::Case;
 
 const MAX_THREADS: u64 = 256;
 const MAX_SECONDS: f64 = 1e7;
@@ -35,7 +35,7 @@ pub(super) fn whole(text: &str, range: RangeInclusive<u64>) -> Result<u64, Strin
 }
 
 pub(super) fn producers(text: &str) -> Result<usize, String> {
-    whole(text, 1..=Case::MAX_PRODUCERS as u64).map(|count| count as usize)
+    whole(text, 1..=MAX_PRODUCERS as u64).map(|count| count as usize)
 }
 
 pub(super) fn threads(text: &str) -> Result<usize, String> {
@@ -58,4 +58,12 @@ pub(super) fn seconds(text: &str) -> Result<Duration, String> {
     let seconds = text.parse().ok().filter(|seconds| *seconds > 0.0 && *seconds <= MAX_SECONDS);
     let expected = format!("expected a number of seconds above 0 and up to {MAX_SECONDS}");
     seconds.map(Duration::from_secs_f64).ok_or(expected)
+}
+
+pub(super) fn memory() -> impl TypedValueParser<Value = MemoryModel> {
+    let parse = |name: String| match name.eq_ignore_ascii_case("sc") {
+        true => MemoryModel::Sc,
+        false => MemoryModel::Rc11,
+    };
+    PossibleValuesParser::new(["rc11", "sc"]).map(parse)
 }

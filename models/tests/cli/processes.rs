@@ -1,10 +1,9 @@
 //! Limits, signals and crashes. `/proc` shows the workers.
 
-use std::fs;
 use std::io::Read;
 use std::process::{Child, Command};
-use std::thread;
 use std::time::Duration;
+use std::{fs, thread};
 
 use crate::shell::{Ran, Shell};
 

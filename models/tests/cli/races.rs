@@ -150,7 +150,7 @@ fn shrink_takes_a_raw_input_and_a_scenario_file() {
 #[test]
 fn generated_races_break_nothing() {
     let holds = |input: Vec<u8>| {
-        corogate::fuzzing::interleave(&input);
+        corogate_suite::fuzzing::interleave(&input);
         Ok(())
     };
     runner(1500).run(&vec(any::<u8>(), 0..300), holds).unwrap();
@@ -165,7 +165,7 @@ fn any_mixture_of_the_examples_gets_a_clean_error_or_no_false_alarm() {
     let survives = |(base, edits): (usize, Vec<[prop::sample::Index; 2]>)| {
         let mut file: Vec<_> = text[base].lines().collect();
         edits.iter().for_each(|[at, line]| file.insert(at.index(file.len()), *line.get(&lines)));
-        corogate::fuzzing::scenario(file.join("\n").as_bytes());
+        corogate_suite::fuzzing::scenario(file.join("\n").as_bytes());
         Ok(())
     };
     runner(1000).run(&(0..text.len(), edits), survives).unwrap();

@@ -1,8 +1,10 @@
 //! Modelled atomics behave as the standard ones do.
 
 use corogate::Ordering::*;
-use corogate::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Check, Engine, Field, Verdict};
-use corogate::{choose, fence, reach};
+use corogate::{
+    AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Check, Engine, Field, Verdict, choose, fence,
+    reach,
+};
 
 use crate::{ENGINES, expect, expect_violation};
 

@@ -13,12 +13,12 @@ mod shrink;
 
 pub use campaign::{Campaign, Finding, Progress, Report};
 pub use coverage::Coverage;
+use generate::Calls;
 pub use generate::Generator;
 pub use shrink::{shrink, shrink_briefly};
 
 use crate::lang::{Call, Line, Reply, Script};
 use crate::play::{CoreSide, MakeCore, Player, SpecSide, Stop, play};
-use generate::Calls;
 
 /// Plays the calls that `input` stands for, and counts their results in `coverage`.
 ///

@@ -3,12 +3,13 @@
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use corogate_engine::heartbeat::watched;
+
 use super::core_side::{CoreSide, MakeCore};
 use super::names::Unknown;
 use super::spec_side::SpecSide;
 use super::watched;
 use crate::lang::{Call, GateOp, InputError, Line, Reply, Script, Word, printable};
-use crate::pulse::inside_core;
 
 /// Tables with up to this many slots in all are compared in full after every call. Larger ones are
 /// compared in full at intervals, so that a file plays in linear time.
@@ -75,7 +76,7 @@ impl Player {
         self.refusal = answer.err().map(|refusal| refusal.0);
         let spec = answer.unwrap_or(Reply::REFUSED);
         self.calls += 1;
-        let follow = || inside_core(|| self.follow(call, spec));
+        let follow = || watched(|| self.follow(call, spec));
         let (core, detail) = match catch_unwind(AssertUnwindSafe(follow)) {
             Ok(Ok(())) => return Ok(spec),
             Ok(Err(difference)) => difference,

@@ -7,12 +7,14 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use corogate_actors::{self as actors, MAX_PRODUCERS, Options};
+use corogate_engine::budget::Budget;
+use corogate_engine::verdict::Verdict;
+use corogate_suite::check::Report;
+use corogate_suite::plan::{Plan, Profile};
 use corogate_trace::Engine;
 use serde::{Deserialize, Serialize};
 
-use super::job::{Depth, Done, Job, Settings, Work};
-use crate::engines::Control;
-use crate::suite::{Report, Verdict};
+use super::job::{Done, Job, Work};
 
 const RELAY: Duration = Duration::from_millis(20);
 
@@ -30,21 +32,21 @@ pub(super) fn fault(name: &str) -> Option<&'static actors::Fault> {
 }
 
 /// `Err` says why the actor models cannot run it.
-pub(super) fn job(scenario: &actors::Scenario, settings: &Settings) -> Result<Job, String> {
+pub(super) fn job(scenario: &actors::Scenario, plan: &Plan) -> Result<Job, String> {
     let plant = |name| fault(name).ok_or(format!("the fault {name} cannot be planted in an actor"));
-    let planted = settings.fault.as_deref().map(plant).transpose()?;
-    let usual = match settings.profile {
-        Depth::Quick => scenario.producers.quick,
-        Depth::Ci => scenario.producers.ci,
-        Depth::Deep => scenario.producers.deep,
+    let planted = plan.fault.as_deref().map(plant).transpose()?;
+    let usual = match plan.profile {
+        Profile::Quick => scenario.producers.quick,
+        Profile::Ci => scenario.producers.ci,
+        Profile::Deep => scenario.producers.deep,
     };
-    let producers = settings.producers.or(planted.map(|fault| fault.producers)).unwrap_or(usual);
+    let producers = plan.producers.or(planted.map(|fault| fault.producers)).unwrap_or(usual);
     if producers > MAX_PRODUCERS {
         return Err(format!("an actor model takes at most {MAX_PRODUCERS} producers"));
     }
-    let (scenario, fault) = (scenario.name.to_owned(), settings.fault.clone());
+    let (scenario, fault) = (scenario.name.to_owned(), plan.fault.clone());
     let check =
-        ActorCheck { scenario, producers, fault, has_chosen_size: settings.producers.is_some() };
+        ActorCheck { scenario, producers, fault, has_chosen_size: plan.producers.is_some() };
     Ok(Job { blank: check.blank(), work: Work::Actors(check), seed: None })
 }
 
@@ -55,9 +57,9 @@ impl ActorCheck {
         Report { producers: self.producers, fault: self.fault.clone(), ..blank }
     }
 
-    pub fn run(&self, threads: usize, control: &Control) -> Result<Done, String> {
+    pub fn run(&self, threads: usize, budget: &Budget) -> Result<Done, String> {
         let started = Instant::now();
-        let found = self.search(threads, control).map_err(|cause| cause.to_string())?;
+        let found = self.search(threads, budget).map_err(|cause| cause.to_string())?;
         let mut report = Report {
             states: found.states,
             seconds: started.elapsed().as_secs_f64(),
@@ -71,7 +73,7 @@ impl ActorCheck {
                 Some(format!("no execution reaches: {}", found.missed.join("; "))),
             ),
             actors::Verdict::Stopped => {
-                (Verdict::Incomplete, control.stopped().map(|why| format!("cut short by {why}")))
+                (Verdict::Incomplete, budget.stopped().map(|why| format!("cut short by {why}")))
             }
             actors::Verdict::Violated(trace) => {
                 let reason = trace.message.clone();
@@ -84,7 +86,7 @@ impl ActorCheck {
     }
 
     /// A second thread carries the count one way and the stop the other.
-    fn search(&self, threads: usize, control: &Control) -> Result<actors::Report, actors::Error> {
+    fn search(&self, threads: usize, budget: &Budget) -> Result<actors::Report, actors::Error> {
         let options = Options {
             producers: Some(self.producers),
             threads: NonZero::new(threads),
@@ -96,8 +98,8 @@ impl ActorCheck {
             let (_searching, ended) = mpsc::channel::<()>();
             scope.spawn(move || {
                 while ended.recv_timeout(RELAY) == Err(RecvTimeoutError::Timeout) {
-                    control.count(progress.load(Relaxed).saturating_sub(control.work()));
-                    stop.store(control.stopped().is_some(), Relaxed);
+                    budget.spend(progress.load(Relaxed).saturating_sub(budget.work()));
+                    stop.store(budget.stopped().is_some(), Relaxed);
                 }
             });
             actors::check(&self.scenario, &options)

@@ -3,13 +3,16 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use corogate_engine::budget::Budget;
+use corogate_engine::verdict::Verdict;
+use corogate_suite::calls;
+use corogate_suite::calls::Scenario;
+use corogate_suite::check::Report;
+use corogate_suite::plan::Plan;
 use corogate_trace::Engine;
 use serde::{Deserialize, Serialize};
 
-use super::job::{Job, Settings, Work};
-use crate::calls::{self, Scenario};
-use crate::engines::Control;
-use crate::suite::{Report, Verdict};
+use super::job::{Job, Work};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(in crate::cli) struct CallsCheck {
@@ -18,11 +21,11 @@ pub(in crate::cli) struct CallsCheck {
     seed: u64,
 }
 
-pub(super) fn job(scenario: &Scenario, settings: &Settings) -> Result<Job, String> {
-    if settings.fault.is_some() {
+pub(super) fn job(scenario: &Scenario, plan: &Plan) -> Result<Job, String> {
+    if plan.fault.is_some() {
         return Err("it plants no fault; `corogate fuzz --fault` does".to_owned());
     }
-    let (size, seed) = (scenario.sizes[settings.profile as usize], settings.seed);
+    let (size, seed) = (scenario.sizes[plan.profile as usize], plan.seed);
     let check = CallsCheck { scenario: scenario.name.to_owned(), size, seed };
     let seed = scenario.is_sampled.then_some(seed);
     Ok(Job { blank: check.blank(scenario), work: Work::Calls(check), seed })
@@ -39,11 +42,11 @@ impl CallsCheck {
         Report { word_bits: scenario.word_bits, ..blank }
     }
 
-    pub fn run(&self, control: &Arc<Control>) -> Result<Report, String> {
+    pub fn run(&self, budget: &Arc<Budget>) -> Result<Report, String> {
         let (started, scenario) = (Instant::now(), calls::find(&self.scenario));
         let scenario = scenario.ok_or("there is no such scenario")?;
-        let trace = scenario.check(self.size, self.seed, control)?;
-        let (verdict, reason) = match (&trace, control.stopped()) {
+        let trace = scenario.check(self.size, self.seed, budget)?;
+        let (verdict, reason) = match (&trace, budget.stopped()) {
             (Some(trace), _) => (Verdict::Violated, Some(trace.message.clone())),
             (None, Some(why)) => (Verdict::Incomplete, Some(format!("cut short by {why}"))),
             (None, None) if scenario.is_sampled => (Verdict::Sampled, None),
@@ -53,7 +56,7 @@ impl CallsCheck {
             verdict,
             reason,
             property: trace.as_ref().map(|trace| trace.property.clone()),
-            states: control.work(),
+            states: budget.work(),
             seconds: started.elapsed().as_secs_f64(),
             trace,
             ..self.blank(scenario)

@@ -3,7 +3,15 @@
 use std::hash::Hasher;
 use std::sync::Arc;
 
+use corogate_engine::budget::Budget;
+use corogate_engine::memory::MemoryModel;
+use corogate_engine::verdict::Verdict;
 use corogate_seq::files::plain_stem;
+use corogate_suite::case::Case;
+use corogate_suite::check::{Check, Report};
+use corogate_suite::orderings::Trial;
+use corogate_suite::plan::Plan;
+use corogate_suite::{scenario_file, watchdog};
 use corogate_trace::Engine;
 use fnv::FnvHasher;
 use serde::{Deserialize, Serialize};
@@ -12,11 +20,6 @@ use super::actors::ActorCheck;
 use super::calls::CallsCheck;
 use crate::cli::catalog::Source;
 use crate::cli::pool;
-use crate::engines::Control;
-use crate::faults::Fault;
-use crate::orderings::Trial;
-use crate::suite::{Case, Check, Plan, Profile, Report, Verdict};
-use crate::{scenario_file, watchdog};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(in crate::cli) struct Job {
@@ -29,8 +32,8 @@ pub(in crate::cli) struct Job {
 impl pool::Job for Job {
     type Output = Done;
 
-    fn run(self, threads: usize, control: Arc<Control>) -> Done {
-        let done = self.work.clone().run_guarded(self.blank.clone(), threads, control);
+    fn run(self, threads: usize, budget: Arc<Budget>) -> Done {
+        let done = self.work.clone().run_guarded(self.blank.clone(), threads, budget);
         done.unwrap_or_else(|reason| self.unfinished(reason, 0, 0.0))
     }
 
@@ -47,8 +50,8 @@ impl pool::Job for Job {
     /// Only the built-in scenarios, at their own sizes, are known to fit.
     fn is_open_ended(&self) -> bool {
         match &self.work {
-            Work::Model { source, settings, .. } => {
-                self.is_exhaustive() && (source.text.is_some() || settings.producers.is_some())
+            Work::Model { source, plan, .. } => {
+                self.is_exhaustive() && (source.text.is_some() || plan.producers.is_some())
             }
             Work::Actors(check) => check.has_chosen_size,
             Work::Weakened(_) | Work::Calls(_) => false,
@@ -75,11 +78,13 @@ impl Job {
 
     /// The name of its trace file, without the ending.
     pub fn file_stem(&self) -> String {
-        let Report { scenario, engine, producers, word_bits, fault, .. } = &self.blank;
+        let Report { scenario, engine, memory, producers, word_bits, fault, .. } = &self.blank;
         let scenario = distinct_stem(scenario);
         let parts = [
             Some(fault.as_ref().map_or(scenario.clone(), |fault| format!("{fault}.{scenario}"))),
             Some(format!("{engine}-{producers}")),
+            (*engine == Engine::Stateright && *memory == MemoryModel::Rc11)
+                .then(|| memory.to_string()),
             (*word_bits != 64).then(|| format!("{word_bits}bit")),
             self.seed.map(|seed| format!("seed{seed}")),
         ];
@@ -114,40 +119,12 @@ impl From<Report> for Done {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-pub(in crate::cli) enum Depth {
-    Quick,
-    Ci,
-    Deep,
-}
-
-/// A [`Plan`] as plain data.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(in crate::cli) struct Settings {
-    pub profile: Depth,
-    pub producers: Option<usize>,
-    pub seed: u64,
-    pub fault: Option<String>,
-}
-
-impl Settings {
-    pub fn plan(&self) -> Plan {
-        let profile = match self.profile {
-            Depth::Quick => Profile::Quick,
-            Depth::Ci => Profile::Ci,
-            Depth::Deep => Profile::Deep,
-        };
-        let fault = self.fault.as_deref().and_then(Fault::find);
-        Plan { profile, producers: self.producers, seed: self.seed, fault }
-    }
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(in crate::cli) enum Work {
     /// The `nth` of the checks that [`Plan::checks`] gives.
     Model {
         source: Source,
-        settings: Settings,
+        plan: Plan,
         engine: Engine,
         nth: usize,
     },
@@ -162,32 +139,32 @@ impl Work {
         self,
         blank: Report,
         threads: usize,
-        control: Arc<Control>,
+        budget: Arc<Budget>,
     ) -> Result<Done, String> {
         // The comparisons guard themselves, and a scenario file's setup may be of any length.
         if matches!(self, Self::Calls(_) | Self::Model { source: Source { text: Some(_), .. }, .. })
         {
-            return self.run(threads, &control);
+            return self.run(threads, &budget);
         }
-        watchdog::guard(move || self.run(threads, &control)).unwrap_or_else(|stall| {
+        watchdog::guard(move || self.run(threads, &budget)).unwrap_or_else(|stall| {
             let (property, reason) = (Some(stall.property.to_owned()), Some(stall.message));
             Ok(Report { verdict: Verdict::Violated, property, reason, ..blank }.into())
         })
     }
 
     /// `Err` says why it could not start.
-    fn run(&self, threads: usize, control: &Arc<Control>) -> Result<Done, String> {
+    fn run(&self, threads: usize, budget: &Arc<Budget>) -> Result<Done, String> {
         match self {
-            Self::Model { source, settings, engine, nth } => {
-                let checks = settings.plan().checks(&source.build()?, *engine)?;
+            Self::Model { source, plan, engine, nth } => {
+                let checks = plan.checks(&source.build()?, *engine)?;
                 let check = checks.get(*nth).ok_or("the plan has no such check")?;
-                let report = check.run(threads, control);
-                let without_fault = verdict_without_fault(check, &report, threads, control);
+                let report = check.run(threads, budget);
+                let without_fault = verdict_without_fault(check, &report, threads, budget);
                 Ok(Done { without_fault, ..report.into() })
             }
-            Self::Actors(check) => check.run(threads, control),
-            Self::Weakened(trial) => trial.run(control).map(Done::from),
-            Self::Calls(check) => check.run(control).map(Done::from),
+            Self::Actors(check) => check.run(threads, budget),
+            Self::Weakened(trial) => trial.run(budget).map(Done::from),
+            Self::Calls(check) => check.run(budget).map(Done::from),
         }
     }
 }
@@ -197,12 +174,12 @@ fn verdict_without_fault(
     check: &Check,
     report: &Report,
     threads: usize,
-    control: &Arc<Control>,
+    budget: &Arc<Budget>,
 ) -> Option<Verdict> {
     let fails_own_lines = report.verdict == Verdict::Vacuous
         || report.property.as_deref().is_some_and(scenario_file::is_own_property);
     let is_in_doubt =
         fails_own_lines && check.case.fault.is_some() && check.case.scenario.text.is_some();
     let sound = Check { case: Case { fault: None, ..check.case.clone() }, ..check.clone() };
-    is_in_doubt.then(|| sound.run(threads, control).verdict)
+    is_in_doubt.then(|| sound.run(threads, budget).verdict)
 }

@@ -9,7 +9,11 @@ mod shard;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use corogate_engine::memory::MemoryModel;
+use corogate_engine::verdict::Verdict;
+use corogate_suite::plan::{Plan, Profile};
 use corogate_trace::Engine;
+use job::Done;
 
 use super::exit::{Error, Outcome};
 use super::file::{self, Kind};
@@ -18,14 +22,13 @@ use super::output::{Output, text};
 use super::pool::{self, Limits};
 use super::results::{self, Entry, Results, Shard};
 use super::{console, names, values};
-use crate::suite::Verdict;
-use job::{Depth, Done, Settings};
 
 const EXAMPLES: &str = "\
 Examples:
   corogate check
   corogate check 'post-*' cancel --engine loom
   corogate check request-vs-terminal-close --engine stateright --producers 8
+  corogate check post-vs-sleep --memory rc11 --producers 3
   corogate check my-race.seq --producers 3
   corogate check --fault no-recheck-after-ack
   corogate check --profile ci --max-time 600 --junit junit.xml
@@ -55,7 +58,10 @@ pub(super) struct Args {
     producers: Option<usize>,
     /// How large the searches are
     #[arg(long, default_value = "quick", ignore_case = true)]
-    profile: Depth,
+    profile: Profile,
+    /// Only the checks under weak memory (rc11), or under sequential consistency (sc)
+    #[arg(long, value_name = "MODEL", value_parser = values::memory(), ignore_case = true)]
+    memory: Option<MemoryModel>,
     /// The first seed of the random schedules
     #[arg(long, value_name = "S", default_value = "1", value_parser = values::seed)]
     seed: u64,
@@ -82,13 +88,14 @@ pub(super) struct Args {
 pub(super) fn run(args: &Args) -> Outcome {
     let started = Instant::now();
     let fault = args.fault.as_deref().map(names::fault).transpose()?;
-    let settings = Settings {
+    let plan = Plan {
         profile: args.profile,
         producers: args.producers,
+        memory: args.memory,
         seed: args.seed,
         fault: fault.map(|fault| fault.name.to_owned()),
     };
-    let selection = select::select(&args.patterns, &args.engines, &settings)?;
+    let selection = select::select(&args.patterns, &args.engines, &plan)?;
     let indices = shard::indices(&selection.jobs, args.shard.unwrap_or(Shard::WHOLE));
     let jobs: Vec<_> = indices.iter().map(|index| selection.jobs[*index].clone()).collect();
     args.out.prepare()?;
@@ -97,7 +104,7 @@ pub(super) fn run(args: &Args) -> Outcome {
 
     let mut results = Results {
         checks: Vec::new(),
-        plan: shard::identity(&selection.jobs, &settings),
+        plan: shard::identity(&selection.jobs, &plan),
         shard: args.shard,
         stopped_by: None,
         notes: selection.notes,

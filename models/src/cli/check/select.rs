@@ -2,19 +2,22 @@
 
 use std::sync::Arc;
 
+use corogate_engine::memory::MemoryModel;
+use corogate_engine::verdict::Method;
+use corogate_harness::property::{OWNER_MAKES_PROGRESS, POSTED_IS_DELIVERED};
+use corogate_suite::check::Report;
+use corogate_suite::faults::Fault;
+use corogate_suite::plan::Plan;
+use corogate_suite::scenario_file::LINEARIZABLE;
+use corogate_suite::scenarios::Scenario;
 use corogate_trace::Engine;
 
-use super::job::{Job, Settings, Work};
+use super::job::{Job, Work};
 use super::{actors, calls};
-use crate::cli::catalog::{self, Source, Subject};
+use crate::cli::catalog::{Source, Subject};
 use crate::cli::exit::Error;
-use crate::cli::names;
 use crate::cli::values::ENGINES;
-use crate::faults::Fault;
-use crate::harness::property::{OWNER_MAKES_PROGRESS, POSTED_IS_DELIVERED};
-use crate::scenario_file::LINEARIZABLE;
-use crate::scenarios::Scenario;
-use crate::suite::{Method, Report};
+use crate::cli::{catalog, names};
 
 #[derive(Default)]
 pub(in crate::cli) struct Selection {
@@ -27,11 +30,12 @@ pub(in crate::cli) struct Selection {
 pub(in crate::cli) fn select(
     patterns: &[String],
     engines: &[Engine],
-    settings: &Settings,
+    plan: &Plan,
 ) -> Result<Selection, Error> {
-    let fault = settings.plan().fault;
+    let fault = plan.fault();
     let is_wanted = |subject: &Subject, engine: Engine| {
-        let by_default = fault.and_then(only_engine).is_none_or(|only| only == engine);
+        let by_default = fault.is_none_or(|fault| can_show(engine, fault))
+            && only_memory(engine).is_none_or(|memory| plan.includes(memory));
         let shows_fault = |fault| scenario_for(fault, engine) == Some(&subject.name);
         (if engines.is_empty() { by_default } else { engines.contains(&engine) })
             && subject.runs_on(engine)
@@ -41,7 +45,7 @@ pub(in crate::cli) fn select(
     let (mut selection, mut skips) = (Selection::default(), Vec::new());
     for subject in &subjects {
         for engine in ENGINES.into_iter().filter(|engine| is_wanted(subject, *engine)) {
-            match jobs_of(subject, engine, settings) {
+            match jobs_of(subject, engine, plan) {
                 Ok(jobs) => selection.jobs.extend(jobs),
                 Err(cause) if engines.contains(&engine) => {
                     return Err(Error(format!("{engine} cannot run {}: {cause}", subject.name)));
@@ -83,7 +87,7 @@ pub(in crate::cli) fn select(
             selection.notes.push(note);
         }
         let is_fixed = subject.model.as_ref().is_some_and(|model| model.sizes.is_none());
-        if is_fixed && settings.producers.is_some() {
+        if is_fixed && plan.producers.is_some() {
             let note =
                 format!("--producers does not apply to {}: its threads are fixed", subject.name);
             selection.notes.push(note);
@@ -112,13 +116,26 @@ fn skip_note(engine: Engine, skips: &[(Engine, &str, String)]) -> Option<String>
     Some(format!("{engine} skips {first}: {cause}{also}{}", others.join(", ")))
 }
 
-/// The one engine that can show `fault`, if the others cannot.
-pub(in crate::cli) fn only_engine(fault: &Fault) -> Option<Engine> {
-    match fault.breaks {
-        _ if fault.needs_weak_memory => Some(Engine::Loom),
-        // Liveness takes a search for fair cycles.
-        POSTED_IS_DELIVERED | OWNER_MAKES_PROGRESS => Some(Engine::Stateright),
-        _ => None,
+/// Whether it takes a search for fair cycles to show `fault`.
+pub(in crate::cli) fn is_liveness(fault: &Fault) -> bool {
+    matches!(fault.breaks, POSTED_IS_DELIVERED | OWNER_MAKES_PROGRESS)
+}
+
+/// The model under which all of an engine's checks run, unless it has checks under both.
+fn only_memory(engine: Engine) -> Option<MemoryModel> {
+    match engine {
+        Engine::Stateright => None,
+        Engine::Loom | Engine::Graph => Some(MemoryModel::Rc11),
+        _ => Some(MemoryModel::Sc),
+    }
+}
+
+/// Whether `engine` has checks that could show `fault`.
+fn can_show(engine: Engine, fault: &Fault) -> bool {
+    match engine {
+        Engine::Stateright => true,
+        _ if is_liveness(fault) => false,
+        _ => !fault.needs_weak_memory || only_memory(engine) == Some(MemoryModel::Rc11),
     }
 }
 
@@ -130,25 +147,24 @@ fn scenario_for(fault: &Fault, engine: Engine) -> Option<&'static str> {
     }
 }
 
-fn jobs_of(subject: &Subject, engine: Engine, settings: &Settings) -> Result<Vec<Job>, String> {
+fn jobs_of(subject: &Subject, engine: Engine, plan: &Plan) -> Result<Vec<Job>, String> {
+    if let Some(only) = only_memory(engine).filter(|memory| !plan.includes(*memory)) {
+        return Err(format!("it runs only with `--memory {only}`"));
+    }
     if let Some(scenario) = subject.calls {
-        return Ok(vec![calls::job(scenario, settings)?]);
+        return Ok(vec![calls::job(scenario, plan)?]);
     }
     match (engine, &subject.model, subject.actors) {
-        (Engine::Actors, _, Some(scenario)) => Ok(vec![actors::job(scenario, settings)?]),
-        (_, Some(scenario), _) => model_jobs(scenario, engine, settings),
+        (Engine::Actors, _, Some(scenario)) => Ok(vec![actors::job(scenario, plan)?]),
+        (_, Some(scenario), _) => model_jobs(scenario, engine, plan),
         _ => Ok(Vec::new()),
     }
 }
 
-fn model_jobs(
-    scenario: &Arc<Scenario>,
-    engine: Engine,
-    settings: &Settings,
-) -> Result<Vec<Job>, String> {
-    let checks = settings.plan().checks(scenario, engine)?;
+fn model_jobs(scenario: &Arc<Scenario>, engine: Engine, plan: &Plan) -> Result<Vec<Job>, String> {
+    let checks = plan.checks(scenario, engine)?;
     let jobs = checks.iter().enumerate().map(|(nth, check)| Job {
-        work: Work::Model { source: Source::of(scenario), settings: settings.clone(), engine, nth },
+        work: Work::Model { source: Source::of(scenario), plan: plan.clone(), engine, nth },
         blank: Report::incomplete(check, ""),
         seed: if let Method::Sample { seed, .. } = check.method { Some(seed) } else { None },
     });

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::hash::Hasher;
 
+use corogate_suite::plan::Plan;
 use fnv::FnvHasher;
 
-use super::job::{Job, Settings};
+use super::job::Job;
 use crate::cli::results::{Identity, Shard};
 
 pub(super) fn parse(text: &str) -> Result<Shard, String> {
@@ -34,7 +35,7 @@ pub(super) fn indices(jobs: &[Job], shard: Shard) -> Vec<usize> {
 }
 
 /// The same on every machine that runs the same checks on the same core.
-pub(super) fn identity(jobs: &[Job], settings: &Settings) -> Identity {
+pub(super) fn identity(jobs: &[Job], plan: &Plan) -> Identity {
     let checks: Vec<_> = jobs.iter().map(|job| (&job.work, &job.blank)).collect();
     let checks = serde_json::to_string(&checks).expect("every key is a string");
     let core = corogate_core::SOURCES.iter().map(|(_, text)| *text);
@@ -46,8 +47,8 @@ pub(super) fn identity(jobs: &[Job], settings: &Settings) -> Identity {
     Identity {
         id: format!("{:016x}", hasher.finish()),
         checks: jobs.len(),
-        profile: format!("{:?}", settings.profile).to_lowercase(),
-        seed: settings.seed,
-        fault: settings.fault.clone(),
+        profile: format!("{:?}", plan.profile).to_lowercase(),
+        seed: plan.seed,
+        fault: plan.fault.clone(),
     }
 }

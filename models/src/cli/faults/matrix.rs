@@ -4,18 +4,20 @@ use std::path::Path;
 use std::slice;
 use std::time::Instant;
 
+use corogate_engine::verdict::Verdict;
+use corogate_suite::check::Report;
+use corogate_suite::faults::{ALL, Fault};
+use corogate_suite::plan::Plan;
 use corogate_trace::{Engine, Trace};
 use serde_json::json;
 
 use super::Args;
-use crate::cli::check::job::{Depth, Job, Settings};
-use crate::cli::check::select::{only_engine, select};
+use crate::cli::check::job::Job;
+use crate::cli::check::select::{is_liveness, select};
 use crate::cli::exit::{Error, Exit, Outcome};
-use crate::cli::file::{self, Kind};
+use crate::cli::file::Kind;
 use crate::cli::values::FAULT_ENGINES;
-use crate::cli::{console, folder, pool};
-use crate::faults::{ALL, Fault};
-use crate::suite::{Report, Verdict};
+use crate::cli::{console, file, folder, pool};
 
 /// One fault, and how each check of it ended.
 struct Row {
@@ -57,11 +59,10 @@ pub(super) fn run(args: &Args) -> Outcome {
 
 fn jobs_of(fault: &Fault) -> Vec<Job> {
     // The other engines do not check liveness at all, so that they miss it would show nothing.
-    let is_liveness = only_engine(fault) == Some(Engine::Stateright);
-    let engines = if is_liveness { &[Engine::Stateright] } else { &FAULT_ENGINES[..] };
+    let engines = if is_liveness(fault) { &[Engine::Stateright] } else { &FAULT_ENGINES[..] };
     let fault = Some(fault.name.to_owned());
-    let settings = Settings { profile: Depth::Quick, producers: None, seed: 1, fault };
-    let selections = engines.iter().flat_map(|it| select(&[], slice::from_ref(it), &settings));
+    let plan = Plan { fault, ..Plan::QUICK };
+    let selections = engines.iter().flat_map(|it| select(&[], slice::from_ref(it), &plan));
     selections.flat_map(|selection| selection.jobs).collect()
 }
 

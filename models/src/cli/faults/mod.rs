@@ -4,12 +4,12 @@ mod matrix;
 
 use std::path::PathBuf;
 
+use corogate_suite::faults::{ALL, Fault};
 use serde_json::json;
 
 use super::console::{self, hanging};
 use super::exit::{Exit, Outcome};
 use super::pool::Limits;
-use crate::faults::{ALL, Fault};
 
 const EXAMPLES: &str = "\
 Examples:

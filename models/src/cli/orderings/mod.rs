@@ -5,6 +5,11 @@ mod table;
 
 use std::time::Instant;
 
+use corogate_suite::check::Report;
+use corogate_suite::orderings::{Survey, Trial};
+use corogate_suite::weakening;
+use corogate_suite::weakening::Operation;
+use row::{Counterexample, Row};
 use serde_json::json;
 
 use super::check::job::{Job, Work};
@@ -12,9 +17,6 @@ use super::exit::{Error, Exit, Outcome};
 use super::folder::Folder;
 use super::pool::{self, Limits, Watch};
 use super::{console, names, results};
-use crate::orderings::{self, Operation, Survey, Trial};
-use crate::suite::Report;
-use row::{Finding, Row};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -46,7 +48,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> Outcome {
     let started = Instant::now();
-    let operations = orderings::operations().map_err(Error)?;
+    let operations = weakening::operations().map_err(Error)?;
     let mut rows: Vec<_> = select(&operations, &args.patterns)?.flat_map(Row::all_of).collect();
     args.out.prepare()?;
 
@@ -65,7 +67,7 @@ pub(super) fn run(args: &Args) -> Outcome {
     if args.json {
         // A stop that came too late to cut anything short is no part of the result.
         let stopped_by =
-            stopped_by.filter(|_| rows.iter().any(|it| it.result == Finding::Incomplete));
+            stopped_by.filter(|_| rows.iter().any(|it| it.result == Counterexample::Incomplete));
         let seconds = results::rounded(started.elapsed().as_secs_f64());
         console::print_json(
             &json!({ "orderings": rows, "stopped_by": stopped_by, "seconds": seconds }),
@@ -127,7 +129,7 @@ fn job(row: &Row, survey: &Survey) -> Option<Job> {
 fn verdict(rows: &[Row]) -> Exit {
     if rows.iter().any(|row| row.complaint().is_some()) {
         Exit::Found
-    } else if rows.iter().any(|row| row.result == Finding::Incomplete) {
+    } else if rows.iter().any(|row| row.result == Counterexample::Incomplete) {
         Exit::CutShort
     } else {
         Exit::NothingFound

@@ -2,16 +2,18 @@
 
 use std::path::PathBuf;
 
+use corogate_engine::verdict::Verdict;
+use corogate_suite::check::Report;
+use corogate_suite::orderings::{Trial, reason_for};
+use corogate_suite::weakening::{Operation, Part, Weakening};
 use corogate_trace::{Location, Ordering};
 use serde::Serialize;
 
 use crate::cli::pool::NOT_STARTED;
-use crate::orderings::{Operation, Part, Trial, Weakening, reason_for};
-use crate::suite::{Report, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Finding {
+pub(super) enum Counterexample {
     NothingToWeaken,
     /// There is a counterexample.
     Needed,
@@ -33,7 +35,7 @@ pub(super) struct Row {
     pub weakened_to: Option<Ordering>,
     /// Its name in a trace.
     pub weakening: Option<String>,
-    pub result: Finding,
+    pub result: Counterexample,
     /// The one that breaks.
     pub property: Option<String>,
     /// What broke, or why the search is incomplete.
@@ -59,7 +61,8 @@ impl Row {
                 ordering: order.into(),
                 weakened_to: weakening.map(|it| it.to.into()),
                 weakening: weakening.map(ToString::to_string),
-                result: weakening.map_or(Finding::NothingToWeaken, |_| Finding::NotReached),
+                result: weakening
+                    .map_or(Counterexample::NothingToWeaken, |_| Counterexample::NotReached),
                 property: None,
                 message: None,
                 reason: weakening.and_then(reason_for),
@@ -77,20 +80,21 @@ impl Row {
 
     pub fn cut_short(&mut self, limit: &str) {
         if self.weakening.is_some() {
-            self.result = Finding::Incomplete;
+            self.result = Counterexample::Incomplete;
             self.message = Some(format!("{}: cut short by {limit}", NOT_STARTED));
         }
     }
 
     pub fn record(&mut self, trial: &Trial, report: Report, trace: Option<PathBuf>) {
         self.result = match report.verdict {
-            Verdict::Violated => Finding::Needed,
-            Verdict::Bounded => Finding::NotShownToBeNeeded,
-            _ => Finding::Incomplete,
+            Verdict::Violated => Counterexample::Needed,
+            Verdict::Bounded => Counterexample::NotShownToBeNeeded,
+            _ => Counterexample::Incomplete,
         };
         let passed = trial.scenarios.iter().take_while(|name| **name != report.scenario);
         self.scenarios = passed.cloned().collect();
-        self.scenarios.extend((self.result != Finding::Incomplete).then_some(report.scenario));
+        self.scenarios
+            .extend((self.result != Counterexample::Incomplete).then_some(report.scenario));
         (self.property, self.message) = (report.property, report.reason);
         self.executions = report.states;
         self.trace = trace.map(|path| path.to_string_lossy().into_owned());
@@ -99,10 +103,10 @@ impl Row {
     /// Why this row fails the command, if it does.
     pub fn complaint(&self) -> Option<String> {
         let wrong = match (self.result, self.reason) {
-            (Finding::Needed, Some(_)) => {
+            (Counterexample::Needed, Some(_)) => {
                 "has a counterexample, so its stated reason is out of date"
             }
-            (Finding::NotShownToBeNeeded | Finding::NotReached, None) => {
+            (Counterexample::NotShownToBeNeeded | Counterexample::NotReached, None) => {
                 "has neither a counterexample nor a stated reason"
             }
             _ => return None,
@@ -117,8 +121,8 @@ mod tests {
     use super::*;
     use crate::cli::exit::Exit;
 
-    fn row(result: Finding, reason: Option<&'static str>) -> Row {
-        let operations = crate::orderings::operations().unwrap();
+    fn row(result: Counterexample, reason: Option<&'static str>) -> Row {
+        let operations = corogate_suite::weakening::operations().unwrap();
         let mut rows = operations.iter().flat_map(Row::all_of);
         Row { result, reason, ..rows.find(|row| row.weakening.is_some()).unwrap() }
     }
@@ -126,17 +130,17 @@ mod tests {
     #[test]
     fn an_ordering_needs_a_counterexample_or_a_reason_but_not_both() {
         for (result, reason, exit) in [
-            (Finding::Needed, None, Exit::NothingFound),
-            (Finding::Needed, Some("stale"), Exit::Found),
-            (Finding::NotShownToBeNeeded, Some("stated"), Exit::NothingFound),
-            (Finding::NotShownToBeNeeded, None, Exit::Found),
-            (Finding::NotReached, None, Exit::Found),
-            (Finding::Incomplete, Some("stated"), Exit::CutShort),
-            (Finding::Incomplete, None, Exit::CutShort),
+            (Counterexample::Needed, None, Exit::NothingFound),
+            (Counterexample::Needed, Some("stale"), Exit::Found),
+            (Counterexample::NotShownToBeNeeded, Some("stated"), Exit::NothingFound),
+            (Counterexample::NotShownToBeNeeded, None, Exit::Found),
+            (Counterexample::NotReached, None, Exit::Found),
+            (Counterexample::Incomplete, Some("stated"), Exit::CutShort),
+            (Counterexample::Incomplete, None, Exit::CutShort),
         ] {
             assert_eq!(verdict(&[row(result, reason)]), exit, "{result:?}, {reason:?}");
         }
-        let both = [row(Finding::Incomplete, None), row(Finding::NotReached, None)];
+        let both = [row(Counterexample::Incomplete, None), row(Counterexample::NotReached, None)];
         assert_eq!(verdict(&both), Exit::Found);
     }
 }

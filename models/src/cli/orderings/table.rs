@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::row::{Finding, Row};
+use super::row::{Counterexample, Row};
 use crate::cli::console::{counted, grouped, hanging, shell_word};
 
 pub(super) fn text(rows: &[Row], folder: &Path) -> String {
@@ -23,11 +23,11 @@ fn row(row: &Row) -> String {
     let site = format!("{}{}", row.site, if row.on_failure { " (failure)" } else { "" });
     let to = row.weakened_to.map_or("-".to_owned(), |to| to.to_string());
     let result = match row.result {
-        Finding::NothingToWeaken => "nothing to weaken",
-        Finding::Needed => row.property.as_deref().unwrap_or_default(),
-        Finding::NotShownToBeNeeded => "not shown to be needed",
-        Finding::NotReached => "no scenario reaches it",
-        Finding::Incomplete => "incomplete",
+        Counterexample::NothingToWeaken => "nothing to weaken",
+        Counterexample::Needed => row.property.as_deref().unwrap_or_default(),
+        Counterexample::NotShownToBeNeeded => "not shown to be needed",
+        Counterexample::NotReached => "no scenario reaches it",
+        Counterexample::Incomplete => "incomplete",
     };
     line(&row.location.line.to_string(), &site, &row.ordering.to_string(), &to, result)
 }
@@ -36,8 +36,10 @@ fn row(row: &Row) -> String {
 fn note(row: &Row) -> Option<String> {
     let (runs, scenarios) = (grouped(row.executions), counted(row.scenarios.len(), "scenario"));
     let searched = match row.result {
-        Finding::NotShownToBeNeeded => format!("passes {runs} executions of {scenarios}"),
-        Finding::NotReached => "was not tried: no modelled thread makes the operation".to_owned(),
+        Counterexample::NotShownToBeNeeded => format!("passes {runs} executions of {scenarios}"),
+        Counterexample::NotReached => {
+            "was not tried: no modelled thread makes the operation".to_owned()
+        }
         _ => return None,
     };
     let reason = hanging("  ", row.reason.unwrap_or("No reason is stated."));
@@ -47,10 +49,10 @@ fn note(row: &Row) -> Option<String> {
 fn summary(rows: &[Row], folder: &Path) -> String {
     let with = |result| rows.iter().filter(move |row| row.result == result);
     let counts = [
-        (Finding::Needed, "with a counterexample"),
-        (Finding::NotShownToBeNeeded, "not shown to be needed"),
-        (Finding::NotReached, "not reached"),
-        (Finding::Incomplete, "incomplete"),
+        (Counterexample::Needed, "with a counterexample"),
+        (Counterexample::NotShownToBeNeeded, "not shown to be needed"),
+        (Counterexample::NotReached, "not reached"),
+        (Counterexample::Incomplete, "incomplete"),
     ];
     let counts = counts.map(|(result, words)| (with(result).count(), words));
     let total = counts.iter().map(|(count, _)| count).sum();
@@ -59,7 +61,7 @@ fn summary(rows: &[Row], folder: &Path) -> String {
     let mut text = hanging("", &format!("{}{parts}.", counted(total, "weakening")));
 
     let mut causes: Vec<_> =
-        with(Finding::Incomplete).filter_map(|row| row.message.as_ref()).collect();
+        with(Counterexample::Incomplete).filter_map(|row| row.message.as_ref()).collect();
     causes.sort();
     causes.dedup();
     text.extend(causes.into_iter().map(|cause| hanging("incomplete: ", cause)));

@@ -5,7 +5,8 @@ use std::fs::OpenOptions;
 use std::io::Write;
 
 use super::text;
-use crate::cli::console::{self, printable};
+use crate::cli::console;
+use crate::cli::console::printable;
 use crate::cli::exit::Exit;
 use crate::cli::results::{Entry, Results};
 

@@ -5,13 +5,14 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use corogate_engine::verdict::Verdict;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::text;
 use crate::cli::console::printable;
-use crate::cli::file::{self, Kind};
+use crate::cli::file;
+use crate::cli::file::Kind;
 use crate::cli::results::{Entry, Results};
-use crate::suite::Verdict;
 
 const NAME: &str = "corogate";
 
@@ -40,7 +41,7 @@ fn case(entry: &Entry) -> TestCase {
         Verdict::Holds | Verdict::Bounded | Verdict::Sampled => None,
         Verdict::Violated | Verdict::Vacuous => Some(NonSuccessKind::Failure),
         // CI systems show a skipped case as green.
-        Verdict::Incomplete => Some(NonSuccessKind::Error),
+        _ => Some(NonSuccessKind::Error),
     };
     let mut case = TestCase::new(entry.label(), TestCaseStatus::success());
     case.set_classname(printable(&entry.scenario)).set_time(time_of(std::slice::from_ref(entry)));

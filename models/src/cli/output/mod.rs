@@ -7,13 +7,13 @@ pub(super) mod text;
 use std::path::{Path, PathBuf};
 
 use corogate_trace::Trace;
+pub(super) use junit::EarlierReport;
 use serde::Serialize;
 
 use super::console;
 use super::exit::{Error, Exit, Outcome};
 use super::file::{self, Kind};
 use super::results::{FaultResult, Results};
-pub(super) use junit::EarlierReport;
 
 #[derive(clap::Args)]
 pub(super) struct Output {

@@ -1,15 +1,17 @@
 //! Results for people, at 80 columns.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use corogate_engine::verdict::Verdict;
+use corogate_engine::verdict::Verdict::*;
+use corogate_suite::faults::Fault;
 use corogate_trace::{Engine, Trace};
 
-use crate::cli::check::select::only_engine;
-use crate::cli::console::{self, counted, grouped, hanging, printable, shell_word};
+use crate::cli::check::select::is_liveness;
+use crate::cli::console;
+use crate::cli::console::{counted, grouped, hanging, printable, shell_word};
 use crate::cli::exit::Exit;
 use crate::cli::results::{Entry, FaultResult, Results};
-use crate::faults::Fault;
-use crate::suite::Verdict::{self, *};
 
 const COLUMNS: &str = "  verdict    engine  prod. bits        searched  time method";
 const UNDER_A_ROW: &str = "             ";
@@ -58,8 +60,8 @@ pub(in crate::cli) fn row(entry: &Entry, previous: Option<&Entry>) -> String {
 fn painted(verdict: Verdict) -> String {
     let color = match verdict {
         Violated | Vacuous => 31,
-        Incomplete => 33,
         Holds | Bounded | Sampled => 32,
+        _ => 33,
     };
     if console::has_color() {
         format!("\x1b[{color}m{verdict}\x1b[0m")
@@ -104,6 +106,32 @@ pub(super) fn ending(results: &Results, traces: &[(usize, Trace)]) -> String {
     text + "\n" + &hanging("", &totals(results)) + &hanging("", &conclusion(results))
 }
 
+/// How far weak memory was searched to the end.
+fn weak_memory_extent(results: &Results) -> String {
+    let mut largest = BTreeMap::new();
+    for entry in results.checks.iter().filter(|entry| entry.is_exhaustive_and_weak()) {
+        let producers = largest.entry(&entry.scenario).or_insert(None);
+        if entry.verdict == Holds {
+            *producers = Some(entry.producers).max(*producers);
+        }
+    }
+    let mut sizes: Vec<usize> = largest.values().flatten().copied().collect();
+    let scenarios = match sizes.len() {
+        0 => return "Weak memory was not searched to its end.".to_owned(),
+        count if count < largest.len() => format!("{count} of {} scenarios", largest.len()),
+        count => counted(count, "scenario"),
+    };
+    // A scenario that fixes its own threads has no producers to count.
+    sizes.retain(|producers| *producers > 0);
+    sizes.sort_unstable();
+    let extent = match (sizes.first(), sizes.last()) {
+        (Some(fewest), Some(most)) if fewest < most => format!(", at {fewest} to {most} producers"),
+        (Some(&only), _) => format!(", at {}", counted(only, "producer")),
+        _ => String::new(),
+    };
+    format!("Under weak memory, {scenarios} held{extent}.")
+}
+
 /// Such as `5 checks in 1.2 s: 3 hold, 2 sampled.`
 pub(super) fn totals(results: &Results) -> String {
     let verdicts = [Violated, Vacuous, Incomplete, Holds, Bounded, Sampled];
@@ -142,6 +170,12 @@ pub(super) fn conclusion(results: &Results) -> String {
             )
         }
     };
+    let verdict = match (results.exit(), &results.plan.fault) {
+        (Exit::NothingFound | Exit::CutShort, None) if !results.checks.is_empty() => {
+            format!("{verdict}\n{}", weak_memory_extent(results))
+        }
+        _ => verdict,
+    };
     let unstarted = results.checks.iter().filter(|entry| !entry.was_started()).count();
     match &results.stopped_by {
         Some(limit) if unstarted == 0 => format!("Cut short by {limit}.\n{verdict}"),
@@ -176,8 +210,11 @@ fn fault_conclusion(results: &Results, result: FaultResult) -> String {
              {fault}."
         ),
         FaultResult::Missed => {
-            let only = Fault::find(fault).and_then(only_engine);
-            let hint = only.map(|only| format!(" Only {only} can show it.")).unwrap_or_default();
+            let hint = match Fault::find(fault) {
+                Some(fault) if fault.needs_weak_memory => " Only weak memory can show it.",
+                Some(fault) if is_liveness(fault) => " Only stateright can show it.",
+                _ => "",
+            };
             format!("NOT CAUGHT: these checks missed the planted fault {fault}.{hint}")
         }
     }

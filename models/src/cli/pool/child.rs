@@ -7,9 +7,10 @@ use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
+use corogate_suite::check::{OUT_OF_MEMORY, is_about_memory};
+
 use super::Job;
 use super::worker::{ARGUMENT, Message, Order};
-use crate::suite::{OUT_OF_MEMORY, is_about_memory};
 
 /// How much of a crashed worker's last line is quoted.
 const MAX_LAST_WORDS: usize = 200;

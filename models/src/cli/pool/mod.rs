@@ -12,14 +12,14 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Instant;
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-
-use super::exit::Error;
-use crate::engines::Control;
+use corogate_engine::budget::Budget;
 pub(super) use limits::{Limits, Watch};
 use progress::{Progress, Snapshot};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use supervisor::Supervisor;
+
+use super::exit::Error;
 
 /// Begins the reason of a job that a stop kept from running.
 pub(super) const NOT_STARTED: &str = "not started";
@@ -29,7 +29,7 @@ pub(super) trait Job: Clone + Serialize + DeserializeOwned + Sync {
     type Output: Serialize + DeserializeOwned + Send + 'static;
 
     /// Runs in the worker.
-    fn run(self, threads: usize, control: Arc<Control>) -> Self::Output;
+    fn run(self, threads: usize, budget: Arc<Budget>) -> Self::Output;
 
     /// The output of a job that did not get to give its own.
     fn unfinished(&self, reason: String, work: u64, seconds: f64) -> Self::Output;

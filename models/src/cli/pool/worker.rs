@@ -8,12 +8,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{process, thread};
 
+use corogate_engine::budget::Budget;
 use serde::{Deserialize, Serialize};
 
 use super::Job;
 use super::limits::{Limits, Watch, own_memory};
 use crate::cli::exit::{Error, Exit, Outcome};
-use crate::engines::Control;
 
 pub(in crate::cli) const ARGUMENT: &str = "--worker";
 const BEAT: Duration = Duration::from_millis(50);
@@ -36,8 +36,8 @@ pub(in crate::cli) fn run<J: Job>() -> Outcome {
     let first = io::stdin().lines().next().transpose()?.unwrap_or_default();
     let order: Order<J> = serde_json::from_str(&first)
         .map_err(|_| Error("only `corogate check` starts workers".to_owned()))?;
-    let control = Arc::new(Control::default());
-    let (listener, beater) = (control.clone(), control.clone());
+    let budget = Arc::new(Budget::default());
+    let (listener, beater) = (budget.clone(), budget.clone());
     thread::spawn(move || {
         io::stdin().lines().map_while(Result::ok).for_each(|why| listener.stop(why));
         process::exit(Exit::CutShort as i32);
@@ -51,7 +51,7 @@ pub(in crate::cli) fn run<J: Job>() -> Outcome {
             send(&Message::<()>::Beat { work: beater.work(), memory: own_memory() });
         }
     });
-    send(&Message::Done(order.job.run(order.threads, control)));
+    send(&Message::Done(order.job.run(order.threads, budget)));
     Ok(Exit::NothingFound)
 }
 

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use crate::cli::exit::{Error, Exit, Outcome};
-use crate::cli::file::{self, Kind};
-use crate::cli::input;
+use crate::cli::file::Kind;
+use crate::cli::{file, input};
 
 const EXAMPLES: &str = "\
 Examples:

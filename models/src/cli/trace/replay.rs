@@ -3,16 +3,17 @@
 use std::path::PathBuf;
 
 use corogate_actors::Replay;
+use corogate_engine::counterexample::Replayed;
+use corogate_engine::model::Violation;
+use corogate_suite::calls;
+use corogate_suite::case::{self, ReplayOn};
 use corogate_trace::{Engine, Trace};
 use serde::Serialize;
 
-use crate::calls;
 use crate::cli::catalog::Source;
-use crate::cli::console::{self, counted, hanging};
+use crate::cli::console::{counted, hanging};
 use crate::cli::exit::{Error, Exit, Outcome};
-use crate::cli::input;
-use crate::counterexample::{self, Replayed};
-use crate::model::Violation;
+use crate::cli::{console, input};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -77,8 +78,8 @@ fn replay(trace: &Trace, keep_fault: bool) -> Result<Ending, String> {
         return Ok(scenario.replay(trace)?.map_or_else(still_fails, |()| Ending::NoLongerFails));
     }
     let source = Source { name: trace.scenario.clone(), text: trace.scenario_text.clone() };
-    let case = counterexample::case_of(trace, &source.build()?, keep_fault)?;
-    Ok(match counterexample::replay(trace, &case) {
+    let code = if keep_fault { ReplayOn::AsRecorded } else { ReplayOn::SoundCore };
+    Ok(match case::replay(trace, &source.build()?, code)? {
         Replayed::StillFails(found) => {
             Ending::StillFails { property: found.property, reason: found.message }
         }
@@ -102,7 +103,7 @@ fn replay_actors(trace: &Trace, keep_fault: bool) -> Result<Ending, String> {
 fn heading(trace: &Trace, no_fault: bool) -> String {
     let with = if no_fault { "without" } else { "with" };
     let fault = trace.fault.as_ref().map(|name| format!(", {with} the fault {name}"));
-    let weakening = counterexample::weakening_of(trace);
+    let weakening = case::weakening_of(trace);
     let fault = fault.or(weakening.map(|name| format!(", {with} the weakening {name}")));
     let steps = counted(trace.steps.len(), "step");
     format!("Replaying {steps} of {}{}.", trace.scenario, fault.unwrap_or_default())

@@ -1,0 +1,41 @@
+//! The embedder's own sources in a scenario: timers, and a count of jobs that become tasks.
+
+use std::time::Duration;
+
+use corogate_core::atomics::Atomic;
+use corogate_core::atomics::Ordering::Relaxed;
+use corogate_core::{Frame, Profile, Source, TaskId, Tasks};
+use corogate_seq::play::Timers;
+
+use crate::Word;
+use crate::adapter::FRAME_BASE;
+
+/// The frames of jobs count up from here.
+const JOB_FRAMES: usize = FRAME_BASE + 0x800;
+
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Sources {
+    pub timers: Timers,
+    /// Producers add one for each job, and the count of those that have become tasks.
+    pub jobs: Option<(Word, u64)>,
+    /// The tasks that the books do not know of yet.
+    pub spawned: Vec<(TaskId, Frame)>,
+}
+
+impl Source for Sources {
+    fn drain<P: Profile>(&mut self, tasks: &mut Tasks<P>) {
+        self.timers.drain(tasks);
+        let Some((word, taken)) = &mut self.jobs else { return };
+        let posted = word.load("jobs.check", Relaxed);
+        while *taken < posted {
+            let root = Frame(JOB_FRAMES + *taken as usize);
+            let Ok(task) = tasks.spawn(root) else { return };
+            self.spawned.push((task, root));
+            *taken += 1;
+        }
+    }
+
+    fn timeout(&self) -> Option<Duration> {
+        self.timers.timeout()
+    }
+}

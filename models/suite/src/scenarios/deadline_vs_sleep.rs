@@ -1,0 +1,49 @@
+//! A task that only a deadline can wake.
+
+use corogate_core::Ending;
+
+use super::{Scenario, Sizes};
+use corogate_harness::outcome::IDLE_WAKE;
+use corogate_harness::outcome::SLEPT;
+use corogate_harness::outcome::TIMED_OUT;
+use corogate_harness::Act;
+use corogate_harness::Owner;
+use corogate_harness::Capacities;
+use corogate_harness::ScenarioBuilder;
+use corogate_harness::Fixture;
+use corogate_harness::property::*;
+use corogate_engine::model::Script;
+
+pub(super) fn scenario() -> Scenario {
+    Scenario::new(
+        "deadline-vs-sleep",
+        "One task waits for a timer and then for a post, while producers notify and request.",
+        &[NO_LOST_WAKE, ONE_DOORBELL, NO_TOUCH_AFTER_RELEASE],
+        Sizes { unfused: [2, 2, 3], fused: [0; 3], weak: [2, 2, 3] },
+        build,
+    )
+}
+
+fn build(setup: &ScenarioBuilder<'_>) {
+    let fixture = Fixture::new(setup, Capacities { waits: 1, ..Capacities::SMALLEST });
+    let mut owner = Owner::new(&fixture);
+    let (gate, wait) = (owner.start(), owner.wait_open());
+    let task = owner.spawn([Act::Suspend, Act::Park(wait), Act::Finish(wait)]);
+    owner.sources().timers.set(task);
+    while owner.core().parked_count() == 0 {
+        let _ = owner.dispatch();
+    }
+    owner.spurious_wakes = 1;
+    let producer = Script::new().then(move |notifies: &mut bool| {
+        if std::mem::take(notifies) {
+            fixture.notify(wait, Fixture::value(1), gate);
+        } else {
+            fixture.request(gate);
+        }
+    });
+
+    let dispatcher = Owner::dispatched(|end| end.ending == Ending::Complete);
+    setup.builder.thread("owner", dispatcher.start(owner));
+    setup.add_producers(&producer, |index| index == 0);
+    setup.must_reach(&[SLEPT, TIMED_OUT, IDLE_WAKE]);
+}
