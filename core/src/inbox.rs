@@ -96,8 +96,22 @@ impl<P: Profile> Inbox<P> {
     /// Completes a wait. The first post wins, and it alone writes the value.
     #[inline]
     pub fn post(&self, wait: WaitHandle, value: u64) -> Post {
+        self.post_unless(wait, value, |_, _| None)
+    }
+
+    /// `refusal` is given the slot and the handle's generation.
+    #[inline(always)]
+    pub(crate) fn post_unless(
+        &self,
+        wait: WaitHandle,
+        value: u64,
+        refusal: impl FnOnce(&Mailbox<P::Atomics, false>, u64) -> Option<Post>,
+    ) -> Post {
         let (slot, generation) = wait.split();
         let Some(entry) = lookup(&self.waits, (slot, generation)) else { return Post::Invalid };
+        if let Some(refused) = refusal(&entry.mailbox, generation) {
+            return refused;
+        }
         let heard = entry.mailbox.claim_once(generation);
         if heard == Post::Posted {
             entry.write_value(value);
@@ -109,8 +123,21 @@ impl<P: Profile> Inbox<P> {
     /// Wakes a task. It runs again afterwards, and sees what the caller did before.
     #[inline]
     pub fn wake(&self, task: WakeHandle) -> Post {
+        self.wake_unless(task, |_, _| None)
+    }
+
+    /// As `post_unless`.
+    #[inline(always)]
+    pub(crate) fn wake_unless(
+        &self,
+        task: WakeHandle,
+        refusal: impl FnOnce(&Mailbox<P::Atomics, true>, u64) -> Option<Post>,
+    ) -> Post {
         let (slot, generation) = task.split();
         let Some(mailbox) = lookup(&self.wakes, (slot, generation)) else { return Post::Invalid };
+        if let Some(refused) = refusal(mailbox, generation) {
+            return refused;
+        }
         let (heard, has_link) = mailbox.claim_again(generation);
         if has_link {
             self.posted_wakes.push(slot, mailbox);

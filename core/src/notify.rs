@@ -1,9 +1,10 @@
 //! The producer's whole job in one call: post, then request, then ring.
 
+use crate::atomics::Atomics;
 use crate::backend::Backend;
 use crate::executor::Home;
-use crate::gate::Request;
-use crate::handle::{ExecutorHandle, WaitHandle, WakeHandle, lookup};
+use crate::gate::{Gate, Request};
+use crate::handle::{ExecutorHandle, WaitHandle, WakeHandle};
 use crate::mailbox::{Mailbox, Post};
 use crate::profile::Profile;
 
@@ -39,19 +40,15 @@ impl<H: Home, B: Backend> Notifier<H, B> {
     /// Completes a wait with `value`, and gets the owner's attention.
     #[inline]
     pub fn notify(&self, wait: WaitHandle, value: u64) -> Notified {
-        let inbox = self.home.inbox();
-        let mailbox = lookup(&inbox.waits, wait.split()).map(|slot| &slot.mailbox);
-        self.follow(
-            self.refusal(mailbox, wait.split().1).unwrap_or_else(|| inbox.post(wait, value)),
-        )
+        self.send(|gate| {
+            self.home.inbox().post_unless(wait, value, |slot, at| refusal(gate, slot, at))
+        })
     }
 
     /// Wakes a task, and gets the owner's attention.
     #[inline]
     pub fn wake(&self, task: WakeHandle) -> Notified {
-        let inbox = self.home.inbox();
-        let mailbox = lookup(&inbox.wakes, task.split());
-        self.follow(self.refusal(mailbox, task.split().1).unwrap_or_else(|| inbox.wake(task)))
+        self.send(|gate| self.home.inbox().wake_unless(task, |slot, at| refusal(gate, slot, at)))
     }
 
     /// Gets the owner's attention, after a post to a [`Source`](crate::Source) of the caller's own.
@@ -65,28 +62,31 @@ impl<H: Home, B: Backend> Notifier<H, B> {
         self.home.registry().stop(self.executor, || self.backend.ring())
     }
 
-    /// Why this notifier may not post to `generation` of a slot, if so.
-    ///
-    /// A close shuts every slot, so one that is open in a later run was opened after this gate was
-    /// retired. Whoever finds the slot begun and then the gate live is therefore in the right run.
     #[inline(always)]
-    fn refusal<const REPEATS: bool>(
-        &self,
-        mailbox: Option<&Mailbox<<H::Profile as Profile>::Atomics, REPEATS>>,
-        generation: u64,
-    ) -> Option<Post> {
-        let (Some(mailbox), Some(gate)) = (mailbox, self.home.registry().find(self.executor))
-        else {
-            return Some(Post::Invalid);
+    fn send(&self, post: impl FnOnce(&Gate<'_, AtomicsOf<H>>) -> Post) -> Notified {
+        let Some(gate) = self.home.registry().find(self.executor) else {
+            return Notified { post: Post::Invalid, request: None };
         };
-        if !mailbox.is_at(generation) {
-            return Some(Post::Stale);
-        }
-        gate.absence().map(|heard| if heard == Request::Stale { Post::Stale } else { Post::Closed })
+        let post = post(&gate);
+        let request = (post == Post::Posted).then(|| gate.request(|| self.backend.ring()));
+        Notified { post, request }
     }
+}
 
-    #[inline]
-    fn follow(&self, post: Post) -> Notified {
-        Notified { post, request: (post == Post::Posted).then(|| self.request()) }
+type AtomicsOf<H> = <<H as Home>::Profile as Profile>::Atomics;
+
+/// Why a notifier of `gate` may not post to `generation` of a slot, if so.
+///
+/// A close shuts every slot, so one that is open in a later run was opened after this gate was
+/// retired. Whoever finds the slot begun and then the gate live is therefore in the right run.
+#[inline(always)]
+fn refusal<A: Atomics, const REPEATS: bool>(
+    gate: &Gate<'_, A>,
+    mailbox: &Mailbox<A, REPEATS>,
+    generation: u64,
+) -> Option<Post> {
+    if !mailbox.is_at(generation) {
+        return Some(Post::Stale);
     }
+    gate.absence().map(|heard| if heard == Request::Stale { Post::Stale } else { Post::Closed })
 }

@@ -114,6 +114,7 @@ impl<T> Table<Boxed, T> {
     }
 
     /// Appends copies of `vacant` until there are `capacity` slots. Only the owner's tables can move.
+    #[inline]
     pub(crate) fn grow(&mut self, capacity: usize, vacant: T) -> Result<(), crate::Error>
     where
         T: Clone,

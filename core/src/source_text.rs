@@ -34,6 +34,7 @@ pub const SOURCES: &[(&str, &str)] = files![
     "futures/join.rs",
     "futures/local.rs",
     "futures/mod.rs",
+    "futures/orders.rs",
     "futures/remote.rs",
     "futures/run.rs",
     "futures/runtime.rs",

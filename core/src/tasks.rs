@@ -260,6 +260,29 @@ impl<P: Profile> Tasks<P> {
         (!self.ready.is_empty()).then(|| self.ready.pop(&mut self.pool))
     }
 
+    /// Queues the task in `slot` and takes the first one off, unless that is cancelled. Returns its
+    /// slot and its deepest frame.
+    #[inline(always)]
+    pub(crate) fn rotate(&mut self, slot: u32) -> Option<(u32, Frame)> {
+        let first = self.ready.first;
+        if first == 0 {
+            return Some((slot, self.pool.at(slot).frame));
+        }
+        let task = self.pool.at_mut(first);
+        if task.cancelled {
+            return None;
+        }
+        let (frame, second) = (task.frame, core::mem::take(&mut task.behind));
+        if second == 0 {
+            self.ready.first = slot;
+        } else {
+            self.ready.first = second;
+            self.pool.at_mut(self.ready.last).behind = slot;
+        }
+        self.ready.last = slot;
+        Some((first, frame))
+    }
+
     #[inline]
     pub(crate) fn park(&mut self, slot: u32, wait: u32) {
         self.pool.at_mut(slot).wait = wait;

@@ -25,13 +25,13 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
         let frame = self.executor.running_frame();
         Ok(match kind {
             ActionKind::CheckResume | ActionKind::CheckDestroy => {
-                self.check(kind, frame, adapter);
+                self.checked(kind, adapter.is_done(frame));
                 Stage::Act
             }
             ActionKind::Resume if self.is_resume_unwanted() => self.put_back(),
             ActionKind::Resume => {
                 let why = adapter.resume(frame, &mut Context::new(&mut self.executor));
-                self.answer(why, adapter).break_value().unwrap_or(Stage::Next)
+                self.answer(&why, adapter).break_value().unwrap_or(Stage::Next)
             }
             ActionKind::Destroy | ActionKind::PanicDestroy | ActionKind::CancelDestroy => {
                 self.destroy(frame, adapter)
@@ -61,7 +61,7 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
             if !self.executor.poll_if_quiet() && !self.poll(adapter) {
                 return budget - 1;
             }
-            let frame = match self.executor.commit_next() {
+            let mut frame = match self.executor.commit_next() {
                 Some((ActionKind::CheckResume, frame)) => frame,
                 other => {
                     cold_path();
@@ -69,42 +69,50 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
                     return budget - 1;
                 }
             };
-            let why = loop {
-                if !self.check(ActionKind::CheckResume, frame, adapter) {
+            loop {
+                if adapter.is_done(frame) {
+                    cold_path();
+                    self.checked(ActionKind::CheckResume, true);
                     self.stage = Stage::Act;
                     return budget - 2;
                 }
+                self.executor.issue(ActionKind::Resume);
                 budget -= TURN;
-                match adapter.resume(frame, &mut Context::new(&mut self.executor)) {
-                    Resumed::Yield if budget >= TURN && self.executor.commit_lone_yield() => {}
-                    why => break why,
+                let why = adapter.resume(frame, &mut Context::new(&mut self.executor));
+                if matches!(why, Resumed::Yield)
+                    && budget >= TURN
+                    && let Some(next) = self.executor.commit_quiet_yield()
+                {
+                    frame = next;
+                    continue;
                 }
-            };
-            if let Break(stage) = self.answer(why, adapter) {
-                self.stage = stage;
-                break;
+                match self.answer(&why, adapter) {
+                    Continue(()) => break,
+                    Break(stage) => {
+                        self.stage = stage;
+                        return budget;
+                    }
+                }
             }
         }
         budget
     }
 
-    /// Returns whether the frame's done flag was as it should be.
-    #[inline(always)]
-    fn check(&mut self, kind: ActionKind, frame: Frame, adapter: &mut impl Adapter<H, S>) -> bool {
-        let done = adapter.is_done(frame);
-        let Err(error) = self.executor.commit_check(kind, done) else { return true };
-        self.exit.get_or_insert(Exit::Refused(error));
-        let _ = self.executor.commit_check(kind, !done);
-        false
+    #[inline]
+    fn checked(&mut self, kind: ActionKind, done: bool) {
+        if let Err(error) = self.executor.commit_check(kind, done) {
+            self.exit.get_or_insert(Exit::Refused(error));
+            let _ = self.executor.commit_check(kind, !done);
+        }
     }
 
     /// Continues if the task has yielded or parked, and otherwise breaks with the next stage.
     #[inline(always)]
-    fn answer(&mut self, why: Resumed, adapter: &mut impl Adapter<H, S>) -> ControlFlow<Stage> {
+    fn answer(&mut self, why: &Resumed, adapter: &mut impl Adapter<H, S>) -> ControlFlow<Stage> {
         match self.executor.commit_resume(why) {
             Ok(Suspension::Yielded | Suspension::Parked) => Continue(()),
             Ok(Suspension::Act(_)) => Break(Stage::Act),
-            Err(error) => Break(self.refused(why, error, adapter)),
+            Err(error) => Break(self.refused(*why, error, adapter)),
         }
     }
 
@@ -131,7 +139,7 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
     /// Answers a resume with a yield. That leaves the task to the teardown, unless it is cancelled.
     #[cold]
     fn put_back(&mut self) -> Stage {
-        match self.executor.commit_resume(Resumed::Yield) {
+        match self.executor.commit_resume(&Resumed::Yield) {
             Ok(Suspension::Act(_)) => Stage::Act,
             _ => Stage::Next,
         }

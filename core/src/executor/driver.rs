@@ -128,7 +128,7 @@ impl<H: Home, S: Source> Executor<H, S> {
     /// Whether a dispatcher has to see to something before the next task.
     #[inline(always)]
     pub(crate) fn needs_attention(&self) -> bool {
-        self.is_stopping() | self.owned.waits.has_late()
+        self.is_stopping() || self.owned.waits.has_late()
     }
 
     #[inline(always)]
@@ -141,18 +141,26 @@ impl<H: Home, S: Source> Executor<H, S> {
         self.drain();
     }
 
-    /// Stands for a poll that has nothing to acknowledge and nothing built in to drain, after which
-    /// nothing needs attention. If there is any of that, it does nothing and returns `false`.
+    /// Whether a poll would have nothing to acknowledge and nothing built in to drain, and nothing
+    /// needs attention. One drain of the user's source then stands for that poll.
+    #[inline(always)]
+    pub(super) fn is_quiet(&self) -> bool {
+        let inbox = self.home.inbox();
+        !self.owned.tasks.has_due()
+            && !self.needs_attention()
+            && inbox.posted_waits.is_empty()
+            && inbox.posted_wakes.is_empty()
+            && !self.gate().is_requested()
+    }
+
+    /// Polls if that is [quiet](Self::is_quiet), and returns whether it was.
     #[inline(always)]
     pub(crate) fn poll_if_quiet(&mut self) -> bool {
-        let inbox = self.home.inbox();
-        let is_posted = !inbox.posted_waits.is_empty() | !inbox.posted_wakes.is_empty();
-        let is_owed = self.owned.tasks.has_due() | self.needs_attention();
-        if is_posted | is_owed | self.gate().is_requested() {
-            return false;
+        let is_quiet = self.is_quiet();
+        if is_quiet {
+            self.source.drain(&mut self.owned.tasks);
         }
-        self.source.drain(&mut self.owned.tasks);
-        true
+        is_quiet
     }
 
     #[inline(always)]

@@ -97,7 +97,7 @@ impl<H: Home, S: Source> Executor<H, S> {
         if action.kind != ActionKind::Resume {
             return Err(Call::Resumed.refuse(Cause::ActionPending(action.kind)));
         }
-        Ok(match self.commit_resume(why)? {
+        Ok(match self.commit_resume(&why)? {
             Suspension::Act(kind) => Step::Act(self.action(kind)),
             Suspension::Yielded => Step::Yielded(action.task),
             Suspension::Parked => Step::Parked(action.task),
@@ -169,17 +169,19 @@ impl<H: Home, S: Source> Executor<H, S> {
         Some((kind, frame))
     }
 
-    /// A yield, a quiet poll and the next check-resume in one, if no other task is ready. Whatever
-    /// the poll readies would come behind this task, so it need not pass through the queue.
+    /// A yield, a quiet poll and the next check-resume in one. Returns that check's frame, or does
+    /// nothing if the poll would not be quiet or either task is cancelled.
     #[inline(always)]
-    pub(crate) fn commit_lone_yield(&mut self) -> bool {
-        let is_alone = self.owned.tasks.ready.is_empty();
-        let goes_on =
-            is_alone && self.owned.control.ending != Ending::Cancel && self.poll_if_quiet();
-        if goes_on {
-            self.issue(ActionKind::CheckResume);
+    pub(crate) fn commit_quiet_yield(&mut self) -> Option<Frame> {
+        if self.owned.control.ending == Ending::Cancel || !self.is_quiet() {
+            return None;
         }
-        goes_on
+        let (slot, frame) = self.owned.tasks.rotate(self.owned.control.running)?;
+        self.owned.control.running = slot;
+        // Whatever this readies comes behind both tasks, as it would before the rotation.
+        self.source.drain(&mut self.owned.tasks);
+        self.issue(ActionKind::CheckResume);
+        Some(frame)
     }
 
     #[inline(always)]
@@ -201,10 +203,11 @@ impl<H: Home, S: Source> Executor<H, S> {
         }
     }
 
+    /// `why` is borrowed because a copy of it would wait for the frame's narrower stores.
     #[inline(always)]
-    pub(crate) fn commit_resume(&mut self, why: Resumed) -> Result<Suspension, Error> {
+    pub(crate) fn commit_resume(&mut self, why: &Resumed) -> Result<Suspension, Error> {
         let (slot, owned) = (self.owned.control.running, &mut self.owned);
-        let suspension = match why {
+        let suspension = match *why {
             _ if owned.control.ending == Ending::Cancel => {
                 return self.change_frame(why).map(Suspension::Act);
             }
@@ -230,9 +233,9 @@ impl<H: Home, S: Source> Executor<H, S> {
     /// An await, a return, a panic, or any answer of a cancelled task. With these apart, the other
     /// answers need no jump table.
     #[inline(never)]
-    fn change_frame(&mut self, why: Resumed) -> Result<ActionKind, Error> {
+    fn change_frame(&mut self, why: &Resumed) -> Result<ActionKind, Error> {
         let owned = &mut self.owned;
-        let kind = match why {
+        let kind = match *why {
             Resumed::Await(child) => {
                 let pushed = owned.tasks.push_frame(owned.control.running, child);
                 pushed.map_err(|cause| Call::Resumed.refuse(cause))?;
@@ -274,7 +277,7 @@ impl<H: Home, S: Source> Executor<H, S> {
     }
 
     #[inline(always)]
-    fn issue(&mut self, kind: ActionKind) -> ActionKind {
+    pub(crate) fn issue(&mut self, kind: ActionKind) -> ActionKind {
         self.actions += 1;
         self.owned.control.pending = Some(kind);
         kind

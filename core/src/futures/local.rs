@@ -5,24 +5,18 @@
 //! began: with stackful coroutines, they do not.
 
 use core::cell::{Cell, RefCell};
-use core::mem::{self, ManuallyDrop};
+use core::iter;
+use core::mem::ManuallyDrop;
 use core::ptr;
 use core::task::Waker;
 use std::rc::Rc;
-use std::vec::Vec;
 
 use super::join::JoinHandle;
+use super::orders::{Order, Orders};
 use super::remote::Shared;
 use super::task::{self, Header};
 use crate::sys::{Arc, per_thread};
-use crate::{Call, Cause, Error, Frame, Phase, Resource, TaskId};
-
-/// What a task has asked of its executor.
-#[derive(Clone, Copy)]
-pub(super) enum Order {
-    Wake(TaskId),
-    Spawn(Frame),
-}
+use crate::{Call, Cause, Error, Frame, Phase, Resource};
 
 /// The part of a runtime that stays on its thread.
 pub(super) struct Local {
@@ -31,49 +25,63 @@ pub(super) struct Local {
     pub(super) running: Cell<*const Header>,
     /// That task has woken itself.
     pub(super) woken: Cell<bool>,
-    pub(super) orders: RefCell<Vec<Order>>,
+    pub(super) orders: Orders,
     /// How many more tasks may be spawned.
     pub(super) room: Cell<usize>,
     /// The tasks that a run left are being dropped.
     pub(super) is_shutting_down: Cell<bool>,
     /// The run is a `block_on`, which returns only when its future has ended.
     blocks: Cell<bool>,
-    /// Another run stands after this one in `RUNS`.
+    /// The next run in the list that begins at `FRONT`.
+    behind: RefCell<Option<Rc<Local>>>,
+    /// Another run stands before this one in that list.
     is_covered: Cell<bool>,
 }
 
 per_thread! {
-    /// The runs under way on this thread, with the one that began a poll most recently last.
+    /// The first of the runs under way on this thread: the one that began a poll most recently.
     ///
-    /// It has no destructor, so that it also serves other destructors while the thread exits.
-    /// Instead it is freed whenever it becomes empty.
-    static RUNS: RefCell<ManuallyDrop<Vec<Rc<Local>>>> = RefCell::new(ManuallyDrop::new(Vec::new()));
+    /// It has no destructor, so that it also serves other destructors while the thread exits. Each
+    /// run takes itself out of the list.
+    static FRONT: Cell<ManuallyDrop<Option<Rc<Local>>>> = Cell::new(ManuallyDrop::new(None));
 }
 
-/// `look` must not run a task's code.
+/// Lends the head of the list to `access`, which must not run a task's code.
 #[inline(always)]
-fn with_runs<T: Default>(look: impl FnOnce(&[Rc<Local>]) -> T) -> T {
-    RUNS.try_with(|runs| look(&runs.borrow())).unwrap_or_default()
+fn with_front<T: Default>(access: impl FnOnce(&mut Option<Rc<Local>>) -> T) -> T {
+    let lend = |cell: &Cell<ManuallyDrop<Option<Rc<Local>>>>| {
+        let mut front = cell.take();
+        let result = access(&mut front);
+        cell.set(front);
+        result
+    };
+    FRONT.try_with(lend).unwrap_or_default()
 }
 
-/// Takes `local` out of `RUNS`, and appends it again if it `goes_on`.
+fn runs_from(first: Option<Rc<Local>>) -> impl Iterator<Item = Rc<Local>> {
+    iter::successors(first, |run| run.behind.borrow().clone())
+}
+
+/// Takes `local` out of the list, and puts it at the front if it `goes_on`.
 fn rearrange(local: &Rc<Local>, goes_on: bool) {
-    let _ = RUNS.try_with(|runs| {
-        let mut runs = runs.borrow_mut();
-        runs.retain(|run| !Rc::ptr_eq(run, local));
-        if let Some(last) = runs.last() {
-            last.is_covered.set(goes_on);
+    let is_local = |run: &Option<Rc<Local>>| run.as_ref().is_some_and(|run| Rc::ptr_eq(run, local));
+    with_front(|front| {
+        if is_local(front) {
+            *front = local.behind.take();
+        } else if local.is_covered.take() {
+            let before = runs_from(front.clone()).find(|run| is_local(&run.behind.borrow()));
+            before.inspect(|before| *before.behind.borrow_mut() = local.behind.take());
+        }
+        if let Some(first) = front {
+            first.is_covered.set(goes_on);
         }
         if goes_on {
-            local.is_covered.set(false);
-            runs.push(local.clone());
-        } else if runs.is_empty() {
-            drop(mem::take(&mut **runs));
+            *local.behind.borrow_mut() = front.replace(local.clone());
         }
     });
 }
 
-/// Keeps a runtime in `RUNS` for one call of its dispatcher.
+/// Keeps a runtime in the list of runs for one call of its dispatcher.
 pub(super) struct Entered<'a>(&'a Rc<Local>);
 
 impl<'a> Entered<'a> {
@@ -110,10 +118,11 @@ impl Local {
             shared,
             running: Cell::new(ptr::null()),
             woken: Cell::new(false),
-            orders: RefCell::default(),
+            orders: Orders::default(),
             room: Cell::new(tasks),
             is_shutting_down: Cell::new(false),
             blocks: Cell::new(false),
+            behind: RefCell::new(None),
             is_covered: Cell::new(false),
         }
     }
@@ -133,7 +142,24 @@ impl Local {
     pub(super) fn spawn<F: Future + 'static>(
         &self,
         future: F,
-    ) -> Result<(Frame, JoinHandle<F::Output>), Error> {
+    ) -> Result<JoinHandle<F::Output>, Error> {
+        self.take_room()?;
+        let (frame, handle) = task::new(self.shared.clone(), future);
+        self.orders.push(Order::Spawn(frame));
+        Ok(handle)
+    }
+
+    /// As `spawn`, for the task that stands for the future of a `block_on`.
+    #[inline]
+    pub(super) fn spawn_main(&self) -> Result<Frame, Error> {
+        self.take_room()?;
+        let frame = task::stand_in(self.shared.clone());
+        self.orders.push(Order::Spawn(frame));
+        Ok(frame)
+    }
+
+    #[inline]
+    fn take_room(&self) -> Result<(), Error> {
         if self.is_shutting_down.get() {
             return Err(Call::Spawn.refuse(Cause::Phase(Phase::ShuttingDown)));
         }
@@ -141,50 +167,42 @@ impl Local {
             return Err(Call::Spawn.refuse(Cause::Full(Resource::Tasks)));
         };
         self.room.set(room);
-        let (frame, handle) = task::new(self.shared.clone(), future);
-        self.orders.borrow_mut().push(Order::Spawn(frame));
-        Ok((frame, handle))
+        Ok(())
     }
 }
 
 /// The runtime whose task is the caller.
 #[inline]
 pub(super) fn current() -> Option<Rc<Local>> {
-    with_runs(|runs| runs.iter().rfind(|run| run.is_in_task()).cloned())
+    runs_from(with_front(|front| front.clone())).find(|run| run.is_in_task())
 }
 
 /// Wakes `task` with no atomic operation if the caller is a task of the same runtime, and returns
 /// whether it did.
 #[inline(always)]
+#[expect(unsafe_code, reason = "only the owner reads a task's id")]
 pub(super) fn wake(task: &Header) -> bool {
-    with_runs(|runs| match runs.last() {
-        None => false,
+    with_front(|front| match front {
         Some(run) if ptr::eq(run.running.get(), task) => {
             run.woken.set(true);
             true
         }
-        Some(_) => order_wake(runs, task),
+        Some(run) if run.is_running_a_peer_of(task) => {
+            // SAFETY: the task's runtime is running on this thread, so this thread is its owner.
+            run.orders.push(Order::Wake(unsafe { task.id() }));
+            true
+        }
+        _ => false,
     })
-}
-
-#[inline(never)]
-#[expect(unsafe_code, reason = "only the owner reads a task's id")]
-fn order_wake(runs: &[Rc<Local>], task: &Header) -> bool {
-    let Some(run) = runs.iter().rfind(|run| run.is_running_a_peer_of(task)) else { return false };
-    // SAFETY: the task's runtime is running on this thread, so this thread is its owner.
-    run.orders.borrow_mut().push(Order::Wake(unsafe { task.id() }));
-    true
 }
 
 /// Whether `task` cannot run before `waiter` has stopped waiting for it, because the waiter is in a
 /// `block_on` that holds up the task's runtime.
 #[inline]
 pub(super) fn is_held_up(task: &Header, waiter: &Waker) -> bool {
-    with_runs(|runs| {
-        let Some((inner, outer)) = runs.split_last() else { return false };
-        // After a coroutine switch, the caller may be a task of a run that is not the last.
-        let is_caller = |run: &Local| ptr::eq(run.running.get().cast(), waiter.data());
-        inner.blocks.get()
-            && outer.iter().any(|run| run.is_running_a_peer_of(task) && !is_caller(run))
-    })
+    let held_up =
+        with_front(|front| front.as_ref().filter(|run| run.blocks.get())?.behind.borrow().clone());
+    // After a coroutine switch, the caller may be a task of a run that is not the first.
+    let is_caller = |run: &Local| ptr::eq(run.running.get().cast(), waiter.data());
+    runs_from(held_up).any(|run| run.is_running_a_peer_of(task) && !is_caller(&run))
 }

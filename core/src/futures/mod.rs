@@ -10,6 +10,7 @@
 mod completion;
 mod join;
 mod local;
+mod orders;
 mod remote;
 mod run;
 mod runtime;
@@ -61,7 +62,7 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
 /// If a stackful coroutine switches in the middle of a poll, this cannot tell: it takes the runtime
 /// that began a poll on this thread most recently, of those that are in one.
 pub fn spawn<F: Future + 'static>(future: F) -> Result<JoinHandle<F::Output>, SpawnError> {
-    Ok(local::current().ok_or(SpawnError::NoRuntime)?.spawn(future)?.1)
+    Ok(local::current().ok_or(SpawnError::NoRuntime)?.spawn(future)?)
 }
 
 /// No lock of this module is held while a value is half written.

@@ -8,10 +8,10 @@ use core::{mem, ptr};
 use std::panic::catch_unwind;
 
 use super::join::Payload;
-use super::local::{Entered, Local, Order};
+use super::local::Entered;
 use super::remote::{Tables, Wakes};
 use super::task::Running;
-use crate::{Adapter, Error, Executor, Frame, MAX_SLOTS, Phase, Resumed, TaskId};
+use crate::{Adapter, Frame, Phase, Resumed};
 
 type Context<'a> = crate::Context<'a, Tables, Wakes>;
 
@@ -75,9 +75,7 @@ impl Run<'_> {
     fn leave(&self, context: &mut Context<'_>) -> bool {
         let local = self.entered.local();
         local.running.set(ptr::null());
-        if !local.orders.borrow().is_empty() {
-            carry_out(local, context);
-        }
+        local.orders.carry_out(context);
         local.woken.take()
     }
 
@@ -88,12 +86,29 @@ impl Run<'_> {
 
     #[cold]
     fn panicked(&mut self, task: &mut Running, is_main: bool, payload: Payload) {
-        if is_main || self.state.fatal_panics {
-            return self.raise(payload);
-        }
+        let for_the_handle = if is_main || self.state.fatal_panics {
+            self.raise(payload);
+            None
+        } else {
+            Some(payload)
+        };
         // The handle answers only when all that the future held is gone.
         let _ = catch(|| task.drop_future()).map_err(discard);
-        let _ = catch(|| task.settle(Some(payload))).map_err(discard);
+        let _ = catch(|| task.settle(for_the_handle)).map_err(discard);
+    }
+
+    /// Drops a future that has not ended, and then tells its handle.
+    #[cold]
+    fn cancel(&mut self, task: &mut Running, context: &mut Context<'_>) {
+        match catch(|| task.drop_future()) {
+            Ok(()) => {}
+            Err(payload) if self.state.fatal_panics => {
+                self.raise(payload);
+                context.stop();
+            }
+            Err(payload) => discard(payload),
+        }
+        let _ = catch(|| task.settle(None)).map_err(discard);
     }
 
     /// Keeps a panic for the caller.
@@ -114,7 +129,7 @@ impl Adapter<Tables, Wakes> for Run<'_> {
 
     #[inline(always)]
     fn resume(&mut self, frame: Frame, context: &mut Context<'_>) -> Resumed {
-        // SAFETY: only `carry_out` gives this executor frames, and a runtime stays on its thread.
+        // SAFETY: only `Orders` gives this executor frames, and a runtime stays on its thread.
         // The core hands out one action at a time, and none for a frame that it had destroyed.
         let mut task = unsafe { Running::new(frame) };
         let is_main = self.is_main(frame);
@@ -150,79 +165,14 @@ impl Adapter<Tables, Wakes> for Run<'_> {
         // A later task may get the main task's address.
         if let Some((_, future)) = self.main.take_if(|(main, _)| *main == frame) {
             let _ = catch(|| future.drop_future()).map_err(|payload| self.raise(payload));
+        } else if task.has_future() {
+            self.cancel(&mut task, context);
         }
-        match catch(|| task.drop_future()) {
-            Ok(()) => {}
-            Err(payload) if self.state.fatal_panics => {
-                self.raise(payload);
-                context.stop();
-            }
-            Err(payload) => discard(payload),
-        }
-        let _ = catch(|| task.settle(None)).map_err(discard);
         self.leave(context);
-        // SAFETY: the future was dropped above.
+        // SAFETY: the future is dropped by now, or is that of a stand-in.
         unsafe { task.destroy() };
         local.is_shutting_down.set(false);
         local.room.set(local.room.get() + 1);
         self.state.is_done = false;
-    }
-}
-
-/// The calls that orders need, which an executor and a frame's context both have.
-pub(super) trait Scheduler {
-    fn wake(&mut self, task: TaskId);
-
-    /// Makes room first if there is none.
-    fn spawn_growing(&mut self, frame: Frame) -> Result<TaskId, Error>;
-}
-
-macro_rules! scheduler {
-    ($($type:ty),*) => {$(
-        impl Scheduler for $type {
-            #[inline(always)]
-            fn wake(&mut self, task: TaskId) {
-                // A task that has ended refuses, and needs no wake.
-                let _ = self.wake_task(task);
-            }
-
-            #[inline]
-            fn spawn_growing(&mut self, frame: Frame) -> Result<TaskId, Error> {
-                self.spawn(frame).or_else(|_| {
-                    self.grow((self.task_capacity() * 2).clamp(FIRST_SLOTS, MAX_SLOTS))?;
-                    self.spawn(frame)
-                })
-            }
-        }
-    )*};
-}
-
-scheduler!(Context<'_>, Executor<Tables, Wakes>);
-
-const FIRST_SLOTS: usize = 4;
-/// The list of orders keeps room for this many after a burst of spawns.
-const KEPT_ORDERS: usize = 64;
-
-/// Wakes and spawns as was ordered. The executor is not closing, unless all orders are wakes.
-#[inline(never)]
-pub(super) fn carry_out(local: &Local, scheduler: &mut impl Scheduler) {
-    let mut orders = local.orders.borrow_mut();
-    let mut has_spawned = false;
-    orders.retain(|order| match *order {
-        Order::Wake(task) => {
-            scheduler.wake(task);
-            false
-        }
-        Order::Spawn(frame) => {
-            has_spawned = true;
-            let spawned = scheduler.spawn_growing(frame);
-            // SAFETY: the frame is new, and the executor has handed out no action for it yet.
-            let _ = spawned.map(|id| unsafe { Running::new(frame) }.set_id(id));
-            // The largest table has lost slots to wear. The task waits until another has ended.
-            spawned.is_err()
-        }
-    });
-    if has_spawned {
-        orders.shrink_to(KEPT_ORDERS);
     }
 }

@@ -1,15 +1,16 @@
 //! The runtime: a dispatcher, and when its runs begin and end.
 
+use core::fmt;
 use core::pin::{Pin, pin};
 use core::task::{self, Poll};
-use core::{fmt, future};
 use std::boxed::Box;
 use std::panic::resume_unwind;
 use std::rc::Rc;
 
 use super::local::{Entered, Local};
+use super::orders::FIRST_SLOTS;
 use super::remote::{Doorbell, Shared, Tables, Wakes};
-use super::run::{MainFuture, Run, State, carry_out, discard};
+use super::run::{MainFuture, Run, State, discard};
 use super::{JoinHandle, SpawnError};
 use crate::sys::{self, Arc};
 use crate::{Backend, Call, Cause, Dispatcher, Error, Executor, Exit, Frame};
@@ -67,7 +68,7 @@ impl Runtime {
         &mut self,
         future: F,
     ) -> Result<JoinHandle<F::Output>, SpawnError> {
-        Ok(self.local.spawn(future)?.1)
+        Ok(self.local.spawn(future)?)
     }
 
     /// Takes at most `budget` steps, for a host's event loop; see [`Dispatcher::run_for`].
@@ -87,7 +88,7 @@ impl Runtime {
             return status;
         }
         self.pass_panic_on();
-        if self.local.orders.borrow().is_empty() { status } else { Status::Busy }
+        if self.local.orders.is_empty() { status } else { Status::Busy }
     }
 
     /// Makes the following steps drop the tasks of the present run.
@@ -125,9 +126,9 @@ impl Runtime {
             self.pass_panic_on();
         }
         self.prepare()?;
-        let (frame, _) = self.local.spawn(future::pending::<()>())?;
+        let frame = self.local.spawn_main()?;
         let executor = self.dispatcher.executor_mut();
-        carry_out(&self.local, executor);
+        self.local.orders.carry_out(executor);
         let main = executor.tasks().last();
         self.dispatcher.set_policy(Policy { main, fatal_panics: self.state.fatal_panics });
         Ok(self.finish(Some((frame, future))))
@@ -152,7 +153,7 @@ impl Runtime {
         if !self.dispatcher.is_ending() {
             self.dispatcher
                 .set_policy(Policy { main: None, fatal_panics: self.state.fatal_panics });
-            carry_out(&self.local, self.dispatcher.executor_mut());
+            self.local.orders.carry_out(self.dispatcher.executor_mut());
         }
         Ok(())
     }
@@ -188,14 +189,16 @@ impl Runtime {
 
 #[inline]
 fn new_dispatcher(shared: &Arc<Shared>) -> Result<Dispatcher<Tables, Wakes>, Error> {
-    Ok(Dispatcher::new(Executor::with_capacity(Tables::new()?, Wakes::new(shared.clone()), 0)?))
+    let mut executor = Executor::with_capacity(Tables::new()?, Wakes::new(shared.clone()), 0)?;
+    executor.grow(FIRST_SLOTS)?;
+    Ok(Dispatcher::new(executor))
 }
 
 impl Drop for Runtime {
     fn drop(&mut self) {
         // A task whose coroutine was leaked in the middle of a poll must leak too.
         while !self.local.is_in_task()
-            && (self.is_started || !self.local.orders.borrow().is_empty())
+            && (self.is_started || !self.local.orders.is_empty())
             && self.prepare().is_ok()
         {
             self.dispatcher.stop();

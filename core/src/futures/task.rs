@@ -62,20 +62,17 @@ pub(super) fn new<F: Future + 'static>(
     shared: Arc<Shared>,
     future: F,
 ) -> (Frame, JoinHandle<F::Output>) {
-    let header = Header {
-        calls: Task::<F>::CALLS,
-        shared,
-        id: UnsafeCell::new(TaskId::default()),
-        has_future: UnsafeCell::new(true),
-        is_queued: AtomicBool::new(false),
-        is_aborted: AtomicBool::new(false),
-    };
-    let head = Head { header, result: Slot::new() };
-    let task = Arc::new(Task { head, future: UnsafeCell::new(ManuallyDrop::new(future)) });
+    let task = Task::allocate(shared, future);
     let frame = Frame(Arc::into_raw(task.clone()).expose_provenance());
     // SAFETY: the pointer is to a task, and brings its count.
     let counted = unsafe { TaskRef::from_raw(Arc::into_raw(task).cast()) };
     (frame, JoinHandle::new(Joinable(counted, PhantomData)))
+}
+
+/// Makes a task with no handle, which is never polled. It lends its waker to a future elsewhere.
+#[inline]
+pub(super) fn stand_in(shared: Arc<Shared>) -> Frame {
+    Frame(Arc::into_raw(Task::allocate(shared, core::future::pending::<()>())).expose_provenance())
 }
 
 impl Header {
@@ -198,6 +195,13 @@ impl Running {
         self.header().is_aborted.load(Relaxed)
     }
 
+    /// Whether its future has neither ended nor been dropped.
+    #[inline]
+    pub(super) fn has_future(&self) -> bool {
+        // SAFETY: this is the owner's thread.
+        self.header().has_future.with(|flag| unsafe { *flag })
+    }
+
     /// Lends the task's waker.
     pub(super) fn with_waker<T>(&self, borrow: impl FnOnce(&Waker) -> T) -> T {
         // SAFETY: these are the task's own calls. The waker borrows the frame's count.
@@ -229,11 +233,27 @@ impl Running {
     ///
     /// # Safety
     ///
-    /// [`drop_future`](Self::drop_future) was called.
+    /// [`drop_future`](Self::drop_future) was called, or the task is a [`stand_in`].
     #[inline]
     pub(super) unsafe fn destroy(self) {
         // SAFETY: the frame has no further use.
         drop(unsafe { TaskRef::from_raw(self.0) });
+    }
+}
+
+impl<F: Future + 'static> Task<F> {
+    #[inline]
+    fn allocate(shared: Arc<Shared>, future: F) -> Arc<Self> {
+        let header = Header {
+            calls: Self::CALLS,
+            shared,
+            id: UnsafeCell::new(TaskId::default()),
+            has_future: UnsafeCell::new(true),
+            is_queued: AtomicBool::new(false),
+            is_aborted: AtomicBool::new(false),
+        };
+        let head = Head { header, result: Slot::new() };
+        Arc::new(Self { head, future: UnsafeCell::new(ManuallyDrop::new(future)) })
     }
 }
 
