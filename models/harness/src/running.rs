@@ -96,21 +96,14 @@ impl Owner {
         }
     }
 
-    /// Blocks on the doorbell.
+    /// Blocks on the doorbell, or only until the deadline if there is one. It leaves the clock alone.
     pub fn block(&mut self) {
         let (fixture, spurious_wakes) = (self.fixture(), Cell::new(self.spurious_wakes));
         let platform = Platform::new(&fixture, &spurious_wakes);
         let timeout = self.core.timeout().filter(|_| self.core.phase() == Phase::Asleep);
         let wait = || timeout.map_or_else(|| platform.wait(), |timeout| platform.wait_for(timeout));
         let _ = call("block", wait, |_| "".into());
-        self.after_platform(&platform);
-    }
-
-    fn after_platform(&mut self, platform: &Platform<'_>) {
-        self.spurious_wakes = platform.spurious_wakes.get();
-        if platform.timed_out.get() {
-            self.sources().timers.elapse();
-        }
+        self.spurious_wakes = spurious_wakes.get();
     }
 
     /// Tries the confirm of the close that has begun, and returns whether it went through.
@@ -214,7 +207,10 @@ impl Owner {
         let label = action.map_or_else(|| describe(phase).into(), |action| action.text());
         let step = || self.core.dispatcher.run_for(1, &mut frames, &platform);
         let status = call(format_args!("dispatch ({label})"), step, |_| "".into());
-        self.after_platform(&platform);
+        self.spurious_wakes = spurious_wakes.get();
+        if platform.timed_out.get() {
+            self.sources().timers.elapse();
+        }
         for (task, root) in std::mem::take(&mut self.sources().spawned) {
             self.adapter.spawned(task, root, Vec::new());
         }

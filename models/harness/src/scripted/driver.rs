@@ -158,6 +158,8 @@ impl Driver {
             Phase::Asleep if self.committed == self.bound_gate() && !core.is_stopping() => {
                 return Some(Run::Block);
             }
+            // The block has lasted until the deadline.
+            Phase::Asleep if core.timeout().is_some_and(|left| !left.is_zero()) => PlainOp::Elapse,
             Phase::Asleep => PlainOp::Wake,
             Phase::TerminalClosing | Phase::Closing if self.must_join => return Some(Run::Join),
             Phase::TerminalClosing => PlainOp::ConfirmTerminal,

@@ -84,15 +84,17 @@ impl Clause {
     /// Whether `line` is a `run` or `run-ready` that may make this call.
     fn is_made_by(&self, line: Command, program: &Program) -> bool {
         use PlainOp::{
-            BeginShutdown, BeginTeardown, ConfirmClose, ConfirmTerminal, FinishShutdown, Next,
-            NextCancel, PrepareSleep, Wake,
+            BeginShutdown, BeginTeardown, ConfirmClose, ConfirmTerminal, Elapse, FinishShutdown,
+            Next, NextCancel, PrepareSleep, Wake,
         };
         if !matches!(line, Command::Run | Command::RunReady) {
             return false;
         }
         match self.command {
             Command::Call(Call::Plain(Next)) => true,
-            Command::Call(Call::Plain(PrepareSleep | Wake | BeginTeardown | ConfirmClose))
+            Command::Call(Call::Plain(
+                PrepareSleep | Elapse | Wake | BeginTeardown | ConfirmClose,
+            ))
             | Command::Call(Call::Plain(
                 ConfirmTerminal | BeginShutdown | NextCancel | FinishShutdown,
             ))
