@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use corogate_harness::property::{OWNER_MAKES_PROGRESS, POSTED_IS_DELIVERED};
+use corogate_suite::faults::Fault;
 use corogate_suite::scenarios::Scenario;
 use corogate_suite::{calls, scenario_file, scenarios};
 use corogate_trace::Engine;
@@ -10,7 +12,14 @@ use serde::{Deserialize, Serialize};
 
 use super::exit::Error;
 use super::names;
-use super::values::ENGINES;
+
+/// The engines that `check` runs, in the order of its output.
+pub(super) const ENGINES: [Engine; 5] =
+    [Engine::Stateright, Engine::Loom, Engine::Shuttle, Engine::Actors, Engine::Calls];
+
+/// Those that can plant a fault.
+pub(super) const FAULT_ENGINES: [Engine; 4] =
+    [Engine::Stateright, Engine::Loom, Engine::Shuttle, Engine::Actors];
 
 /// A scenario under one name: a model of atomic steps, an actor model, or both; or else a
 /// comparison with the spec.
@@ -113,6 +122,11 @@ fn means_file(pattern: &str, built_in: &[&str]) -> bool {
         return false;
     }
     scenario_file::is_scenario(path) || names::matching(pattern, built_in).is_empty()
+}
+
+/// Whether it takes a search for fair cycles to show `fault`.
+pub(super) fn is_liveness(fault: &Fault) -> bool {
+    matches!(fault.breaks, POSTED_IS_DELIVERED | OWNER_MAKES_PROGRESS)
 }
 
 /// What a worker process or a replay needs to build a scenario again.

@@ -1,24 +1,19 @@
 //! The values of options, each with its limits.
 
-use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{
+    EnumValueParser, PossibleValuesParser, RangedI64ValueParser, TypedValueParser,
+};
 use corogate_engine::memory::MemoryModel;
 use corogate_suite::scenarios::MAX_PRODUCERS;
 use corogate_trace::Engine;
 
-const MAX_THREADS: u64 = 256;
+use super::catalog::ENGINES;
+
+const MAX_THREADS: usize = 256;
 const MAX_SECONDS: f64 = 1e7;
-const MAX_MIB: u64 = 1 << 24;
-
-/// The engines that `check` runs, in the order of its output.
-pub(super) const ENGINES: [Engine; 5] =
-    [Engine::Stateright, Engine::Loom, Engine::Shuttle, Engine::Actors, Engine::Calls];
-
-/// Those that can plant a fault.
-pub(super) const FAULT_ENGINES: [Engine; 4] =
-    [Engine::Stateright, Engine::Loom, Engine::Shuttle, Engine::Actors];
+const MAX_MIB: i64 = 1 << 24;
 
 pub(super) fn engine() -> impl TypedValueParser<Value = Engine> {
     PossibleValuesParser::new(["stateright", "loom", "shuttle", "actors", "calls"]).try_map(
@@ -29,41 +24,43 @@ pub(super) fn engine() -> impl TypedValueParser<Value = Engine> {
     )
 }
 
-pub(super) fn whole(text: &str, range: RangeInclusive<u64>) -> Result<u64, String> {
-    let number = text.parse().ok().filter(|number| range.contains(number));
-    number.ok_or(format!("expected a whole number from {} to {}", range.start(), range.end()))
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Memory {
+    Rc11,
+    Sc,
 }
 
-pub(super) fn producers(text: &str) -> Result<usize, String> {
-    whole(text, 1..=MAX_PRODUCERS as u64).map(|count| count as usize)
+pub(super) fn memory() -> impl TypedValueParser<Value = MemoryModel> {
+    EnumValueParser::new().map(|memory| match memory {
+        Memory::Rc11 => MemoryModel::Rc11,
+        Memory::Sc => MemoryModel::Sc,
+    })
 }
 
-pub(super) fn threads(text: &str) -> Result<usize, String> {
-    whole(text, 1..=MAX_THREADS).map(|count| count as usize)
+// Counts are parsed as signed, so that a negative one is answered with the range too.
+
+pub(super) fn producers() -> RangedI64ValueParser<usize> {
+    (1..=MAX_PRODUCERS as i64).into()
+}
+
+pub(super) fn threads() -> RangedI64ValueParser<usize> {
+    (1..=MAX_THREADS as i64).into()
+}
+
+pub(super) fn mebibytes() -> RangedI64ValueParser<u64> {
+    (1..=MAX_MIB).into()
 }
 
 pub(super) fn all_cores() -> usize {
-    std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_THREADS as usize))
+    std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_THREADS))
 }
 
 pub(super) fn seed(text: &str) -> Result<u64, String> {
-    whole(text, 0..=u64::MAX)
-}
-
-pub(super) fn mebibytes(text: &str) -> Result<u64, String> {
-    whole(text, 1..=MAX_MIB)
+    text.parse().map_err(|_| format!("expected a whole number from 0 to {}", u64::MAX))
 }
 
 pub(super) fn seconds(text: &str) -> Result<Duration, String> {
     let seconds = text.parse().ok().filter(|seconds| *seconds > 0.0 && *seconds <= MAX_SECONDS);
     let expected = format!("expected a number of seconds above 0 and up to {MAX_SECONDS}");
     seconds.map(Duration::from_secs_f64).ok_or(expected)
-}
-
-pub(super) fn memory() -> impl TypedValueParser<Value = MemoryModel> {
-    let parse = |name: String| match name.eq_ignore_ascii_case("sc") {
-        true => MemoryModel::Sc,
-        false => MemoryModel::Rc11,
-    };
-    PossibleValuesParser::new(["rc11", "sc"]).map(parse)
 }

@@ -4,11 +4,10 @@ use std::env;
 use std::fs::OpenOptions;
 use std::io::Write;
 
-use super::text;
-use crate::cli::console;
-use crate::cli::console::printable;
+use super::console::printable;
+use super::results::{Entry, Results};
+use super::{console, text};
 use crate::cli::exit::Exit;
-use crate::cli::results::{Entry, Results};
 
 /// GitHub shows ten error annotations for a step, and drops a summary of over 1 MiB.
 const MAX_ANNOTATIONS: usize = 10;

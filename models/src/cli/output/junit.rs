@@ -8,11 +8,10 @@ use std::time::Duration;
 use corogate_engine::verdict::Verdict;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::text;
-use crate::cli::console::printable;
-use crate::cli::file;
-use crate::cli::file::Kind;
-use crate::cli::results::{Entry, Results};
+use super::console::printable;
+use super::file::Kind;
+use super::results::{Entry, Results};
+use super::{file, text};
 
 const NAME: &str = "corogate";
 
@@ -64,7 +63,7 @@ fn case(entry: &Entry) -> TestCase {
 }
 
 /// The report that `--junit` names, if one is there. A CI system must not take it for this run's.
-pub(in crate::cli) struct EarlierReport(Option<PathBuf>);
+pub struct EarlierReport(Option<PathBuf>);
 
 impl EarlierReport {
     /// Reads the arguments itself, because they may be such that the parser refuses them.

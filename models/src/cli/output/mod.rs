@@ -1,19 +1,23 @@
-//! The forms in which `check` and `report` give their results.
+//! All that the command prints or writes, and the forms in which `check` and `report` give their
+//! results.
 
+pub mod console;
+pub mod file;
+pub mod folder;
 mod github;
 mod junit;
-pub(super) mod text;
+pub mod results;
+pub mod text;
 
 use std::path::{Path, PathBuf};
 
 use corogate_trace::Trace;
+use file::Kind;
 pub(super) use junit::EarlierReport;
+use results::{FaultResult, Results};
 use serde::Serialize;
 
-use super::console;
 use super::exit::{Error, Exit, Outcome};
-use super::file::{self, Kind};
-use super::results::{FaultResult, Results};
 
 #[derive(clap::Args)]
 pub(super) struct Output {

@@ -7,17 +7,17 @@ use corogate_engine::verdict::Verdict::*;
 use corogate_suite::faults::Fault;
 use corogate_trace::{Engine, Trace};
 
-use crate::cli::check::select::is_liveness;
-use crate::cli::console;
-use crate::cli::console::{counted, grouped, hanging, printable, shell_word};
+use super::console;
+use super::console::{counted, grouped, hanging, printable, shell_word};
+use super::results::{Entry, FaultResult, Results};
+use crate::cli::catalog::is_liveness;
 use crate::cli::exit::Exit;
-use crate::cli::results::{Entry, FaultResult, Results};
 
 const COLUMNS: &str = "  verdict    engine  prod. bits        searched  time method";
 const UNDER_A_ROW: &str = "             ";
 
 /// What comes before the rows of `count` checks.
-pub(in crate::cli) fn heading(results: &Results, count: usize) -> String {
+pub fn heading(results: &Results, count: usize) -> String {
     let Results { plan, shard, notes, .. } = results;
     let part = shard.map(|shard| format!(" (shard {shard} of {} in all)", plan.checks));
     let (checks, part) = (counted(count, "check"), part.unwrap_or_default());
@@ -33,7 +33,7 @@ pub(in crate::cli) fn heading(results: &Results, count: usize) -> String {
 }
 
 /// A check's line, under its scenario's name if that is new. The ending counts those not started.
-pub(in crate::cli) fn row(entry: &Entry, previous: Option<&Entry>) -> String {
+pub fn row(entry: &Entry, previous: Option<&Entry>) -> String {
     if !entry.was_started() {
         return String::new();
     }

@@ -23,16 +23,16 @@ static DEFAULT_MEMORY: LazyLock<u64> = LazyLock::new(|| {
 const SIGNALS: [(i32, &str); 2] = [(SIGINT, "Ctrl-C"), (SIGTERM, "SIGTERM")];
 
 #[derive(Clone, Copy, Default, clap::Args)]
-pub(in crate::cli) struct Limits {
+pub struct Limits {
     /// How many cores to use [default: all]
-    #[arg(long, value_name = "N", value_parser = values::threads)]
+    #[arg(long, value_name = "N", value_parser = values::threads())]
     threads: Option<usize>,
     /// Stop after this long, with what was finished
     #[arg(long, value_name = "SECONDS", value_parser = values::seconds)]
     max_time: Option<Duration>,
     /// Stop when all processes together hold more memory than this
     /// [default: at half of the machine's, stop the largest search]
-    #[arg(long, value_name = "MIB", value_parser = values::mebibytes)]
+    #[arg(long, value_name = "MIB", value_parser = values::mebibytes())]
     max_memory: Option<u64>,
     /// `check` alone has the option.
     #[arg(skip)]
@@ -49,7 +49,7 @@ impl Limits {
     }
 }
 
-pub(in crate::cli) struct Watch {
+pub struct Watch {
     limits: Limits,
     started: Instant,
     /// The number of the last signal, or 0.

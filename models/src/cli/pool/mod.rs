@@ -21,9 +21,6 @@ use supervisor::Supervisor;
 
 use super::exit::Error;
 
-/// Begins the reason of a job that a stop kept from running.
-pub(super) const NOT_STARTED: &str = "not started";
-
 /// Work that can be sent to a worker process.
 pub(super) trait Job: Clone + Serialize + DeserializeOwned + Sync {
     type Output: Serialize + DeserializeOwned + Send + 'static;

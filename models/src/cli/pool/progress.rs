@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::limits::MIB;
-use crate::cli::console;
-use crate::cli::console::grouped;
+use crate::cli::output::console;
+use crate::cli::output::console::grouped;
 
 const REDRAW: Duration = Duration::from_millis(200);
 /// Heartbeats come this soon at first, then less often, so that a long run makes a short log.

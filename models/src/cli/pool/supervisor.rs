@@ -7,8 +7,9 @@ use std::time::Duration;
 use super::child::{Child, Event};
 use super::limits::{Watch, own_memory};
 use super::progress::Snapshot;
-use super::worker::Order;
-use super::{Job, NOT_STARTED, Update};
+use super::worker::Request;
+use super::{Job, Update};
+use crate::cli::output::results::NOT_STARTED;
 
 /// The longest time between two looks at the limits.
 const TICK: Duration = Duration::from_millis(50);
@@ -98,8 +99,8 @@ impl<'a, J: Job> Supervisor<'a, J> {
                 return;
             }
             self.next += 1;
-            let order = Order { job: job.clone(), threads };
-            match Child::spawn(&order, index, events.clone()) {
+            let request = Request { job: job.clone(), threads };
+            match Child::spawn(&request, index, events.clone()) {
                 Ok(child) => drop(self.running.insert(index, child)),
                 Err(cause) => {
                     self.end(index, job.unfinished(format!("no worker process: {cause}"), 0, 0.0))
@@ -111,12 +112,12 @@ impl<'a, J: Job> Supervisor<'a, J> {
     fn handle(&mut self, index: usize, event: Event<J::Output>) {
         let Some(mut child) = self.running.remove(&index) else { return };
         match event {
-            Event::Said(message) => {
-                child.hear(message);
+            Event::Message(message) => {
+                child.receive(message);
                 self.running.insert(index, child);
             }
-            Event::Closed(last_words) => {
-                self.end(index, child.finish(&self.jobs[index], &last_words));
+            Event::Closed(last_error) => {
+                self.end(index, child.finish(&self.jobs[index], &last_error));
             }
         }
     }

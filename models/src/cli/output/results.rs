@@ -1,0 +1,251 @@
+//! What `check --json` prints and `report` reads.
+
+use std::fmt;
+
+use corogate_engine::memory::MemoryModel;
+use corogate_engine::verdict::Verdict;
+use corogate_suite::check::Report;
+use corogate_trace::{Engine, Location, TextOptions, Trace};
+use serde::{Deserialize, Serialize};
+
+use crate::cli::exit::Exit;
+
+/// Begins the reason of a job that a stop kept from running.
+pub const NOT_STARTED: &str = "not started";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Results {
+    pub checks: Vec<Entry>,
+    pub plan: Identity,
+    pub shard: Option<Shard>,
+    /// The limit or signal that ended the run.
+    pub stopped_by: Option<String>,
+    /// What was left out, and why.
+    pub notes: Vec<String>,
+    pub seconds: f64,
+}
+
+/// The whole of what was asked for, of which a shard runs a part.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    /// A hash of the checks, the version and the core's source.
+    pub id: String,
+    pub checks: usize,
+    pub profile: String,
+    pub seed: u64,
+    pub fault: Option<String>,
+}
+
+/// Part `index` of `count`, from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shard {
+    pub index: usize,
+    pub count: usize,
+}
+
+impl Shard {
+    pub const WHOLE: Self = Self { index: 1, count: 1 };
+    pub const MAX_COUNT: usize = 1024;
+
+    pub fn is_valid(self) -> bool {
+        (1..=self.count).contains(&self.index) && self.count <= Self::MAX_COUNT
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}/{}", self.index, self.count)
+    }
+}
+
+/// One check. It holds all that a report shows, so merging shards needs no trace files.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    pub scenario: String,
+    pub engine: Engine,
+    pub producers: usize,
+    pub verdict: Verdict,
+    pub property: Option<String>,
+    pub states: u64,
+    pub seconds: f64,
+    /// The path of the saved trace.
+    pub trace: Option<String>,
+    /// Its place in the whole plan, from 0.
+    pub index: usize,
+    pub word_bits: u32,
+    pub memory: MemoryModel,
+    pub seed: Option<u64>,
+    pub fault: Option<String>,
+    pub method: String,
+    pub reason: Option<String>,
+    pub unreached: Vec<String>,
+    pub counterexample: Option<Counterexample>,
+    /// For a file that has failed its own lines under a fault: its verdict on the sound core.
+    pub without_fault: Option<Verdict>,
+}
+
+/// What a run says of its planted fault.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FaultResult {
+    Caught,
+    Missed,
+    /// A check failed, but it does so on the sound core too.
+    FailsAnyway,
+    /// A search that could tell was cut short.
+    Undecided,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Counterexample {
+    pub steps: usize,
+    /// The source line that is likeliest to be at fault.
+    pub location: Option<Location>,
+    /// What `trace show` prints.
+    pub text: String,
+}
+
+impl Counterexample {
+    fn of(trace: &Trace) -> Self {
+        let text = trace.to_text(&TextOptions { steps_flag: true, ..TextOptions::default() });
+        Self {
+            steps: trace.steps.len(),
+            location: trace.telling_location().cloned(),
+            text: text.unwrap_or_else(|cause| format!("The trace cannot be shown: {cause}\n")),
+        }
+    }
+}
+
+impl Entry {
+    pub fn new(index: usize, seed: Option<u64>, report: &Report) -> Self {
+        let Report { scenario, property, fault, method, reason, unreached, .. } = report.clone();
+        Self {
+            scenario,
+            engine: report.engine,
+            producers: report.producers,
+            verdict: report.verdict,
+            property,
+            states: report.states,
+            seconds: rounded(report.seconds),
+            trace: None,
+            index,
+            word_bits: report.word_bits,
+            memory: report.memory,
+            seed,
+            fault,
+            method,
+            reason,
+            unreached,
+            counterexample: report.trace.as_ref().map(Counterexample::of),
+            without_fault: None,
+        }
+    }
+
+    fn has_failed(&self) -> bool {
+        matches!(self.verdict, Verdict::Violated | Verdict::Vacuous)
+    }
+
+    fn fails_anyway(&self) -> bool {
+        self.without_fault.is_some_and(|sound| sound == self.verdict || sound == Verdict::Violated)
+    }
+
+    pub fn was_started(&self) -> bool {
+        !self.reason.as_ref().is_some_and(|reason| reason.starts_with(NOT_STARTED))
+    }
+
+    /// Tells it from the other checks of its scenario.
+    pub fn label(&self) -> String {
+        let producers = super::console::counted(self.producers, "producer");
+        let seed = self.seed.map(|seed| format!(", seed {seed}")).unwrap_or_default();
+        let memory = if self.is_exhaustive_and_weak() { ", weak memory" } else { "" };
+        format!("{}, {producers}, {}-bit{seed}{memory}", self.engine, self.word_bits)
+    }
+
+    pub fn is_exhaustive_and_weak(&self) -> bool {
+        self.engine == Engine::Stateright && self.memory == MemoryModel::Rc11
+    }
+}
+
+/// To a millisecond.
+pub fn rounded(seconds: f64) -> f64 {
+    (seconds * 1e3).round() / 1e3
+}
+
+impl Results {
+    pub fn count(&self, verdict: Verdict) -> usize {
+        self.checks.iter().filter(|entry| entry.verdict == verdict).count()
+    }
+
+    /// The checks whose failure is the planted fault's doing.
+    pub fn caught_by(&self) -> impl Iterator<Item = &Entry> {
+        self.checks.iter().filter(|entry| entry.has_failed()).filter(|entry| {
+            // One engine may find on the sound core what another has missed there.
+            let mut peers = self.checks.iter().filter(|other| other.scenario == entry.scenario);
+            match entry.without_fault {
+                None => true,
+                Some(Verdict::Incomplete) => false,
+                Some(_) => !peers.any(|peer| peer.verdict == entry.verdict && peer.fails_anyway()),
+            }
+        })
+    }
+
+    /// None if no fault was planted.
+    pub fn fault_result(&self) -> Option<FaultResult> {
+        self.plan.fault.as_ref()?;
+        let is_open = |entry: &Entry| entry.has_failed() || entry.verdict == Verdict::Incomplete;
+        Some(if self.caught_by().next().is_some() {
+            FaultResult::Caught
+        } else if self.checks.iter().any(Entry::fails_anyway) {
+            FaultResult::FailsAnyway
+        } else if self.checks.iter().any(is_open) {
+            FaultResult::Undecided
+        } else {
+            FaultResult::Missed
+        })
+    }
+
+    /// The outcomes that every bounded or sampled search of a scenario has missed, where no
+    /// exhaustive one has settled them.
+    pub fn never_reached(&self) -> Vec<String> {
+        let mut missed = Vec::new();
+        for entries in self.checks.chunk_by(|a, b| a.scenario == b.scenario) {
+            // An actor model has outcomes of its own.
+            let entries: Vec<_> = entries.iter().filter(|it| it.engine != Engine::Actors).collect();
+            let is_partial =
+                |it: &&Entry| matches!(it.verdict, Verdict::Bounded | Verdict::Sampled);
+            if let Some(first) = entries.first()
+                && entries.iter().all(is_partial)
+            {
+                let by_all = |name: &&String| entries.iter().all(|it| it.unreached.contains(name));
+                let outcomes = first.unreached.iter().filter(by_all);
+                missed.extend(outcomes.map(|outcome| format!("{}: {outcome}", first.scenario)));
+            }
+        }
+        missed
+    }
+
+    /// A finding stands however much else was cut short. With a fault, exit 1 means caught.
+    pub fn exit(&self) -> Exit {
+        match self.fault_result() {
+            Some(FaultResult::FailsAnyway) => return Exit::BadInput,
+            Some(FaultResult::Undecided) => return Exit::CutShort,
+            _ => {}
+        }
+        let has = |exit: Exit| self.checks.iter().any(|it| it.verdict.exit_code() == exit as u8);
+        [Exit::Found, Exit::CutShort]
+            .into_iter()
+            .find(|exit| has(*exit))
+            .unwrap_or(Exit::NothingFound)
+    }
+
+    /// For each broken property, the check with the shortest trace. One bug breaks many checks.
+    pub fn clearest_violations(&self) -> Vec<&Entry> {
+        let mut found: Vec<_> =
+            self.checks.iter().filter(|it| it.counterexample.is_some()).collect();
+        // An actor model's steps are whole calls, and have no source lines.
+        let steps = |entry: &Entry| entry.counterexample.as_ref().map(|it| it.steps);
+        found.sort_by_key(|it| (&it.property, it.engine == Engine::Actors, steps(it)));
+        found.dedup_by_key(|entry| &entry.property);
+        found.sort_by_key(|entry| entry.index);
+        found
+    }
+}
