@@ -1,0 +1,134 @@
+#!/usr/bin/env bash
+# Runs the tests of published crates on corogate-loom and on loom, and compares their CPU time.
+#
+#   suites.sh [SUITE]...   loom concurrent-queue oneshot diatomic-waker tokio; by default all but tokio
+#
+# CHECKERS     "corogate loom" by default, or one of them
+# TEST_SECONDS the CPU time for each test, 60 by default
+# TESTS        a regular expression; only tests whose names match it run
+#
+# The crates come from the registry and are built under target/. It fails if a test does not pass on
+# corogate-loom, unless suites-differences.txt gives the reason.
+set -euo pipefail
+
+here=$(cd "$(dirname "$0")" && pwd)
+out=$(realpath -m "${CARGO_TARGET_DIR:-$here/../../target}")/loom-suites
+read -ra checkers <<<"${CHECKERS:-corogate loom}"
+seconds=${TEST_SECONDS:-60}
+export RUSTFLAGS="--cfg loom --cfg oneshot_loom --cfg diatomic_waker_loom --cap-lints allow"
+export RUST_BACKTRACE=0
+
+# describe SUITE: sets its `version`, the dev-dependencies to `keep`, what to `build`, which tests
+# it has (`names`), and the bound that its own CI uses.
+describe() {
+  keep='loom' names='.' bound=''
+  case $1 in
+    loom) version=0.7.3 build=(--tests) ;;
+    concurrent-queue) version=2.5.0 build=(--features loom --test loom) ;;
+    oneshot) version=0.2.1 build=(--features 'std async loom' --test loom --test sync --test future) ;;
+    diatomic-waker) version=0.2.3 keep='loom|waker-fn' build=(--lib) ;;
+    tokio)
+      version=1.55.1 keep='loom|futures|tokio-test|rand' names='^sync::' bound=2
+      build=(--features full --lib)
+      ;;
+    *) echo "no suite is named $1" >&2 && exit 2 ;;
+  esac
+}
+
+# manifest NAME DEPENDENCY...: prints the manifest of an empty package.
+manifest() {
+  printf '[package]\nname = "%s"\nedition = "2018"\n[lib]\npath = "empty.rs"\ntest = false\n' "$1"
+  printf '%s\n' '[features]' 'default = ["futures"]' 'futures = []' '[workspace]' '[dependencies]' "${@:2}"
+}
+
+# fetch SUITE FOLDER: copies the published package, without what its tests under loom do not need.
+fetch() {
+  mkdir -p "$out/fetch" "$2"
+  touch "$out/fetch/empty.rs"
+  manifest fetch "$1 = \"=$version\"" >"$out/fetch/Cargo.toml"
+  local source
+  source=$(cargo metadata --quiet --format-version 1 --manifest-path "$out/fetch/Cargo.toml" |
+    grep -o "\"manifest_path\":\"[^\"]*/$1-$version/Cargo.toml" | cut -d '"' -f 4)
+  source=$(dirname "$source")
+  if [[ $1 == loom ]]; then
+    cp -r "$source/tests" "$out/fetch/empty.rs" "$2"
+    manifest loom-tests "loom = { version = \"=$version\", features = [\"futures\"] }" \
+      'futures-util = { version = "0.3", default-features = false }' >"$2/Cargo.toml"
+    return
+  fi
+  cp -r "$source/." "$2"
+  rm -f "$2/Cargo.lock"
+  awk -v keep="dev-dependencies\\\\.($keep)]" '
+    /^\[/ { skip = /dev-dependencies/ && $0 !~ keep }
+    !skip
+    END { print "[workspace]" }' "$source/Cargo.toml" >"$2/Cargo.toml"
+}
+
+# programs SUITE CHECKER: builds the tests, and prints the path of each program.
+programs() {
+  local folder=$out/$2/$1-$version patch=()
+  [[ -f $folder/Cargo.toml ]] || fetch "$1" "$folder"
+  [[ $2 == loom ]] || patch=(--config "patch.crates-io.loom.path='$here/patch'")
+  cargo test --quiet --release --no-run --manifest-path "$folder/Cargo.toml" "${patch[@]}" \
+    --target-dir "$out/target" "${build[@]}" --message-format json-render-diagnostics |
+    grep -o '"executable":"[^"]*' | cut -d '"' -f 4
+}
+
+# run_test PROGRAM NAME LOG: prints the verdict and the CPU time.
+run_test() {
+  local TIMEFORMAT='%3U %3S' status=0 times verdict
+  times=$({ time (
+    ulimit -t "$seconds" -c 0
+    [[ -z $bound ]] || export LOOM_MAX_PREEMPTIONS=${LOOM_MAX_PREEMPTIONS:-$bound}
+    timeout $((seconds * 10)) "$1" --include-ignored --exact "$2" >"$3" 2>&1
+  ); } 2>&1) || status=$?
+  case $status in
+    0) grep -q 'cut short' "$3" && verdict=cut-short || verdict=pass ;;
+    124 | 137 | 152) verdict=timeout ;;
+    *) verdict=FAIL ;;
+  esac
+  tail -n 1 <<<"$times" | awk -v verdict="$verdict" '{ print verdict, $1 + $2 }'
+}
+
+suites=("$@")
+((${#suites[@]})) || suites=(loom concurrent-queue oneshot diatomic-waker)
+mkdir -p "$out/logs"
+: >"$out/results"
+for suite in "${suites[@]}"; do
+  describe "$suite"
+  for checker in "${checkers[@]}"; do
+    built=$(programs "$suite" "$checker")
+    while read -r program; do
+      file=$(basename "${program%-*}")
+      for name in $("$program" --list --format terse | sed -n 's/: test$//p'); do
+        [[ $name =~ $names && $name =~ ${TESTS:-.} ]] || continue
+        result=$(run_test "$program" "$name" "$out/logs/$checker-$suite-$file-$name")
+        echo "$suite/$file/$name $checker $result" >>"$out/results"
+      done
+    done <<<"$built"
+  done
+done
+
+awk -v limit="$seconds" -v logs="$out/logs" '
+  FNR == NR { if (/^[a-z]/) listed[$1]; next }
+  !($1 in seen) { seen[$1]; tests[++count] = $1 }
+  { verdict[$1, $2] = $3; time[$1, $2] = $4; counts[$2 " " $3]++ }
+  END {
+    row = "%-90s %-9s %7s  %-9s %7s\n"
+    printf row, "tests that do not pass, or need over 0.1 s", "corogate", "CPU s", "loom", "CPU s"
+    for (i = 1; i <= count; i++) {
+      test = tests[i]; ours = verdict[test, "corogate"]; theirs = verdict[test, "loom"]
+      our_time = time[test, "corogate"]; their_time = time[test, "loom"]
+      if (ours theirs !~ /^(pass)+$/ || our_time > 0.1 || their_time > 0.1)
+        printf row, test, ours, our_time, theirs, their_time
+      if (ours != "" && ours != "pass" && !(test in listed)) unlisted++
+      if (ours == "pass" && their_time > 1 && theirs != "FAIL") {
+        slow++; sum += log(their_time / (our_time > 0.001 ? our_time : 0.001))
+      }
+    }
+    for (key in counts) print key ": " counts[key] | "sort"
+    close("sort")
+    if (slow) printf "On the %d tests that take loom over 1 s, it needs %.1f times the CPU time " \
+      "(geometric mean, with a timeout as %d s).\n", slow, exp(sum / slow), limit
+    if (unlisted) { print unlisted " tests do not pass and are not listed; see " logs; exit 1 }
+  }' "$here/suites-differences.txt" "$out/results"
