@@ -84,6 +84,9 @@ impl Execution {
         }
         let thread = &mut self.threads[self.active];
         (thread.status, thread.refused, thread.is_postponed) = (Status::Runnable, 0, false);
+        if self.settings.preemption_bound.is_some() {
+            self.note_retry(event, op, location, update, old);
+        }
         self.record_step(op, location, old, written);
         self.check_atomic_access(event, location, written.is_some())?;
         Some(old)
@@ -125,6 +128,8 @@ impl Execution {
         let thread = self.active;
         let oldest = self.graph.oldest_visible(thread, location);
         let last = self.graph.location(location).order.len() - 1;
+        let is_bounded = self.settings.preemption_bound.is_some() && !self.path.is_scripted();
+        let mut may_retry = None;
         for position in (oldest..=last).rev() {
             let id = self.graph.location(location).order[position];
             let write = self.graph.write(id);
@@ -138,6 +143,12 @@ impl Execution {
                 if !self.graph.depends_on(thread, rival) {
                     self.want_postponed(rival);
                 }
+                continue;
+            }
+            if is_bounded
+                && self.would_retry(op, location, update, value)
+                && !*may_retry.get_or_insert_with(|| self.may_retry())
+            {
                 continue;
             }
             if position < last && !self.keeps_seq_cst(location, op, id, written.is_some()) {

@@ -21,7 +21,8 @@ struct Stop {
     id: EventId,
     needs: Needs,
     blocks: Blocks,
-    follows_yield: bool,
+    /// It follows a yield, or is a retry that has been paid for.
+    is_free: bool,
     unlocks: bool,
 }
 
@@ -47,6 +48,8 @@ enum Blocks {
 /// The buffers of the check.
 #[derive(Default)]
 pub struct Bound {
+    /// Whether it has ever said no.
+    pub has_refused: bool,
     stops: Vec<Vec<Stop>>,
     /// The index of each thread's next stop.
     next: Vec<usize>,
@@ -57,20 +60,34 @@ pub struct Bound {
     events: EventId,
 }
 
+/// The start of an execution.
+pub struct Prefix<'a> {
+    pub nodes: &'a [Node],
+    pub events: EventId,
+    /// The threads that could then write nothing, as `Execution::idle_threads` gives them.
+    pub idle: u64,
+}
+
 impl Bound {
-    /// Whether the last node's read may be postponed. The graph goes at least as far as that node.
-    pub fn allows(&mut self, graph: &Graph, nodes: &[Node], preemptions: usize) -> bool {
-        let own_schedule = nodes.iter().filter(|node| node.postponing == Postponing::Chosen);
-        if own_schedule.count() <= preemptions {
-            return true;
-        }
-        self.find_stops(graph, nodes);
-        self.failed.clear();
-        self.run(graph, 0, preemptions)
+    /// Whether the start of the graph has a schedule with so many preemptions. Each of the
+    /// `retries` in it takes one.
+    pub fn allows(&mut self, graph: &Graph, prefix: &Prefix<'_>, retries: &[EventId], preemptions: usize) -> bool {
+        let spent = retries.iter().filter(|&&retry| retry < prefix.events).count();
+        let own_schedule = prefix.nodes.iter().filter(|node| node.postponing == Postponing::Chosen);
+        let allows = preemptions.checked_sub(spent).is_some_and(|left| {
+            own_schedule.count() <= left || {
+                self.find_stops(graph, prefix, retries);
+                self.failed.clear();
+                self.run(graph, 0, left)
+            }
+        });
+        self.has_refused |= !allows;
+        allows
     }
 
-    fn find_stops(&mut self, graph: &Graph, nodes: &[Node]) {
-        self.events = nodes.last().map_or(0, |node| node.point.events);
+    fn find_stops(&mut self, graph: &Graph, prefix: &Prefix<'_>, retries: &[EventId]) {
+        let nodes = prefix.nodes;
+        self.events = prefix.events;
         self.stops.resize_with(graph.views.len(), Vec::new);
         for stops in &mut self.stops {
             stops.clear();
@@ -80,18 +97,12 @@ impl Bound {
         self.is_live.clear();
         self.is_live.resize(self.stops.len(), false);
         for (id, event) in (0..self.events).zip(&graph.events) {
-            self.is_live[event.thread] = event.op.role != Role::End;
-            let stop = stop_at(graph, id, event);
-            if stop.follows_yield || stop.unlocks || !matches!(stop.needs, Needs::Nothing) {
+            let idle = prefix.idle.checked_shr(event.thread as u32).unwrap_or(0);
+            self.is_live[event.thread] = idle & 1 == 0;
+            let mut stop = stop_at(graph, id, event);
+            stop.is_free |= event.op.role == Role::Exchange && retries.contains(&id);
+            if stop.is_free || stop.unlocks || !matches!(stop.needs, Needs::Nothing) {
                 self.stops[event.thread].push(stop);
-            }
-        }
-        // What a thread does next does not depend on the last node's choice.
-        let later = graph.events[self.events as usize..].iter();
-        for thread in 0..self.stops.len() {
-            if let Some(next) = later.clone().find(|event| event.thread == thread) {
-                let waits = next.op.role == Role::Join && next.after >= Some(self.events);
-                self.is_live[thread] &= !waits && next.op.role != Role::End;
             }
         }
         for (thread, stops) in self.stops.iter_mut().enumerate() {
@@ -105,7 +116,7 @@ impl Bound {
                     id: self.events,
                     needs: Needs::Write { location: point.location, refused: point.writes },
                     blocks: blocks(point.location, point.guard),
-                    follows_yield: point.follows_yield,
+                    is_free: point.follows_yield,
                     unlocks: false,
                 });
             }
@@ -126,7 +137,7 @@ impl Bound {
             self.next[thread] = next;
             let cost = match self.stops[thread].get(next) {
                 None => 0,
-                Some(stop) if stop.follows_yield => 0,
+                Some(stop) if stop.is_free => 0,
                 Some(stop) if next == end => usize::from(!self.is_blocked(graph, stop)),
                 Some(stop) if stop.unlocks => 1,
                 Some(_) => continue,
@@ -217,7 +228,7 @@ fn stop_at(graph: &Graph, id: EventId, event: &Event) -> Stop {
         _ => blocks(event.location, event.op.guard),
     };
     let unlocks = matches!(event.op.role, Role::Unlock | Role::UnlockExclusive);
-    Stop { id, needs, blocks, follows_yield: event.follows_yield, unlocks }
+    Stop { id, needs, blocks, is_free: event.follows_yield, unlocks }
 }
 
 fn blocks(location: Option<LocationId>, guard: Guard) -> Blocks {

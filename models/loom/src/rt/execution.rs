@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use corogate_engine::fiber::Fiber;
 
+use super::bound::Bound;
 use super::current::{Object, enter};
 use super::graph::{EventId, Graph, LocationId, ThreadId};
 use super::leaks::Leaks;
@@ -13,6 +14,7 @@ use super::op::{Guard, Site};
 use super::panics::Panic;
 use super::path::{Choice, Diverged, Path, Point, Postponing};
 use super::refcount::RefCounts;
+use super::retry::Retries;
 use super::search::Settings;
 use super::seq_cst::SeqCstCheck;
 use super::threads::{Status, Thread};
@@ -83,6 +85,8 @@ pub struct Execution {
     pub(super) loops: WaitLoops,
     pub(super) refcounts: RefCounts,
     pub(super) leaks: Leaks,
+    pub(super) retries: Retries,
+    pub(super) bound: Bound,
     pub(super) seq_cst: SeqCstCheck,
     /// The alternatives of the node that is being made.
     pub(super) choices: Vec<Choice>,
@@ -112,6 +116,8 @@ impl Execution {
             loops: WaitLoops::default(),
             refcounts: RefCounts::default(),
             leaks: Leaks::default(),
+ retries: Retries::default(),
+ bound: Bound::default(),
             seq_cst: SeqCstCheck::default(),
             choices: Vec::new(),
             spawned: Vec::new(),
@@ -163,6 +169,7 @@ impl Execution {
         self.loops.reset();
         self.refcounts.reset();
         self.leaks.reset();
+        self.retries.events.clear();
         self.steps_left = self.settings.max_steps;
     }
 
@@ -266,7 +273,7 @@ impl Execution {
                     postponing = Postponing::Impossible;
                 }
                 self.loops.note_branch();
-                self.path.branch(point, &self.choices, postponing)
+                self.path.branch(point, self.idle_threads(), &self.choices, postponing)
             }
             Err(Diverged) => Err(Diverged),
         };

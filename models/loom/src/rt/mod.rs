@@ -28,6 +28,7 @@ mod panics;
 mod path;
 mod plain;
 mod refcount;
+mod retry;
 mod search;
 mod seq_cst;
 mod strengthened;

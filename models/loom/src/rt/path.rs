@@ -46,6 +46,8 @@ pub struct Node {
     pub point: Point,
     pub choice: Choice,
     pub postponing: Postponing,
+    /// The threads that could write nothing, as `Execution::idle_threads` gives them.
+    pub idle: u64,
     /// Where its alternatives start in `Path::untried`.
     untried: usize,
 }
@@ -71,6 +73,10 @@ impl Path {
 
     pub fn is_scripted(&self) -> bool {
         self.script.is_some()
+    }
+
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
     }
 
     pub fn rewind(&mut self) {
@@ -109,6 +115,7 @@ impl Path {
     pub fn branch(
         &mut self,
         point: Point,
+        idle: u64,
         choices: &[Choice],
         mut postponing: Postponing,
     ) -> Result<Choice, Diverged> {
@@ -132,7 +139,7 @@ impl Path {
                 POSTPONE
             }
         };
-        self.nodes.push(Node { point, choice, postponing, untried });
+        self.nodes.push(Node { point, choice, postponing, idle, untried });
         self.depth += 1;
         Ok(choice)
     }

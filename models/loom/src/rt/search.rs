@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
-use super::bound::Bound;
+use super::bound::Prefix;
 use super::execution::{Execution, Failure, Kind};
 use super::op::Site;
 use super::panics::install_hook;
@@ -77,10 +77,9 @@ pub fn search(
     mut watch: impl FnMut(&Searched) -> ControlFlow<&'static str>,
 ) -> Searched {
     install_hook();
-    let preemptions = settings.preemption_bound;
     let last = Box::new(Execution::new(settings));
     let mut searched = Searched { executions: 0, runs: 0, limit: None, last };
-    let (mut fibers, mut bound, mut divergences) = (Vec::new(), Bound::default(), 0);
+    let (mut fibers, mut divergences) = (Vec::new(), 0);
     loop {
         let execution = &mut *searched.last;
         execution.run(body.clone(), &mut fibers);
@@ -106,15 +105,10 @@ pub fn search(
             kind => {
                 searched.executions += u64::from(kind == Kind::Searching || is_scripted);
                 divergences = 0;
-                let Execution { path, graph, .. } = execution;
-                let within = |nodes: &_| match preemptions {
-                    Some(most) if !bound.allows(graph, nodes, most) => {
-                        searched.limit.get_or_insert(Limit::Preemptions(most));
-                        false
-                    }
-                    _ => true,
-                };
-                if !path.advance(within) {
+                let has_more = execution.advance();
+                let bound = execution.settings.preemption_bound.filter(|_| execution.bound.has_refused);
+                searched.limit = searched.limit.or(bound.map(Limit::Preemptions));
+                if !has_more {
                     return searched;
                 }
             }
@@ -124,5 +118,18 @@ pub fn search(
             searched.limit = Some(Limit::Stopped(reason));
             return searched;
         }
+    }
+}
+
+impl Execution {
+    /// Moves the path to the next execution, unless this was the last.
+    fn advance(&mut self) -> bool {
+        self.path.advance(|nodes| {
+            let Some((preemptions, last)) = self.settings.preemption_bound.zip(nodes.last()) else {
+                return true;
+            };
+            let prefix = Prefix { nodes, events: last.point.events, idle: last.idle };
+            self.bound.allows(&self.graph, &prefix, &self.retries.events, preemptions)
+        })
     }
 }

@@ -14,6 +14,7 @@ use super::execution::{Execution, Failure};
 use super::graph::{LocationId, ThreadId, View, WriteId};
 use super::op::{Content, Op, Role, Site};
 use super::panics::Panic;
+use super::retry::LastMiss;
 use super::wait_loop::History;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -56,6 +57,7 @@ pub struct Thread {
     pub(super) refused: WriteId,
     /// Whether it waits by choice.
     pub(super) is_postponed: bool,
+    pub(super) last_miss: Option<LastMiss>,
     pub(super) yielder: Option<NonNull<Yielder<(), ()>>>,
     /// The words on which it waits in `park` and on a `Condvar`, once they are needed.
     tokens: [Option<LocationId>; 2],
@@ -138,6 +140,16 @@ impl Execution {
             Status::Outliving => self.threads[1..].iter().all(has_ended),
             Status::Spinning | Status::Finished => false,
         }
+    }
+
+    /// A bit for each of the first threads that can write nothing until another has ended.
+    pub(super) fn idle_threads(&self) -> u64 {
+        let is_idle = |thread: &Thread| match thread.status {
+            Status::Joining(other) => self.threads[other].status != Status::Finished,
+            status => matches!(status, Status::Spinning | Status::Outliving | Status::Finished),
+        };
+        let bits = (0..u64::BITS).zip(&self.threads);
+        bits.map(|(bit, thread)| u64::from(is_idle(thread)) << bit).sum()
     }
 
     /// Called when the active thread has been suspended, or has ended.

@@ -15,7 +15,7 @@ const LARGEST_NUMBER: u64 = 4096;
 /// One access. That of a cell has the number of its changes in the upper half of its values.
 #[derive(Clone, Copy, Debug)]
 pub struct Step {
-    site: Site,
+    pub site: Site,
     role: Role,
     pub location: LocationId,
     /// The value that it read, or that a store landed after.
@@ -86,6 +86,10 @@ impl History {
     pub fn push(&mut self, step: Step) {
         self.steps.push(step);
         self.yields_in_a_row = 0;
+    }
+
+    pub fn last(&self) -> Option<&Step> {
+        self.steps.last()
     }
 
     pub fn ends_in_yield(&self) -> bool {
