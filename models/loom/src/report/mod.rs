@@ -138,7 +138,8 @@ fn describe(
             let threads = execution.threads.iter().enumerate();
             let loops = threads.filter(|(_, thread)| thread.status == Status::Runnable).map(
                 |(id, thread)| {
-                    let site = thread.history.last_yield.or(thread.pending.map(|(op, _)| op.site));
+                    let site =
+                        thread.history.last_yield.or(thread.history.last().map(|step| step.site));
                     format!("{} loops for ever{}", name(execution, id), at(site))
                 },
             );
@@ -151,7 +152,7 @@ fn describe(
             ("no-leak", format!("{what} leaked. It was made at {}", Location::from(*created)))
         }
         Failure::TooLong => {
-            let site = execution.threads[execution.active].pending.map(|(op, _)| op.site);
+            let site = execution.threads[execution.active].history.last().map(|step| step.site);
             let message = format!(
                 "Model exceeded maximum number of branches ({}) in {}{}. A wait loop must call \
                  `yield_now` or `spin_loop`; a long test needs a higher LOOM_MAX_BRANCHES",
@@ -194,7 +195,7 @@ fn name(execution: &Execution, id: ThreadId) -> String {
 /// What a thread is blocked on, and where.
 fn waits_for(execution: &Execution, id: ThreadId, sources: &mut Sources) -> Option<String> {
     let thread = &execution.threads[id];
-    let (op, _) = thread.pending?;
+    let op = thread.pending?;
     let what = match thread.status {
         Status::Joining(other) => format!("the end of {}", name(execution, other)),
         Status::Waiting(location) => {

@@ -14,9 +14,15 @@ use super::threads::Status;
 pub type Update<'a> = &'a dyn Fn(u64) -> Option<u64>;
 
 /// Reads a location once the guard allows it, and writes what `update` gives in the same step.
+#[inline(always)]
 #[track_caller]
 pub fn access(object: Object, op: Op, update: Update<'_>) -> u64 {
-    retry(|execution| execution.try_access(object, op, update))
+    // The operation stays where the caller built it. Copying it took a tenth of a search's time.
+    #[track_caller]
+    fn by_reference(object: Object, op: &Op, update: Update<'_>) -> u64 {
+        retry(|execution| execution.try_access(object, op, update))
+    }
+    by_reference(object, &op, update)
 }
 
 #[track_caller]
@@ -47,30 +53,54 @@ pub fn choose(count: usize) -> usize {
 
 impl Execution {
     /// `None` if the thread has to wait, or the execution has failed.
-    fn try_access(&mut self, object: Object, op: Op, update: Update<'_>) -> Option<u64> {
+    #[inline]
+    fn try_access(&mut self, object: Object, op: &Op, update: Update<'_>) -> Option<u64> {
         let location = self.index(object, op.site)?;
-        let mut op = self.settings.apply(op);
-        self.threads[self.active].pending = Some((op, Some(location)));
-
         let choice = match op.role {
             Role::UnlockExclusive => None,
             _ => self.decide(self.point(op.site, Some(location), op.guard), |this| {
+                let op = this.settings.apply(*op);
                 this.list_choices(location, op, update);
                 if op.role == Role::Store { Postponing::Impossible } else { Postponing::Possible }
             }),
         };
+        if choice == Some(POSTPONE) {
+            return self.wait_for_write(location, op);
+        }
+        let (event, old, written) = match self.graph.reuse_access(self.active, op, location, update)
+        {
+            Some(reused) => reused,
+            None => self.add_access(location, op, update, choice)?,
+        };
+        let thread = &mut self.threads[self.active];
+        (thread.status, thread.refused, thread.is_postponed) = (Status::Runnable, 0, false);
+        if self.settings.preemption_bound.is_some() {
+            self.note_retry(event, op, location, update, old);
+        }
+        self.record_step(op, location, old, written);
+        self.count_step()?;
+        Some(old)
+    }
+
+    /// Gives the new event, and its old and new value.
+    #[inline(never)]
+    fn add_access(
+        &mut self,
+        location: LocationId,
+        op: &Op,
+        update: Update<'_>,
+        choice: Option<Choice>,
+    ) -> Option<(EventId, u64, Option<u64>)> {
+        let mut op = self.settings.apply(*op);
         let source = match choice {
-            Some(POSTPONE) => return self.wait_for_write(location),
             Some(choice) => self.chosen_write(location, choice, op, update)?,
             None if self.loops.is_probing() => self.probed_write(location, op, update),
             None => self.graph.last_write(location),
         };
         let old = self.graph.write(source).value;
         if op.guard.blocks(old) {
-            return self.wait_for_write(location);
+            return self.wait_for_write(location, &op);
         }
-        self.count_step()?;
-
         let written = update(old);
         if written.is_none() {
             op.order = op.failure;
@@ -82,18 +112,13 @@ impl Execution {
         if written.is_some() && self.kind == Kind::Searching && self.path.is_exhausted() {
             self.offer_write(location);
         }
-        let thread = &mut self.threads[self.active];
-        (thread.status, thread.refused, thread.is_postponed) = (Status::Runnable, 0, false);
-        if self.settings.preemption_bound.is_some() {
-            self.note_retry(event, op, location, update, old);
-        }
-        self.record_step(op, location, old, written);
         self.check_atomic_access(event, location, written.is_some())?;
-        Some(old)
+        Some((event, old, written))
     }
 
-    fn wait_for_write(&mut self, location: LocationId) -> Option<u64> {
+    fn wait_for_write<T>(&mut self, location: LocationId, op: &Op) -> Option<T> {
         let thread = &mut self.threads[self.active];
+        thread.pending = Some(*op);
         thread.status = Status::Waiting(location);
         thread.refused = self.graph.next_write();
         if self.kind == Kind::Searching {
@@ -117,13 +142,11 @@ impl Execution {
             let is_free = write.taken_by.is_none() || update(write.value).is_none();
             is_free && !op.guard.blocks(write.value)
         };
-        chosen.filter(fits).or_else(|| {
-            self.run_out(Kind::Diverged);
-            None
-        })
+        chosen.filter(fits).or_else(|| self.diverge())
     }
 
     /// Lists the writes that the access may read or follow, the last one first.
+    #[inline(never)]
     fn list_choices(&mut self, location: LocationId, op: Op, update: Update<'_>) {
         let thread = self.active;
         let oldest = self.graph.oldest_visible(thread, location);
@@ -146,7 +169,7 @@ impl Execution {
                 continue;
             }
             if is_bounded
-                && self.would_retry(op, location, update, value)
+                && self.would_retry(&op, location, update, value)
                 && !*may_retry.get_or_insert_with(|| self.may_retry())
             {
                 continue;

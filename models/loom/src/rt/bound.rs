@@ -71,7 +71,13 @@ pub struct Prefix<'a> {
 impl Bound {
     /// Whether the start of the graph has a schedule with so many preemptions. Each of the
     /// `retries` in it takes one.
-    pub fn allows(&mut self, graph: &Graph, prefix: &Prefix<'_>, retries: &[EventId], preemptions: usize) -> bool {
+    pub fn allows(
+        &mut self,
+        graph: &Graph,
+        prefix: &Prefix<'_>,
+        retries: &[EventId],
+        preemptions: usize,
+    ) -> bool {
         let spent = retries.iter().filter(|&&retry| retry < prefix.events).count();
         let own_schedule = prefix.nodes.iter().filter(|node| node.postponing == Postponing::Chosen);
         let allows = preemptions.checked_sub(spent).is_some_and(|left| {

@@ -35,9 +35,15 @@ impl Clock {
 
     #[inline]
     pub fn set(&mut self, thread: ThreadId, event: EventId) {
+        self.reset(thread, Some(event));
+    }
+
+    #[inline]
+    pub fn reset(&mut self, thread: ThreadId, latest: Option<EventId>) {
+        let end = latest.map_or(0, |event| event + 1);
         match self.first.get_mut(thread) {
-            Some(end) => *end = event + 1,
-            None => self.rest_up_to(thread - INLINE + 1)[thread - INLINE] = event + 1,
+            Some(old) => *old = end,
+            None => self.rest_up_to(thread - INLINE + 1)[thread - INLINE] = end,
         }
     }
 

@@ -116,8 +116,8 @@ impl Execution {
             loops: WaitLoops::default(),
             refcounts: RefCounts::default(),
             leaks: Leaks::default(),
- retries: Retries::default(),
- bound: Bound::default(),
+            retries: Retries::default(),
+            bound: Bound::default(),
             seq_cst: SeqCstCheck::default(),
             choices: Vec::new(),
             spawned: Vec::new(),
@@ -148,6 +148,7 @@ impl Execution {
                 self.failure = Some(Failure::Deadlock);
             }
         }
+        self.graph.catch_up();
         if self.failure.is_some() {
             self.blame_unwinding();
             self.abandon(fibers);
@@ -158,11 +159,14 @@ impl Execution {
     fn reset(&mut self) {
         static IDS: AtomicU32 = AtomicU32::new(0);
         self.id = IDS.fetch_add(1, Ordering::Relaxed);
-        self.graph.clear();
         self.spare_threads.append(&mut self.threads);
         self.active = 0;
         self.failure = None;
         self.path.rewind();
+        self.graph.rewind();
+        if self.path.is_exhausted() || self.kind == Kind::Diverged {
+            self.graph.catch_up();
+        }
         self.kind = Kind::Searching;
         self.is_exploring = !self.settings.waits_for_explore;
         self.may_explore = true;
@@ -199,6 +203,7 @@ impl Execution {
 
     /// Stops making choices: from here on each access is to the last write.
     pub(super) fn run_out(&mut self, kind: Kind) {
+        self.graph.catch_up();
         self.kind = kind;
         self.steps_left = RUN_OUT_STEPS.max(self.settings.max_steps);
         self.run_out_since = self.graph.next_event();
@@ -260,24 +265,41 @@ impl Execution {
         if self.kind != Kind::Searching {
             return None;
         }
-        let choice = match self.path.follow(&point) {
-            Ok(Some(choice)) => Ok(choice),
+        match self.path.follow(&point) {
+            Ok(Some(choice)) => {
+                // The last node is the one whose choice has changed.
+                if self.path.is_exhausted() {
+                    self.graph.catch_up();
+                }
+                Some(choice)
+            }
             Ok(None) => {
                 self.choices.clear();
-                let mut postponing = list(self);
-                if self.kind != Kind::Searching {
-                    return None;
-                }
-                if !self.is_exploring && !self.path.is_scripted() {
-                    self.choices.truncate(1);
-                    postponing = Postponing::Impossible;
-                }
-                self.loops.note_branch();
-                self.path.branch(point, self.idle_threads(), &self.choices, postponing)
+                let postponing = list(self);
+                self.branch(point, postponing)
             }
-            Err(Diverged) => Err(Diverged),
-        };
-        choice.inspect_err(|Diverged| self.run_out(Kind::Diverged)).ok()
+            Err(Diverged) => self.diverge(),
+        }
+    }
+
+    fn branch(&mut self, point: Point, mut postponing: Postponing) -> Option<Choice> {
+        // Listing the choices may have started a probe.
+        if self.kind != Kind::Searching {
+            return None;
+        }
+        if !self.is_exploring && !self.path.is_scripted() {
+            self.choices.truncate(1);
+            postponing = Postponing::Impossible;
+        }
+        self.loops.note_branch();
+        let idle = self.settings.preemption_bound.map_or(0, |_| self.idle_threads());
+        self.path.branch(point, idle, &self.choices, postponing).ok().or_else(|| self.diverge())
+    }
+
+    #[cold]
+    pub(super) fn diverge<T>(&mut self) -> Option<T> {
+        self.run_out(Kind::Diverged);
+        None
     }
 
     /// A fact that the search has learned. It is a node, so that a script carries it.

@@ -15,16 +15,21 @@ use super::op::{Op, Role, Site};
 pub struct PlainState {
     /// The thread that made the location, and the id of the next event at that time.
     creation: Option<(ThreadId, EventId)>,
-    write: Option<EventId>,
-    /// Each thread's latest read, if there has been any.
-    reads: Option<Clock>,
-    /// The place of the last plain write in modification order.
-    pub position: usize,
+    pub accesses: PlainAccesses,
     /// How many accesses have begun and not ended.
     open_reads: u32,
     open_writes: u32,
     /// How many writes may have changed the data.
     changes: u32,
+}
+
+#[derive(Clone, Default)]
+pub struct PlainAccesses {
+    write: Option<EventId>,
+    /// Each thread's latest read since then, if there has been any.
+    reads: Option<Clock>,
+    /// The place of the write in modification order.
+    pub position: usize,
 }
 
 /// An access to a cell that has begun. It lasts until `end`.
@@ -79,13 +84,20 @@ impl PlainAccess {
         let role = if new.is_some() { Role::PlainWrite } else { Role::PlainRead };
         retry(|execution| {
             let location = execution.index(object, site)?;
+            let op = Op::at(site, "", role);
+            if let Some((_, old, _)) =
+                execution.graph.reuse_access(execution.active, &op, location, |_| new)
+            {
+                return Some(old);
+            }
             let event = execution.add_plain(location, role, site)?;
             let graph = &mut execution.graph;
             let last = graph.last_write(location);
             graph.events[event as usize].source = Some(last);
             if let Some(value) = new {
                 graph.add_write(event, location, last, value, Clock::default());
-                graph.locations[location as usize].plain.position = graph.write(last).position + 1;
+                graph.locations[location as usize].plain.accesses.position =
+                    graph.write(last).position + 1;
             }
             Some(graph.write(last).value)
         })
@@ -93,6 +105,12 @@ impl PlainAccess {
 }
 
 impl PlainState {
+    /// Forgets what an execution counts for itself when it repeats another.
+    #[inline]
+    pub fn restart(&mut self) {
+        (self.open_reads, self.open_writes, self.changes) = (0, 0, 0);
+    }
+
     fn open(&mut self, role: Role) -> &mut u32 {
         if role == Role::PlainWrite { &mut self.open_writes } else { &mut self.open_reads }
     }
@@ -106,8 +124,11 @@ impl Execution {
     }
 
     fn add_plain(&mut self, location: LocationId, role: Role, site: Site) -> Option<EventId> {
-        let name = if role == Role::PlainWrite { "write" } else { "read" };
-        let id = self.graph.add(self.active, Op::at(site, name, role), Some(location));
+        let id = self.graph.add(self.active, Op::at(site, "", role), Some(location));
+        if self.graph.is_ahead() {
+            return Some(id);
+        }
+        self.graph.plain_log.push((id, self.graph.location(location).plain.accesses.clone()));
         self.check_atomic_access(id, location, role == Role::PlainWrite)?;
 
         let (graph, hb) = (&self.graph, &self.graph.event(id).hb);
@@ -120,7 +141,7 @@ impl Execution {
         if atomic.is_some() {
             return self.fail(Failure::Race { first: atomic, second: id });
         }
-        let state = &mut self.graph.locations[location as usize].plain;
+        let state = &mut self.graph.locations[location as usize].plain.accesses;
         match role {
             Role::PlainWrite => (state.write, state.reads) = (Some(id), None),
             _ => state.reads.get_or_insert_default().set(self.active, id),
@@ -142,7 +163,7 @@ impl Execution {
         let old = u64::from(state.changes) << 32;
         state.changes += u32::from(has_changed);
         let new = u64::from(state.changes) << 32;
-        self.record_step(Op::at(access.site, "", access.role), location, old, Some(new));
+        self.record_step(&Op::at(access.site, "", access.role), location, old, Some(new));
         Some(())
     }
 
@@ -159,6 +180,7 @@ impl Execution {
         if state.creation.is_some_and(|(thread, next)| !hb.covers(thread, next)) {
             return self.fail(Failure::Race { first: None, second: id });
         }
+        let state = &state.accesses;
         let write = state.write.filter(|&write| !hb.covers(graph.event(write).thread, write));
         let first = write.or_else(|| state.reads.as_ref().filter(|_| writes)?.beyond(hb));
         match first {

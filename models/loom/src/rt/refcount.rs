@@ -9,7 +9,6 @@ use std::panic::Location;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::access::access;
-use super::clock::Clock;
 use super::current::{Object, retry, try_with, with};
 use super::execution::{Execution, Failure, Kind};
 use super::graph::{EventId, LocationId, ThreadId};
@@ -37,9 +36,6 @@ struct Count {
     /// Its word, if it is observed.
     word: Option<LocationId>,
     last_change: Option<usize>,
-    /// What its drops have released.
-    hb: Clock,
-    porf: Clock,
 }
 
 struct Change {
@@ -69,6 +65,11 @@ impl RefCounts {
         std::iter::successors(at(self.counts[index].last_change), move |last| at(last.previous))
     }
 
+    /// The latest comes first.
+    fn drops(&self, index: usize) -> impl Iterator<Item = EventId> {
+        self.changes(index).filter(|change| change.is_drop).map(|change| change.event)
+    }
+
     fn push(&mut self, index: usize, thread: ThreadId, event: EventId, is_drop: bool) {
         let previous = self.counts[index].last_change.replace(self.changes.len());
         self.changes.push(Change { thread, event, is_drop, previous });
@@ -90,18 +91,8 @@ impl RefCount {
             let content = Content::Primitive("Arc");
             let word = is_observed.then(|| execution.graph.create(content, 1, created));
             let counts = &mut execution.refcounts.counts;
-            let (hb, porf) = Default::default();
             let last_change = None;
-            counts.push(Count {
-                created,
-                address,
-                strong: 1,
-                weak: 0,
-                word,
-                last_change,
-                hb,
-                porf,
-            });
+            counts.push(Count { created, address, strong: 1, weak: 0, word, last_change });
             Self(Object { index: counts.len() as u32 - 1, execution: execution.id })
         })
     }
@@ -237,18 +228,12 @@ impl Execution {
             }
         }
         if is_last && last_matters {
-            let last_drop = self.refcounts.changes(index).find(|change| change.is_drop);
-            let after = last_drop.map(|change| change.event);
-            self.acquire_drops(index);
-            let id = self.graph.add(thread, Op::at(site, "drops the last Arc", Role::Note), None);
-            self.graph.events[id as usize].after = after;
+            let op = Op::at(site, "drops the last Arc", Role::Note);
+            self.graph.add_after(thread, op, self.refcounts.drops(index));
         } else {
             let id = self.graph.add(thread, Op::at(site, "", Role::Hidden), None);
             self.graph.events[id as usize].node = node;
             self.refcounts.push(index, thread, id, true);
-            let (count, view) = (&mut self.refcounts.counts[index], &self.graph.views[thread]);
-            count.hb.join(&view.hb);
-            count.porf.join(&view.porf);
         }
         self.drop_strong(index)
     }
@@ -263,17 +248,11 @@ impl Execution {
         Some(())
     }
 
-    fn acquire_drops(&mut self, index: usize) {
-        let (count, view) = (&self.refcounts.counts[index], &mut self.graph.views[self.active]);
-        view.hb.join(&count.hb);
-        view.porf.join(&count.porf);
-    }
-
     /// Each drop that the last one does not depend on could have been the last.
     fn offer_last_drop(&mut self, index: usize) {
-        for change in self.refcounts.changes(index).filter(|change| change.is_drop) {
-            if let Some(node) = self.graph.event(change.event).node
-                && !self.graph.depends_on(self.active, change.event)
+        for drop in self.refcounts.drops(index) {
+            if let Some(node) = self.graph.event(drop).node
+                && !self.graph.depends_on(self.active, drop)
             {
                 self.path.want_postponed(node);
             }
@@ -282,7 +261,7 @@ impl Execution {
 
     /// With raw pointers, a clone can race with what would else be the last drop.
     fn check_clones(&mut self, index: usize) {
-        let porf = &self.graph.views[self.active].porf;
+        let porf = self.graph.porf(self.active);
         let (mut known_count, mut has_unknown) = (1, false);
         for change in self.refcounts.changes(index) {
             if change.thread == self.active || porf.covers(change.thread, change.event) {
@@ -305,12 +284,17 @@ impl Execution {
         let count = &self.refcounts.counts[index];
         let old = (count.strong, count.weak);
         let is_alone = old == (1, 0) && update(1, 0).is_none_or(|new| new == (0, 0));
-        if !is_alone || count.hb.beyond(&self.graph.views[self.active].hb).is_some() {
+        // A step that is being repeated was found to be alone the first time.
+        let is_seen = |drop: EventId| {
+            let hb = &self.graph.views[self.active].hb;
+            self.graph.is_ahead() || hb.covers(self.graph.event(drop).thread, drop)
+        };
+        if !is_alone || !self.refcounts.drops(index).all(is_seen) {
             self.observe(index);
-            // For the run-out, order it with all other uses.
-            self.acquire_drops(index);
-            self.graph.add(self.active, Op::at(Location::caller(), "", Role::Hidden), None);
-            self.refcounts.counts[index].hb.join(&self.graph.views[self.active].hb);
+            // For the run-out, it acquires all drops and releases as one would.
+            let op = Op::at(Location::caller(), "", Role::Hidden);
+            self.graph.add_after(self.active, op, self.refcounts.drops(index));
+            self.refcounts.push(index, self.active, self.graph.next_event() - 1, true);
         }
         old
     }

@@ -28,7 +28,11 @@ impl Miss {
     /// Addresses differ between executions, so all large values count as one.
     fn new(site: Site, expected: u64, found: u64) -> Self {
         let number = |value: u64| value.min(u32::MAX.into());
-        Self { site: std::ptr::from_ref(site).addr(), expected: number(expected), found: number(found) }
+        Self {
+            site: std::ptr::from_ref(site).addr(),
+            expected: number(expected),
+            found: number(found),
+        }
     }
 }
 
@@ -52,16 +56,31 @@ pub struct Retries {
 
 impl Execution {
     /// The value that the thread has just seen here, and where, if this exchange expects it.
-    fn expectation(&self, op: Op, location: LocationId, update: Update<'_>) -> Option<(u64, Site)> {
-        let last = self.threads[self.active].history.last().filter(|_| op.role == Role::Exchange)?;
+    fn expectation(
+        &self,
+        op: &Op,
+        location: LocationId,
+        update: Update<'_>,
+    ) -> Option<(u64, Site)> {
+        let last =
+            self.threads[self.active].history.last().filter(|_| op.role == Role::Exchange)?;
         let seen = last.new.unwrap_or(last.old);
-        (last.location == location && !last.yields && update(seen).is_some()).then_some((seen, last.site))
+        (last.location == location && !last.yields && update(seen).is_some())
+            .then_some((seen, last.site))
     }
 
     /// Whether failing on this value is known to lead to a retry.
-    pub(super) fn would_retry(&self, op: Op, at: LocationId, update: Update<'_>, found: u64) -> bool {
+    pub(super) fn would_retry(
+        &self,
+        op: &Op,
+        at: LocationId,
+        update: Update<'_>,
+        found: u64,
+    ) -> bool {
         let expected = self.expectation(op, at, update).filter(|&(expected, _)| expected != found);
-        expected.is_some_and(|(value, _)| self.retries.known.contains(&Miss::new(op.site, value, found)))
+        expected.is_some_and(|(value, _)| {
+            self.retries.known.contains(&Miss::new(op.site, value, found))
+        })
     }
 
     /// Whether the bound allows one more retry.
@@ -77,7 +96,14 @@ impl Execution {
     }
 
     /// Called for each atomic access, before it enters the thread's history.
-    pub(super) fn note_retry(&mut self, event: EventId, op: Op, at: LocationId, update: Update<'_>, found: u64) {
+    pub(super) fn note_retry(
+        &mut self,
+        event: EventId,
+        op: &Op,
+        at: LocationId,
+        update: Update<'_>,
+        found: u64,
+    ) {
         let expectation = self.expectation(op, at, update);
         let thread = &mut self.threads[self.active];
         if let Some(last) = thread.last_miss.take()

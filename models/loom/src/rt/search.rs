@@ -106,7 +106,8 @@ pub fn search(
                 searched.executions += u64::from(kind == Kind::Searching || is_scripted);
                 divergences = 0;
                 let has_more = execution.advance();
-                let bound = execution.settings.preemption_bound.filter(|_| execution.bound.has_refused);
+                let bound =
+                    execution.settings.preemption_bound.filter(|_| execution.bound.has_refused);
                 searched.limit = searched.limit.or(bound.map(Limit::Preemptions));
                 if !has_more {
                     return searched;

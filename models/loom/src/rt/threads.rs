@@ -11,7 +11,7 @@ use corogate_engine::fiber::{Fiber, Yielder};
 
 use super::current::{Object, retry, suspend, with};
 use super::execution::{Execution, Failure};
-use super::graph::{LocationId, ThreadId, View, WriteId};
+use super::graph::{LocationId, ThreadId, WriteId};
 use super::op::{Content, Op, Role, Site};
 use super::panics::Panic;
 use super::retry::LastMiss;
@@ -45,8 +45,8 @@ pub struct Local {
 pub struct Thread {
     pub name: Option<Arc<str>>,
     pub status: Status,
-    /// The last operation at which it may have had to wait.
-    pub pending: Option<(Op, Option<LocationId>)>,
+    /// The last operation at which it had to wait.
+    pub pending: Option<Op>,
     pub locals: Vec<Local>,
     pub history: History,
     /// Its panics so far, caught or not.
@@ -73,9 +73,9 @@ pub fn spawn(name: Option<Arc<str>>, stack_bytes: usize, body: impl FnOnce() + '
     }
     with(|execution| {
         let parent = execution.active;
-        execution.graph.add(parent, Op::at(site, "", Role::Spawn), None);
+        let spawned = execution.graph.add(parent, Op::at(site, "", Role::Spawn), None);
         let thread = execution.add_thread(name, stack_bytes, site, body);
-        execution.graph.add_after(thread, Op::at(site, "", Role::Hidden), parent);
+        execution.graph.add_after(thread, Op::at(site, "", Role::Hidden), [spawned]);
         Object { index: thread as u32, execution: execution.id }
     })
 }
@@ -87,9 +87,10 @@ pub fn join(thread: Object) {
         let other = execution.index(thread, op.site)? as ThreadId;
         let has_ended = execution.threads[other].status == Status::Finished;
         let this = &mut execution.threads[execution.active];
-        this.pending = Some((op, None));
+        this.pending = Some(op);
         this.status = if has_ended { Status::Runnable } else { Status::Joining(other) };
-        has_ended.then(|| execution.graph.add_after(execution.active, op, other))
+        let end = execution.graph.views[other].last;
+        has_ended.then(|| execution.graph.add_after(execution.active, op, end))
     });
 }
 
@@ -118,7 +119,7 @@ impl Execution {
         let mut history = self.spare_threads.pop().map(|old| old.history).unwrap_or_default();
         history.clear();
         self.threads.push(Thread { name, history, ..Thread::default() });
-        self.graph.views.push(View::default());
+        self.graph.add_thread();
         // After a failure, the body of a thread that never started is leaked like all others.
         let body = ManuallyDrop::new(body);
         self.spawned.push(Fiber::with_stack_size(stack_bytes, move |yielder, ()| {
@@ -227,7 +228,8 @@ fn drop_statics(site: Site) {
     with(|execution| {
         if !execution.statics.is_empty() {
             for other in 1..execution.threads.len() {
-                execution.graph.add_after(0, Op::at(site, "", Role::Hidden), other);
+                let end = execution.graph.views[other].last;
+                execution.graph.add_after(0, Op::at(site, "", Role::Hidden), end);
             }
         }
     });

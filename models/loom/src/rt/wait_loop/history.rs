@@ -27,7 +27,7 @@ pub struct Step {
 
 impl Step {
     #[inline]
-    pub fn new(op: Op, location: LocationId, old: u64, new: Option<u64>) -> Self {
+    pub fn new(op: &Op, location: LocationId, old: u64, new: Option<u64>) -> Self {
         Self { site: op.site, role: op.role, location, old, new, yields: false }
     }
 

@@ -108,12 +108,17 @@ impl Execution {
     }
 
     #[inline]
-    pub(super) fn record_step(&mut self, op: Op, location: LocationId, old: u64, new: Option<u64>) {
-        let step = Step::new(op, location, old, new);
+    pub(super) fn record_step(
+        &mut self,
+        op: &Op,
+        location: LocationId,
+        old: u64,
+        new: Option<u64>,
+    ) {
         if self.loops.is_probing() {
-            self.follow_probe(&step);
+            self.follow_probe(&Step::new(op, location, old, new));
         }
-        self.threads[self.active].history.push(step);
+        self.threads[self.active].history.push(Step::new(op, location, old, new));
     }
 
     /// Whether reading this value would only complete a round that is cut. It may start a probe.
@@ -129,7 +134,7 @@ impl Execution {
             return false;
         }
         let history = &mut self.threads[self.active].history;
-        let repeats = history.repeats_with(Step::new(op, location, old, new));
+        let repeats = history.repeats_with(Step::new(&op, location, old, new));
         self.cuts(repeats, true)
     }
 
@@ -253,7 +258,7 @@ impl Execution {
                 return;
             }
             let is_spinning = match (thread.status, thread.pending) {
-                (Status::Waiting(at), Some((op, _))) => !op.guard.blocks(last_value(at)),
+                (Status::Waiting(at), Some(op)) => !op.guard.blocks(last_value(at)),
                 (status, _) => status == Status::Spinning,
             };
             if is_spinning {

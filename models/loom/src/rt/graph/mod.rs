@@ -1,9 +1,12 @@
 //! The execution graph, with happens-before and porf, (program order ∪ reads-from)⁺, as clocks.
 
-use std::sync::atomic::Ordering::{self, SeqCst};
+mod reuse;
+
+use std::sync::atomic::Ordering::SeqCst;
 
 use super::clock::Clock;
 use super::op::{Content, Op, Role, Site, acquires, releases};
+use super::plain::{PlainAccesses, PlainState};
 
 /// Threads, events, writes and locations are numbered in the order in which they came to be.
 pub type ThreadId = usize;
@@ -57,7 +60,6 @@ pub struct Write {
     pub taken_by: Option<EventId>,
     /// What an acquiring read of it comes to happen after.
     released: Clock,
-    porf: Clock,
 }
 
 pub struct Location {
@@ -68,22 +70,37 @@ pub struct Location {
     pub newest_write: WriteId,
     /// Each thread's latest atomic access.
     pub accesses: Clock,
-    pub plain: super::plain::PlainState,
+    pub plain: PlainState,
 }
 
 /// What a thread's next event comes after.
 #[derive(Default)]
 pub struct View {
     pub hb: Clock,
-    pub porf: Clock,
-    /// What its relaxed reads leave for an acquire fence.
-    unacquired: Clock,
-    /// What its last release fence leaves for relaxed writes.
-    fenced: Clock,
+    clocks: Clocks,
     pub last: Option<EventId>,
     pub has_yielded: bool,
 }
 
+#[derive(Clone, Default)]
+struct Clocks {
+    porf: Clock,
+    /// What the thread's relaxed reads leave for an acquire fence.
+    unacquired: Clock,
+    /// What its last release fence leaves for relaxed writes.
+    fenced: Clock,
+}
+
+/// How much of each the current execution has made.
+#[derive(Clone, Copy, Default)]
+struct Made {
+    events: EventId,
+    writes: WriteId,
+    locations: LocationId,
+    threads: usize,
+}
+
+/// While an execution repeats the last one, the vectors hold more than it has made: see `reuse`.
 #[derive(Default)]
 pub struct Graph {
     pub events: Vec<Event>,
@@ -91,20 +108,17 @@ pub struct Graph {
     pub locations: Vec<Location>,
     pub views: Vec<View>,
     pub seq_cst_fences: Vec<EventId>,
+    /// Each plain access, with what its location knew of them before.
+    pub plain_log: Vec<(EventId, PlainAccesses)>,
+    /// For each event, the rest of its thread's view after it.
+    clocks: Vec<Clocks>,
+    made: Made,
+    is_ahead: bool,
     /// The `order` of locations of earlier executions, for their capacity.
     spare_orders: Vec<Vec<WriteId>>,
 }
 
 impl Graph {
-    pub fn clear(&mut self) {
-        self.events.clear();
-        self.writes.clear();
-        self.views.clear();
-        self.seq_cst_fences.clear();
-        let orders = self.locations.drain(..).rev().map(|location| location.order);
-        self.spare_orders.extend(orders);
-    }
-
     #[inline]
     pub fn event(&self, id: EventId) -> &Event {
         &self.events[id as usize]
@@ -122,12 +136,12 @@ impl Graph {
 
     #[inline]
     pub fn next_event(&self) -> EventId {
-        self.events.len() as EventId
+        self.made.events
     }
 
     #[inline]
     pub fn next_write(&self) -> WriteId {
-        self.writes.len() as WriteId
+        self.made.writes
     }
 
     /// The write that is last in modification order.
@@ -139,37 +153,50 @@ impl Graph {
     /// Whether an event comes before the thread's next one in porf.
     #[inline]
     pub fn depends_on(&self, thread: ThreadId, event: EventId) -> bool {
-        self.views[thread].porf.covers(self.event(event).thread, event)
+        self.porf(thread).covers(self.event(event).thread, event)
     }
 
+    #[inline]
+    pub fn porf(&self, thread: ThreadId) -> &Clock {
+        &self.views[thread].clocks.porf
+    }
+
+    pub fn add_thread(&mut self) {
+        if !self.reuse_thread() {
+            self.views.push(View::default());
+        }
+        self.made.threads += 1;
+    }
+
+    #[inline]
     pub fn create(&mut self, content: Content, value: u64, created: Site) -> LocationId {
-        let initial = self.next_write();
-        let mut order = self.spare_orders.pop().unwrap_or_default();
-        order.clear();
-        order.push(initial);
-        self.writes.push(Write {
-            value,
-            event: None,
-            position: 0,
-            taken_by: None,
-            released: Clock::default(),
-            porf: Clock::default(),
-        });
-        self.locations.push(Location {
-            content,
-            created,
-            order,
-            newest_write: initial,
-            accesses: Clock::default(),
-            plain: Default::default(),
-        });
-        self.locations.len() as LocationId - 1
+        if !self.reuse_location(value, created) {
+            let initial = self.next_write();
+            let mut order = self.spare_orders.pop().unwrap_or_default();
+            order.clear();
+            order.push(initial);
+            let released = Clock::default();
+            self.writes.push(Write { value, event: None, position: 0, taken_by: None, released });
+            let (accesses, plain) = Default::default();
+            let newest_write = initial;
+            self.locations.push(Location {
+                content,
+                created,
+                order,
+                newest_write,
+                accesses,
+                plain,
+            });
+        }
+        self.made.writes += 1;
+        self.made.locations += 1;
+        self.made.locations - 1
     }
 
     /// The position of the oldest write that coherence lets the thread see.
     pub fn oldest_visible(&self, thread: ThreadId, location: LocationId) -> usize {
         let (hb, location) = (&self.views[thread].hb, self.location(location));
-        let mut oldest = location.plain.position;
+        let mut oldest = location.plain.accesses.position;
         for other in 0..self.views.len() {
             let mut access = location.accesses.latest(other);
             while let Some(unseen) = access.filter(|&access| !hb.covers(other, access)) {
@@ -182,7 +209,7 @@ impl Graph {
     }
 
     /// The event that the thread would add next, without adding it.
-    #[inline]
+    #[inline(always)]
     pub fn candidate(
         &self,
         thread: ThreadId,
@@ -216,50 +243,74 @@ impl Graph {
         event
     }
 
-    #[inline]
-    pub fn push(&mut self, event: Event) -> EventId {
+    /// Adds an event, once its thread's view has all that it comes after.
+    #[inline(always)]
+    fn push(&mut self, event: Event) -> EventId {
         let id = self.next_event();
         let view = &mut self.views[event.thread];
         view.hb.clone_from(&event.hb);
-        view.porf.set(event.thread, id);
-        view.last = Some(id);
-        view.has_yielded = false;
+        view.clocks.porf.set(event.thread, id);
+        if event.op.role == Role::Fence && releases(event.op.order) {
+            view.clocks.fenced.clone_from(&event.hb);
+        }
+        self.clocks.push(view.clocks.clone());
+        self.advance(event.thread);
         self.events.push(event);
+        id
+    }
+
+    #[inline]
+    fn advance(&mut self, thread: ThreadId) -> EventId {
+        let (id, view) = (self.made.events, &mut self.views[thread]);
+        (view.last, view.has_yielded) = (Some(id), false);
+        self.made.events += 1;
         id
     }
 
     /// Adds an event that accesses no atomic.
     #[inline]
     pub fn add(&mut self, thread: ThreadId, op: Op, location: Option<LocationId>) -> EventId {
-        self.push(self.candidate(thread, op, location, None))
+        match self.reuse_event(thread, &op, location) {
+            Some(id) => id,
+            None => self.push(self.candidate(thread, op, location, None)),
+        }
     }
 
-    /// Adds an event that comes after all that another thread has done.
-    pub fn add_after(&mut self, thread: ThreadId, op: Op, other: ThreadId) {
-        let (hb, porf) = (self.views[other].hb.clone(), self.views[other].porf.clone());
-        self.views[thread].hb.join(&hb);
-        self.views[thread].porf.join(&porf);
-        let id = self.add(thread, op, None);
-        self.events[id as usize].after = self.views[other].last;
+    /// Adds an event that comes after these, of which the first is the latest.
+    pub fn add_after(
+        &mut self,
+        thread: ThreadId,
+        op: Op,
+        earlier: impl IntoIterator<Item = EventId>,
+    ) {
+        if self.reuse_event(thread, &op, None).is_some() {
+            return;
+        }
+        let mut after = None;
+        for id in earlier {
+            let (view, event) = (&mut self.views[thread], &self.events[id as usize]);
+            view.hb.join(&event.hb);
+            view.clocks.porf.join(&self.clocks[id as usize].porf);
+            after = after.or(Some(id));
+        }
+        self.push(Event { after, ..self.candidate(thread, op, None, None) });
     }
 
     pub fn add_fence(&mut self, thread: ThreadId, op: Op) {
+        if self.reuse_event(thread, &op, None).is_some() {
+            return;
+        }
         let view = &mut self.views[thread];
         if acquires(op.order) {
-            view.hb.join(&view.unacquired);
+            view.hb.join(&view.clocks.unacquired);
         }
-        let id = self.add(thread, op, None);
-        let view = &mut self.views[thread];
-        if releases(op.order) {
-            view.fenced.clone_from(&view.hb);
-        }
+        let id = self.push(self.candidate(thread, op, None, None));
         if op.order == SeqCst {
             self.seq_cst_fences.push(id);
         }
     }
 
     /// Adds an atomic access that reads `source` unless it is a store, and may write after it.
-    #[inline]
     pub fn add_access(
         &mut self,
         thread: ThreadId,
@@ -273,30 +324,25 @@ impl Graph {
         let accesses = &mut self.locations[location as usize].accesses;
         event.previous_here = accesses.latest(thread);
         accesses.set(thread, id);
-        self.push(event);
+        let (clocks, write) = (&mut self.views[thread].clocks, &mut self.writes[source as usize]);
         if reads {
-            let (view, source) = (&mut self.views[thread], &self.writes[source as usize]);
-            view.porf.join(&source.porf);
+            if let Some(writer) = write.event {
+                clocks.porf.join(&self.clocks[writer as usize].porf);
+            }
             if !acquires(op.order) {
-                view.unacquired.join(&source.released);
+                clocks.unacquired.join(&write.released);
             }
         }
-        if let Some(value) = written {
-            let mut released = self.released_by(thread, op.order);
-            if reads {
-                // A read-modify-write continues the release sequence.
-                released.join(&self.write(source).released);
-                self.writes[source as usize].taken_by = Some(id);
-            }
-            self.add_write(id, location, source, value, released);
+        let Some(value) = written else { return self.push(event) };
+        let mut released = if releases(op.order) { &event.hb } else { &clocks.fenced }.clone();
+        if reads {
+            // A read-modify-write continues the release sequence.
+            released.join(&write.released);
+            write.taken_by = Some(id);
         }
+        self.push(event);
+        self.add_write(id, location, source, value, released);
         id
-    }
-
-    #[inline]
-    fn released_by(&self, thread: ThreadId, order: Ordering) -> Clock {
-        let view = &self.views[thread];
-        if releases(order) { view.hb.clone() } else { view.fenced.clone() }
     }
 
     /// Gives an event its write, directly after another in modification order.
@@ -310,10 +356,9 @@ impl Graph {
         released: Clock,
     ) {
         let (id, position) = (self.next_write(), self.write(after).position + 1);
-        let porf = self.views[self.event(event).thread].porf.clone();
         self.events[event as usize].wrote = Some(id);
-        let write = Write { value, event: Some(event), position, taken_by: None, released, porf };
-        self.writes.push(write);
+        self.writes.push(Write { value, event: Some(event), position, taken_by: None, released });
+        self.made.writes += 1;
         let location = &mut self.locations[location as usize];
         location.newest_write = id;
         location.order.insert(position, id);
