@@ -29,7 +29,7 @@ describe() {
     diatomic-waker) version=0.2.3 keep='loom|waker-fn' build=(--lib) ;;
     tokio)
       version=1.55.1 keep='loom|futures|tokio-test|rand' names='^sync::' bound=2
-      build=(--features full --lib)
+      build=(--features 'full test-util' --lib --config profile.release.package.tokio.debug-assertions=true)
       ;;
     *) echo "no suite is named $1" >&2 && exit 2 ;;
   esac
