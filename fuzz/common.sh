@@ -28,17 +28,15 @@ select_target() {
 host=$(rustc --print host-tuple)
 
 # Builds the targets into `$built`, with debug assertions and overflow checks. Sanitizers need nightly.
-# $1 is `release`, the default, or `dev`.
-# shellcheck disable=SC2120
 build_targets() {
-  local target profile=${1:-release}
+  local target
   cargo fuzz --version >/dev/null 2>&1 || cargo install cargo-fuzz --version '^0.13' --locked --debug
   for target in "${targets[@]}"; do
     cargo fuzz build --fuzz-dir . --target-dir target --target "$host" --sanitizer none \
-      --codegen-units 16 "--$profile" --debug-assertions "$target"
+      --codegen-units 16 --release --debug-assertions "$target"
   done
   # shellcheck disable=SC2034
-  built=target/$host/${profile/dev/debug}
+  built=target/$host/release
 }
 
 scratch=$(mktemp -d)

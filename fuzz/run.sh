@@ -6,7 +6,6 @@ cd "$(dirname "$0")"
 source common.sh
 
 usage="usage: fuzz/run.sh [TARGET|all] [SECONDS]   fuzz for that long each (default: all 10)
-       fuzz/run.sh --brief [TARGET]         the seeds and a fixed number of mutations, for CI
 targets: ${targets[*]}"
 
 if [[ ${1:-} == -h || ${1:-} == --help ]]; then
@@ -15,37 +14,26 @@ if [[ ${1:-} == -h || ${1:-} == --help ]]; then
 fi
 (($# <= 2)) || fail "too many arguments"$'\n'"$usage"
 
-if [[ ${1:-} == --brief ]]; then
-  select_target "${2:-all}"
-  corpus=$scratch
-  # Optimising takes far longer than this run does.
-  profile=dev
-  limits=(-seed=1 -runs=500)
-else
-  select_target "${1:-all}"
-  seconds=${2:-10}
-  # libFuzzer takes 0 to mean for ever.
-  [[ $seconds =~ ^[1-9][0-9]{0,7}$ ]] ||
-    fail "SECONDS must be a whole number from 1 to 99999999, not $(printf %q "$seconds")"
-  corpus=corpus
-  profile=release
-  limits=(-max_total_time="$seconds")
-fi
+select_target "${1:-all}"
+seconds=${2:-10}
+# libFuzzer takes 0 to mean for ever.
+[[ $seconds =~ ^[1-9][0-9]{0,7}$ ]] ||
+  fail "SECONDS must be a whole number from 1 to 99999999, not $(printf %q "$seconds")"
 
 without_noise() {
   sed -e '/^#* Recommended dictionary/,/^#* End of recommended/d' -e '/^WARNING: Failed to find function/d'
 }
 
-build_targets "$profile"
+build_targets
 for target in "${targets[@]}"; do
   # New inputs go to the first folder, so the committed seeds stay as they are.
-  folders=("$corpus/$target")
+  folders=("corpus/$target")
   if [[ -d seeds/$target ]]; then folders+=("seeds/$target"); fi
   if [[ $target == seq ]]; then folders+=(../models/seq/tests/sequences); fi
   if [[ $target == scenario ]]; then folders+=(../traces/scenarios); fi
-  mkdir -p "$corpus/$target" "artifacts/$target"
+  mkdir -p "corpus/$target" "artifacts/$target"
   echo "fuzzing $target"
-  "$built/$target" "${folders[@]}" "${limits[@]}" -artifact_prefix="artifacts/$target/" \
+  "$built/$target" "${folders[@]}" -max_total_time="$seconds" -artifact_prefix="artifacts/$target/" \
     -timeout=20 -verbosity=0 -print_funcs=0 -print_final_stats=1 2>&1 | without_noise || {
     echo "$target failed. Its input is in fuzz/artifacts/$target." >&2
     echo "To run it again: fuzz/$built/$target FILE" >&2

@@ -11,11 +11,13 @@
 
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
+use std::sync::Arc;
 
+use corogate_engine::budget::Budget;
 use corogate_spec::Refusal;
 
 use crate::files::{self, shell_word};
-use crate::fuzz::{Campaign, Generator, Progress, script_of_input, shrink};
+use crate::fuzz::{Campaign, Generator, Progress, script_of_input, search, shrink, shrink_briefly};
 use crate::lang::{InputError, Line, Script, Words, decode, lines, printable, read_bytes};
 use crate::play::{CoreSide, Failure, MakeCore, Player, play};
 
@@ -50,14 +52,14 @@ pub struct Session<'a> {
     pub core: MakeCore<'a>,
     /// The command that replays a finding, up to the file's name.
     pub replay: &'a str,
-    /// Ends a campaign early once it returns true, as after Ctrl-C.
-    pub stop: &'a (dyn Fn() -> bool + Sync),
+    /// Ends a campaign or a shrink early, as after Ctrl-C.
+    pub budget: Arc<Budget>,
 }
 
 impl<'a> Session<'a> {
     /// A session on the core as it ships.
     pub fn new(out: &'a mut dyn Write, err: &'a mut dyn Write) -> Self {
-        Self { out, err, core: &CoreSide::shipped, replay: "corogate run", stop: &|| false }
+        Self { out, err, core: &CoreSide::shipped, replay: "corogate run", budget: Arc::default() }
     }
 
     /// Plays each file, and prints the results that are not written in it. The status is the worst.
@@ -127,25 +129,18 @@ impl<'a> Session<'a> {
         let seed = campaign.seed;
         writeln!(self.out, "fuzzing with seed {seed}")?;
         // A progress line that cannot be written is no reason to lose the run.
-        let report = campaign.run_until(self.stop, self.core, &mut |progress| {
-            _ = writeln!(self.err, "{}", totals(progress))
-        });
-        writeln!(self.out, "{}", totals(report.progress))?;
-        if let Some(finding) = report.finding {
-            writeln!(self.out, "run {} diverged at call {}", finding.run, finding.calls_before)?;
-            return self.save(&finding.script, folder, &format!("fuzz-{seed}"));
+        let show = |progress| _ = writeln!(self.err, "{}", totals(progress));
+        let (outcome, coverage) = search(campaign, self.core, &self.budget, show);
+        writeln!(self.out, "{}", totals(outcome.progress))?;
+        if let Some((run, script)) = outcome.failure {
+            writeln!(self.out, "run {run} diverged at call {}", script.lines.len())?;
+            return self.save(&shrink_briefly(script, self.core), folder, &format!("fuzz-{seed}"));
         }
-        if (self.stop)() {
-            return writeln!(self.out, "incomplete: interrupted").map(|()| Status::CutShort);
+        if self.budget.stopped().is_none() {
+            writeln!(self.out, "{coverage}")?;
         }
-        writeln!(self.out, "{}", report.coverage)?;
-        if let Some(runs) = campaign.runs.filter(|runs| report.progress.runs < *runs) {
-            writeln!(self.out, "incomplete: the time ran out before {runs} runs")?;
-            return Ok(Status::CutShort);
-        }
-        if report.progress.runs == 0 {
-            writeln!(self.out, "incomplete: the time ran out before the first run")?;
-            return Ok(Status::CutShort);
+        if let Some(why) = campaign.shortfall(outcome.progress, &self.budget, "run") {
+            return writeln!(self.out, "incomplete: {why}").map(|()| Status::CutShort);
         }
         writeln!(self.out, "no divergence in these samples").map(|()| Status::Passed)
     }
@@ -160,6 +155,9 @@ impl<'a> Session<'a> {
                 Ok(Status::Passed)
             }
             Ok(Some(script)) => {
+                if let Some(why) = self.budget.stopped() {
+                    writeln!(self.out, "Cut short by {why}, so more calls may be able to go.")?;
+                }
                 let stem = path.file_stem().unwrap_or_default().to_string_lossy();
                 self.save(&script, folder, &format!("{}-shrunk", files::plain_stem(&stem)))
             }
@@ -169,7 +167,7 @@ impl<'a> Session<'a> {
     fn shrunk(&self, path: &Path) -> Result<Option<Script>, InputError> {
         let bytes = read_bytes(path)?;
         let error = match Script::parse(&bytes) {
-            Ok(script) => return shrink(&script, self.core),
+            Ok(script) => return shrink(&script, self.core, &self.budget),
             Err(error) => error,
         };
         // Any bytes are a fuzz input, so a typo in a sequence must not be taken for one.
@@ -182,7 +180,10 @@ impl<'a> Session<'a> {
         let scripts = Generator::ALL
             .into_iter()
             .map(|generator| script_of_input(generator, &bytes, self.core));
-        match scripts.filter_map(|script| shrink(&script, self.core).transpose()).next() {
+        match scripts
+            .filter_map(|script| shrink(&script, self.core, &self.budget).transpose())
+            .next()
+        {
             None if is_plain_text(&bytes) => Err(error),
             found => found.transpose(),
         }
@@ -234,7 +235,7 @@ fn calls(script: &Script) -> String {
     format!("{count} call{}", if count == 1 { "" } else { "s" })
 }
 
-fn totals(Progress { runs, calls, elapsed }: Progress) -> String {
+fn totals(Progress { runs, steps: calls, elapsed }: Progress) -> String {
     let seconds = elapsed.as_secs_f64();
     let millions = calls as f64 / seconds.max(1e-9) / 1e6;
     format!(

@@ -134,6 +134,21 @@ fn fuzz_exits_3_only_if_the_time_cuts_the_runs_short() {
 }
 
 #[test]
+fn a_stopped_budget_ends_a_campaign_and_a_shrink() {
+    let folder = TempDir::new().unwrap();
+    let wrong = file(&folder, "a.seq", "spawn\nregister -> e2");
+    let (code, out, _) = session(&folder, &CoreSide::shipped, |session, path| {
+        session.budget.stop("SIGINT");
+        assert_eq!(session.fuzz(&Campaign::default(), path)?, Status::CutShort);
+        session.shrink(&wrong, path)
+    });
+    assert_eq!(code, 1);
+    for part in [" 0 runs", "incomplete: interrupted", "Cut short by SIGINT", "shrunk to 2 calls"] {
+        assert!(out.contains(part), "{out}");
+    }
+}
+
+#[test]
 fn shrink_reads_a_raw_crash_file() {
     let (folder, faulty) = (TempDir::new().unwrap(), &GenerationUnchecked::core);
     let fails = |(generator, bytes): &(_, Vec<u8>)| {

@@ -2,8 +2,10 @@
 
 mod planted;
 
+use std::sync::Arc;
+
 use corogate_core::atomics::{Ordering, Site};
-use corogate_seq::fuzz::{Campaign, Finding};
+use corogate_seq::fuzz::{Campaign, search, shrink_briefly};
 use corogate_seq::lang::{
     Call, GateOp, Kind, PlainOp, ProducerCall, Reply, Script, Settings, Word as Said,
 };
@@ -12,10 +14,13 @@ use planted::{Fault, GenerationUnchecked, Word};
 
 const SEEDS: u64 = 10;
 
-fn find(make: MakeCore<'_>, seed: u64, threads: usize) -> Finding {
+/// The number of the run that fails, and its shrunk sequence.
+fn find(make: MakeCore<'_>, seed: u64, threads: usize) -> (u64, Script) {
     let campaign =
         Campaign { seed, runs: Some(20_000), max_time: None, threads: threads.try_into().ok() };
-    campaign.run(make, &mut |_| ()).finding.expect("the fault is found")
+    let (outcome, _) = search(&campaign, make, &Arc::default(), |_| ());
+    let (run, script) = outcome.failure.expect("the fault is found");
+    (run, shrink_briefly(script, make))
 }
 
 fn diverges(script: &Script, make: MakeCore<'_>) -> bool {
@@ -25,7 +30,7 @@ fn diverges(script: &Script, make: MakeCore<'_>) -> bool {
 /// Checks the findings of several seeds. Each one's report must contain `report`.
 fn assert_found(make: MakeCore<'_>, most_calls: usize, report: &str) {
     for seed in 0..SEEDS {
-        let mut script = Script::parse(find(make, seed, 1).script.to_string().as_bytes()).unwrap();
+        let mut script = Script::parse(find(make, seed, 1).1.to_string().as_bytes()).unwrap();
         assert!(script.lines.len() <= most_calls, "seed {seed}:\n{script}");
         let failure = play(&script, make).unwrap_err().to_string();
         assert!(failure.contains(report), "seed {seed}:\n{script}\n{failure}");
@@ -48,7 +53,7 @@ fn generation_unchecked() {
 
 #[test]
 fn the_same_seed_gives_the_same_finding_on_any_number_of_threads() {
-    // Rare enough that the threads are in different batches when it shows.
+    // Rare enough that the threads are far apart when it shows.
     let make = |settings: &Settings| {
         CoreSide::shipped(settings).wrapped(|side, call| match side.call(call)? {
             Reply::Panicked(task, 9) if task.number == 7 => Ok(Reply::Panicked(task, 0)),
@@ -56,7 +61,7 @@ fn the_same_seed_gives_the_same_finding_on_any_number_of_threads() {
         })
     };
     let alone = find(&make, 3, 1);
-    assert!(alone.run > 128, "{}", alone.run);
+    assert!(alone.0 > 128, "{}", alone.0);
     assert_eq!(find(&make, 3, 4), alone);
 }
 

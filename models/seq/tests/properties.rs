@@ -1,7 +1,7 @@
 //! The generators under proptest, which shrinks a failing input.
 
 use corogate_seq::fuzz::{
-    Campaign, Coverage, Generator, assert_agrees, check_input, script_of_input,
+    Campaign, Coverage, Generator, assert_agrees, check_input, script_of_input, search,
 };
 use corogate_seq::lang::{Reply, Script};
 use corogate_seq::play::{CoreSide, SpecSide, play};
@@ -61,11 +61,11 @@ proptest! {
 
 #[test]
 fn a_short_campaign_reaches_every_pair_and_no_other() {
-    let report =
-        Campaign { runs: Some(4000), ..Campaign::default() }.run(&CoreSide::shipped, &mut |_| ());
-    assert_eq!(report.finding, None);
-    assert_eq!(report.progress.runs, 4000);
-    assert_eq!(report.coverage.reached(), report.coverage.possible(), "{}", report.coverage);
+    let campaign = Campaign { runs: Some(4000), ..Campaign::default() };
+    let (outcome, coverage) = search(&campaign, &CoreSide::shipped, &Default::default(), |_| ());
+    assert_eq!(outcome.failure, None);
+    assert_eq!(outcome.progress.runs, 4000);
+    assert_eq!(coverage.reached(), coverage.possible(), "{coverage}");
 }
 
 #[test]

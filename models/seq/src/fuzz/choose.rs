@@ -1,32 +1,17 @@
 //! Turns input bytes into settings and arguments.
 
-use arbitrary::Unstructured;
 use corogate_spec::{Handle, Spec};
 
+use super::dice::Dice;
 use crate::lang::vocabulary::{VERBS, Verb};
 use crate::lang::{
     ActionRef, Call, HandleRef, How, Kind, Name, PlainOp, ProducerCall, Settings, WordBits,
 };
 use crate::play::SpecSide;
 
-/// The input. Once it has run out, every choice is the first.
-pub(super) struct Dice<'a>(pub Unstructured<'a>);
-
 impl Dice<'_> {
-    pub fn below(&mut self, limit: u32) -> u32 {
-        self.0.choose_index(limit as usize).unwrap_or(0) as u32
-    }
-
-    pub fn one_in(&mut self, odds: u32) -> bool {
-        self.below(odds) == odds - 1
-    }
-
-    pub fn pick<T: Copy>(&mut self, options: &[T]) -> T {
-        options[self.below(options.len() as u32) as usize]
-    }
-
     /// Small tables and short generations, so that slots fill up, are reused and wear out.
-    pub fn settings(&mut self) -> Settings {
+    pub(super) fn settings(&mut self) -> Settings {
         Settings {
             executors: self.pick(&[2, 1, 3, 4]),
             waits: self.pick(&[2, 1, 3, 4, 6, 2, 3, 0]),
@@ -37,12 +22,12 @@ impl Dice<'_> {
         }
     }
 
-    pub fn value(&mut self) -> u64 {
+    pub(super) fn value(&mut self) -> u64 {
         match self.below(4) {
             0 => 0,
             1 => self.below(10).into(),
             2 => self.pick(&[u64::MAX, 1 << 32, 1 << 63, u32::MAX.into()]),
-            _ => self.0.arbitrary().unwrap_or(0),
+            _ => self.any_number(),
         }
     }
 }

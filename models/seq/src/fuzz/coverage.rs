@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Generator;
+use super::generate::Generator;
 use crate::lang::vocabulary::{GATE_VERBS, VERBS, Verb};
 use crate::lang::{Call, How, Reply, Word};
 

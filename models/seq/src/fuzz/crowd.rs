@@ -3,10 +3,9 @@
 //! A counter that wraps, or a loop that gives up, shows only past some size, and that size is
 //! mostly a power of two. Random calls never pile up so far, so these come in waves.
 
-use arbitrary::Unstructured;
 use corogate_spec::{ActionKind, Phase, Spec, Wait};
 
-use super::choose::Dice;
+use super::dice::Dice;
 use crate::lang::{
     ActionRef, Call, GateOp, HandleRef, How, Kind, Name, PlainOp, ProducerCall, Reply, Settings,
     WaitOp, Word, WordBits,
@@ -28,7 +27,7 @@ enum Habit {
 
 /// The calls that `input` stands for. It also chooses the size, unless that is given.
 pub(super) fn calls(size: Option<u32>, input: &[u8]) -> (Settings, Vec<Call>) {
-    let mut dice = Dice(Unstructured::new(input));
+    let mut dice = Dice::new(input);
     let size = size.unwrap_or_else(|| (1 << dice.pick(&POWERS)) + dice.below(3) - 1);
     let word_bits = dice.pick(&[WordBits::W64, WordBits::W32]);
     // A large registry has fewer generations on 32-bit words, which the spec cannot know.

@@ -1,10 +1,10 @@
 //! The generators. Uniform calls almost never get as far as a close, so most calls here are ones
 //! that the spec's state says can move things on. The rest are out of turn on purpose.
 
-use arbitrary::Unstructured;
 use corogate_spec::{ActionKind, Life, Phase, Progress};
 
-use super::choose::{Chooser, Dice};
+use super::choose::Chooser;
+use super::dice::Dice;
 use crate::lang::vocabulary::{GATE_VERBS, VERBS, Verb};
 use crate::lang::{ActionRef, Call, GateOp, How, Kind, PlainOp, ProducerCall, Settings, WaitOp};
 use crate::play::SpecSide;
@@ -72,14 +72,14 @@ pub(super) struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     fn new(gates_only: bool, input: &'a [u8]) -> (Settings, Self) {
-        let mut dice = Dice(Unstructured::new(input));
+        let mut dice = Dice::new(input);
         let (settings, wildness) = (dice.settings(), dice.pick(&[2, 1, 4, 8]));
         (settings, Self { gates_only, dice, wildness, burst: None, made: 0 })
     }
 
     fn next(&mut self, side: &SpecSide) -> Option<Call> {
         self.made += 1;
-        if self.dice.0.is_empty() || self.made > MAX_CALLS {
+        if self.dice.is_empty() || self.made > MAX_CALLS {
             return None;
         }
         if let Some((call, left @ 1..)) = &mut self.burst {

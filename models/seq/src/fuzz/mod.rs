@@ -1,24 +1,52 @@
 //! The sequential fuzzer: bytes become calls, the calls are played on core and spec, and a
 //! divergence is shrunk to a few lines.
 //!
-//! [`assert_agrees`] and [`check_input`] play one input. [`Campaign`] makes inputs from a
-//! seed on all cores. [`shrink`] cuts down what either of them finds.
+//! [`assert_agrees`] and [`check_input`] play one input, and [`shrink()`] cuts down what they find.
+//! [`Campaign`], [`Dice`] and [`minimize`] also serve the fuzzer of scenario files.
 
 mod campaign;
 mod choose;
 mod coverage;
 mod crowd;
+mod dice;
 mod generate;
+mod sequence;
 mod shrink;
 
-pub use campaign::{Campaign, Finding, Progress, Report};
+use std::sync::{Arc, Mutex, PoisonError};
+
+pub use campaign::{Campaign, Outcome, Progress, Trial};
+use corogate_engine::budget::Budget;
 pub use coverage::Coverage;
+pub use dice::Dice;
 use generate::Calls;
 pub use generate::Generator;
-pub use shrink::{shrink, shrink_briefly};
+pub use sequence::{shrink, shrink_briefly};
+pub use shrink::{Shrinkable, minimize};
 
-use crate::lang::{Call, Line, Reply, Script};
+use crate::lang::{Call, InputError, Line, Reply, Script};
 use crate::play::{CoreSide, MakeCore, Player, SpecSide, Stop, play};
+
+/// Runs a campaign of plain sequences. Its failure ends in a divergence, and is not yet shrunk.
+pub fn search(
+    campaign: &Campaign,
+    make: MakeCore<'_>,
+    budget: &Arc<Budget>,
+    on_progress: impl FnMut(Progress),
+) -> (Outcome<Script>, Coverage) {
+    let total = Mutex::new(Coverage::new(&Generator::ALL));
+    let target = |generator, input: &[u8]| {
+        let mut coverage = Coverage::new(&Generator::ALL);
+        let checked = check_input(generator, input, make, &mut coverage);
+        total.lock().unwrap_or_else(PoisonError::into_inner).merge(&coverage);
+        match checked {
+            Ok(steps) => Trial { steps, failure: None },
+            Err(script) => Trial { steps: script.lines.len() as u64, failure: Some(script) },
+        }
+    };
+    let outcome = campaign.run(budget, target, on_progress);
+    (outcome, total.into_inner().unwrap_or_else(PoisonError::into_inner))
+}
 
 /// Plays the calls that `input` stands for, and counts their results in `coverage`.
 ///
@@ -50,6 +78,12 @@ pub fn assert_agrees(generator: Generator, input: &[u8]) {
         let report = play(&script, make).err().map(|failure| format!("line {failure}"));
         panic!("the core differs from the spec:\n{script}{}", report.unwrap_or_default());
     }
+}
+
+/// Panics unless a parser's error is one short line of plain text.
+pub fn assert_one_short_line(error: &InputError) {
+    let message = error.to_string();
+    assert!(message.len() < 1000 && !message.contains(char::is_control), "{message:?}");
 }
 
 /// The calls that `input` stands for, with the spec's results, up to the first divergence.

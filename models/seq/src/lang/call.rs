@@ -227,6 +227,17 @@ impl HandleRef {
     }
 }
 
+impl How {
+    /// The frame or the wait that it names.
+    pub fn name_mut(&mut self) -> Option<&mut Name> {
+        match self {
+            Self::Await(at) => at.as_mut(),
+            Self::Park(wait) => wait.name_mut(),
+            _ => None,
+        }
+    }
+}
+
 impl Call {
     /// The names in this call, in the order in which they are written.
     pub fn names_mut(&mut self) -> impl Iterator<Item = &mut Name> {
@@ -245,11 +256,8 @@ impl Call {
             Self::Waker(task) | Self::WakeTask(task) | Self::Cancel(task) | Self::Timer(task) => {
                 [Some(task), None]
             }
-            Self::Resumed(action, How::Await(at)) => [Some(&mut action.frame), at.as_mut()],
-            Self::Resumed(action, How::Park(wait)) => [Some(&mut action.frame), wait.name_mut()],
-            Self::Checked(action, _) | Self::Resumed(action, _) | Self::Destroyed(action) => {
-                [Some(&mut action.frame), None]
-            }
+            Self::Resumed(action, how) => [Some(&mut action.frame), how.name_mut()],
+            Self::Checked(action, _) | Self::Destroyed(action) => [Some(&mut action.frame), None],
         };
         pair.into_iter().flatten()
     }

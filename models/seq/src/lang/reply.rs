@@ -134,6 +134,14 @@ impl Expected {
             Token::Word(_) | Token::Value(_) => None,
         })
     }
+
+    /// The same names, to change them.
+    pub fn names_mut(&mut self) -> impl Iterator<Item = &mut Name> {
+        self.choices.iter_mut().filter_map(|(_, token)| match token {
+            Token::Name(name) => Some(name),
+            Token::Word(_) | Token::Value(_) => None,
+        })
+    }
 }
 
 impl From<Reply> for Expected {

@@ -89,6 +89,20 @@ impl Settings {
         Some(format!("the capacity is {capacity}, which `capacity {table} N` changes"))
     }
 
+    /// Each way to put one changed setting back to its default.
+    pub fn each_reset(self) -> impl Iterator<Item = Self> {
+        let default = Self::default();
+        let resets = [
+            Self { executors: default.executors, ..self },
+            Self { waits: default.waits, ..self },
+            Self { tasks: default.tasks, ..self },
+            Self { awaits: default.awaits, ..self },
+            Self { word_bits: default.word_bits, ..self },
+            Self { generation_bits: default.generation_bits, ..self },
+        ];
+        resets.into_iter().filter(move |reset| *reset != self)
+    }
+
     /// See [`Script::fitted_settings`].
     pub fn fitted_to<'a>(&self, calls: impl IntoIterator<Item = &'a Call>) -> Self {
         use ProducerCall::{NotifyWake, PostWake};

@@ -2,8 +2,10 @@
 
 use std::io;
 use std::num::NonZero;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use corogate_engine::budget::Budget;
 use corogate_seq::command::{Session, Status};
 use corogate_seq::fuzz::Campaign;
 use corogate_suite::faults::Fault;
@@ -77,11 +79,12 @@ pub(super) fn run(args: &Args) -> Outcome {
         threads: args.threads.and_then(NonZero::new),
     };
     let watch = Watch::start(&Limits::default(), started)?;
-    let stop = &|| watch.interrupted().is_some();
-    let sequences = |campaign| with_session(fault, stop, |it| it.fuzz(&campaign, args.out.path()));
+    let budget = watch.into_budget(Watch::interrupted, |_| ());
+    let sequences =
+        |campaign| with_session(fault, budget.clone(), |it| it.fuzz(&campaign, args.out.path()));
     let exit = match only {
         Some(Kind::Sequences) => sequences(whole),
-        Some(Kind::Races) => races::fuzz(&whole, fault, stop, &args.out),
+        Some(Kind::Races) => races::fuzz(&whole, fault, &budget, &args.out),
         None => {
             let share = |time: Duration| if args.runs.is_some() { time } else { time / 2 };
             let first = sequences(Campaign { max_time: args.max_time.map(share), ..whole })?;
@@ -91,7 +94,7 @@ pub(super) fn run(args: &Args) -> Outcome {
             let runs = args.runs.or(args.max_time.is_none().then_some(Campaign::DEFAULT_RUNS));
             let runs = runs.map(|runs| runs.div_ceil(SEQUENCES_A_RACE));
             let max_time = args.max_time.map(|time| time.saturating_sub(started.elapsed()));
-            races::fuzz(&Campaign { runs, max_time, ..whole }, None, stop, &args.out)
+            races::fuzz(&Campaign { runs, max_time, ..whole }, None, &budget, &args.out)
         }
     }?;
     if let Some(Fault { name, .. }) = fault.filter(|_| exit == Exit::NothingFound) {
@@ -103,12 +106,12 @@ pub(super) fn run(args: &Args) -> Outcome {
 /// Runs a command on plain sequences, with the fault in the core if there is one.
 pub(super) fn with_session(
     fault: Option<&'static Fault>,
-    stop: &(dyn Fn() -> bool + Sync),
+    budget: Arc<Budget>,
     command: impl FnOnce(&mut Session<'_>) -> io::Result<Status>,
 ) -> Outcome {
     let (mut out, mut err) = (Lines::to(console::print), Lines::to(console::eprint));
     let Some(fault) = fault else {
-        return Ok(command(&mut Session { stop, ..Session::new(&mut out, &mut err) })?.into());
+        return Ok(command(&mut Session { budget, ..Session::new(&mut out, &mut err) })?.into());
     };
     let name = fault.name;
     match Reach::of(fault) {
@@ -123,7 +126,7 @@ pub(super) fn with_session(
     }
     let core = &|settings: &_| fuzzing::core_with(fault, settings);
     let replay = &format!("corogate run --fault {name}");
-    Ok(command(&mut Session { out: &mut out, err: &mut err, core, replay, stop })?.into())
+    Ok(command(&mut Session { out: &mut out, err: &mut err, core, replay, budget })?.into())
 }
 
 fn beyond_fuzzing(fault: &Fault, need: &str) -> Error {

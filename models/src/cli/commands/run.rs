@@ -1,6 +1,7 @@
 //! `corogate run`
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::fuzz;
 use crate::cli::exit::Outcome;
@@ -25,5 +26,5 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> Outcome {
     let fault = args.fault.as_deref().map(names::fault).transpose()?;
-    fuzz::with_session(fault, &|| false, |session| session.run(&args.files))
+    fuzz::with_session(fault, Arc::default(), |session| session.run(&args.files))
 }

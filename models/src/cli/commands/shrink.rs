@@ -9,7 +9,7 @@ use corogate_engine::budget::Budget;
 use corogate_seq::files::plain_stem;
 use corogate_seq::lang::{Script, decode, first_thread, is_trace, read_bytes};
 use corogate_suite::faults::Fault;
-use corogate_suite::fuzzing::{FileSearch, Race, Reach};
+use corogate_suite::fuzzing::{Failure, FileSearch, Reach};
 use corogate_suite::{fuzzing, scenario_file};
 
 use super::{fuzz, races};
@@ -20,8 +20,6 @@ use crate::cli::output::console::{hanging, shell_word};
 use crate::cli::output::folder::Folder;
 use crate::cli::pool::{Limits, Watch};
 
-/// The time between two looks at the limits.
-const TICK: Duration = Duration::from_millis(50);
 /// How long the work has after a stop to save what it has found.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -61,7 +59,8 @@ pub(super) fn run(args: &Args) -> Outcome {
                      `corogate trace replay` runs it again";
         return Err(Error::in_file(path, cause));
     }
-    let budget = keep_limits(&args.limits)?;
+    let watch = Watch::start(&args.limits, Instant::now())?;
+    let budget = watch.into_budget(Watch::exceeded_here, exit_after_grace);
     if first_thread(&text).is_some() {
         return scenario(args, &bytes, fault, &budget);
     }
@@ -70,33 +69,20 @@ pub(super) fn run(args: &Args) -> Outcome {
         || fault.is_some_and(|fault| Reach::of(fault) != Reach::Races)
         || Script::parse(&bytes).is_ok();
     if !is_sequence {
-        match Race::of_input(&bytes, fault).1 {
-            Some(race) => return save(args, race, &budget),
+        match Failure::of_input(&bytes, fault).failure {
+            Some(failure) => return save(args, failure, &budget),
             None if fault.is_some() => return Ok(say(args, "does not fail", Exit::NothingFound)),
             None => {}
         }
     }
-    fuzz::with_session(fault, &|| false, |session| session.shrink(path, args.out.path()))
+    fuzz::with_session(fault, budget, |session| session.shrink(path, args.out.path()))
 }
 
-/// Stops the budget at a limit. Work that does not answer to that is ended with the process.
-fn keep_limits(limits: &Limits) -> Result<Arc<Budget>, Error> {
-    let watch = Watch::start(limits, Instant::now())?;
-    let budget = Arc::new(Budget::default());
-    let stopper = budget.clone();
-    thread::spawn(move || {
-        let why = loop {
-            match watch.exceeded_here() {
-                Some(why) => break why,
-                None => thread::sleep(TICK),
-            }
-        };
-        stopper.stop(&why);
-        thread::sleep(GRACE);
-        console::print(&hanging("", &format!("incomplete: cut short by {why}")));
-        process::exit(Exit::CutShort as i32);
-    });
-    Ok(budget)
+/// Work that does not answer to its budget is ended with the process.
+fn exit_after_grace(why: &str) {
+    thread::sleep(GRACE);
+    console::print(&hanging("", &format!("incomplete: cut short by {why}")));
+    process::exit(Exit::CutShort as i32);
 }
 
 fn scenario(
@@ -108,7 +94,7 @@ fn scenario(
     let name = args.file.file_name().unwrap_or_default().to_string_lossy();
     let scenario = scenario_file::parse(&name, bytes).map_err(|error| error.in_file(&args.file))?;
     Ok(match fuzzing::search_file(&scenario, fault, args.limits.threads(), budget) {
-        FileSearch::Fails(race) => return save(args, *race, budget),
+        FileSearch::Fails(failure) => return save(args, *failure, budget),
         FileSearch::Vacuous(reason) => say(args, &format!("is vacuous: {reason}"), Exit::Found),
         FileSearch::Incomplete(reason) => {
             say(args, &format!("is incomplete, and may still fail: {reason}"), Exit::CutShort)
@@ -123,14 +109,7 @@ fn say(args: &Args, state: &str, exit: Exit) -> Exit {
     exit
 }
 
-fn save(args: &Args, race: Race, budget: &Arc<Budget>) -> Outcome {
-    let race = fuzzing::shrink(race, budget);
-    if let Some(why) = budget.stopped() {
-        console::print(&hanging(
-            "",
-            &format!("Cut short by {why}, so more calls may be able to go."),
-        ));
-    }
+fn save(args: &Args, failure: Failure, budget: &Arc<Budget>) -> Outcome {
     let stem = plain_stem(&args.file.file_stem().unwrap_or_default().to_string_lossy());
-    races::save(&race, None, budget, &args.out, &format!("{stem}-shrunk"))
+    races::shrink_and_save(failure, None, budget, &args.out, &format!("{stem}-shrunk"))
 }

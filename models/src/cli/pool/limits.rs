@@ -4,13 +4,17 @@ use std::io;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock};
+use std::thread;
 use std::time::{Duration, Instant};
 
+use corogate_engine::budget::Budget;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::cli::values;
 
 pub(super) const MIB: u64 = 1 << 20;
+/// The time between two looks at the limits, for a budget.
+const TICK: Duration = Duration::from_millis(50);
 
 /// Half of the memory of the machine or the container, in bytes. 0 if the system does not tell.
 static DEFAULT_MEMORY: LazyLock<u64> = LazyLock::new(|| {
@@ -96,6 +100,28 @@ impl Watch {
     /// Looks at the signals and the clock only.
     pub fn interrupted(&self) -> Option<String> {
         self.exceeded(0, 0)
+    }
+
+    /// A budget that another thread stops once `exceeded` gives a cause. That thread then runs
+    /// `after_stop` with it.
+    pub fn into_budget(
+        self,
+        exceeded: fn(&Self) -> Option<String>,
+        after_stop: fn(&str),
+    ) -> Arc<Budget> {
+        let budget = Arc::new(Budget::default());
+        let stopper = budget.clone();
+        thread::spawn(move || {
+            let why = loop {
+                match exceeded(&self) {
+                    Some(why) => break why,
+                    None => thread::sleep(TICK),
+                }
+            };
+            stopper.stop(&why);
+            after_stop(&why);
+        });
+        budget
     }
 }
 

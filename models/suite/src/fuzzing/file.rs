@@ -9,8 +9,8 @@ use corogate_engine::model::Halt;
 use corogate_engine::verdict::Verdict;
 use corogate_trace::Engine;
 
-use super::race::{self, Race};
-use super::shrink::samples;
+use super::failure::{self, Failure};
+use super::schedule::samples;
 use crate::faults::Fault;
 use crate::plan::Plan;
 use crate::scenarios::Scenario;
@@ -19,7 +19,7 @@ use crate::scenarios::Scenario;
 const ENGINES: [Engine; 2] = [Engine::Shuttle, Engine::Stateright];
 
 pub enum FileSearch {
-    Fails(Box<Race>),
+    Fails(Box<Failure>),
     Vacuous(String),
     Incomplete(String),
     Passes,
@@ -31,9 +31,9 @@ pub fn search_file(
     workers: usize,
     budget: &Arc<Budget>,
 ) -> FileSearch {
-    let case = race::case(scenario, fault);
+    let case = failure::case(scenario, fault);
     if let Some(counterexample) = samples(&case.model()).next() {
-        return FileSearch::Fails(Box::new(Race { case, counterexample, weak: None }));
+        return FileSearch::Fails(Box::new(Failure { case, counterexample, weak: None }));
     }
     let plan = Plan { fault: fault.map(|fault| fault.name.to_owned()), ..Plan::QUICK };
     for plain in ENGINES.into_iter().flat_map(|engine| plan.checks(scenario, engine)).flatten() {
@@ -45,7 +45,7 @@ pub fn search_file(
         {
             let case = plain.case.clone();
             let weak = (counterexample.memory == MemoryModel::Rc11).then_some(plain);
-            return FileSearch::Fails(Box::new(Race { case, counterexample, weak }));
+            return FileSearch::Fails(Box::new(Failure { case, counterexample, weak }));
         }
         let report = check.judge(&model, searched, budget);
         match (report.verdict, report.reason) {

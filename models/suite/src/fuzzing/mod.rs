@@ -1,16 +1,19 @@
 //! Fuzzing beyond plain sequences on the sound core: generated races, and planted faults.
 
-mod campaign;
+mod failure;
 mod file;
 mod generate;
 mod planted;
-mod race;
+mod schedule;
 mod shrink;
 
-pub use campaign::{Progress, search};
+use std::sync::Arc;
+
+use corogate_engine::budget::Budget;
+use corogate_seq::fuzz::{Campaign, Outcome, Progress, assert_one_short_line};
+pub use failure::Failure;
 pub use file::{FileSearch, search_file};
 pub use planted::core_with;
-pub use race::Race;
 pub use shrink::shrink;
 
 use crate::faults::Fault;
@@ -45,13 +48,31 @@ impl Reach {
     }
 }
 
+/// Runs a campaign of generated scenario files and schedules. Its failure is not yet shrunk.
+pub fn search(
+    campaign: &Campaign,
+    fault: Option<&'static Fault>,
+    budget: &Arc<Budget>,
+    on_progress: impl FnMut(Progress),
+) -> Outcome<Failure> {
+    let target = |_, input: &[u8]| {
+        let mut trial = Failure::of_input(input, fault);
+        // A fault may break several properties. Its trace is to show the one that it is known for.
+        if let Some(fault) = fault {
+            trial.failure = trial.failure.filter(|it| it.property() == Some(fault.breaks));
+        }
+        trial
+    };
+    campaign.run(budget, target, on_progress)
+}
+
 /// The body of the `interleave` target: runs the scenario and the schedule that `input` stands for.
 ///
 /// # Panics
 /// If a property breaks. The message has the scenario.
 pub fn interleave(input: &[u8]) {
-    if let Some(race) = Race::of_input(input, None).1 {
-        panic!("{race}\n`corogate shrink` makes a trace of this input");
+    if let Some(failure) = Failure::of_input(input, None).failure {
+        panic!("{failure}\n`corogate shrink` makes a trace of this input");
     }
 }
 
@@ -61,15 +82,11 @@ pub fn interleave(input: &[u8]) {
 /// If an error is not one short line of plain text, or the sound core breaks a property of the
 /// protocol. What the file itself expects may well fail.
 pub fn scenario(input: &[u8]) {
-    match scenario_file::parse("input.seq", input) {
-        Ok(scenario) => {
-            if let Some(race) = Race::run(race::case(&scenario, None), input).1 {
-                assert!(race.property().is_some_and(scenario_file::is_own_property), "{race}");
-            }
-        }
-        Err(error) => {
-            let message = error.to_string();
-            assert!(message.len() < 1000 && !message.contains(char::is_control), "{message:?}");
-        }
+    let scenario = match scenario_file::parse("input.seq", input) {
+        Ok(scenario) => scenario,
+        Err(error) => return assert_one_short_line(&error),
+    };
+    if let Some(failure) = Failure::of_schedule(failure::case(&scenario, None), input).failure {
+        assert!(failure.property().is_some_and(scenario_file::is_own_property), "{failure}");
     }
 }

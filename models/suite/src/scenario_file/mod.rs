@@ -1,10 +1,12 @@
 //! Scenario files: the `.seq` language with threads. `docs/scenario-files.md` defines it.
 
 mod coverage;
+mod edit;
 mod linearizable;
 mod names;
 mod outcomes;
 mod parse;
+mod print;
 mod rules;
 mod setup;
 mod syntax;
@@ -20,8 +22,8 @@ use corogate_seq::lang::{InputError, LINE_ENDS, WordBits, decode, first_thread};
 use corogate_trace::printable;
 pub use coverage::LineCoverage;
 pub use linearizable::LINEARIZABLE;
-pub use parse::is_call;
-use syntax::Program;
+pub(crate) use parse::syntax_tree;
+pub(crate) use syntax::{Command, Program};
 
 use crate::scenarios::{Scenario, Sizes};
 
@@ -74,12 +76,12 @@ fn read_start(path: &Path) -> Result<Vec<u8>, InputError> {
 /// Parses a file, and plays its setup once to see that it works.
 pub fn parse(name: &str, bytes: &[u8]) -> Result<Arc<Scenario>, InputError> {
     let (text, program) = load(bytes)?;
-    setup::rehearse(&program)?;
+    setup::dry_run(&program)?;
     Ok(scenario(name, text, program, None))
 }
 
 /// As [`parse`], for a text that is used once. A setup that fails makes its model unsearchable.
-pub fn parse_unrehearsed(name: &str, text: &str) -> Result<Arc<Scenario>, InputError> {
+pub(crate) fn parse_without_dry_run(name: &str, text: &str) -> Result<Arc<Scenario>, InputError> {
     load(text.as_bytes()).map(|(text, program)| scenario(name, text, program, None))
 }
 

@@ -1,9 +1,7 @@
 //! What can be told about a whole file without running it: its names, its pins and its sizes.
 
 use corogate_harness::scripted::FRAME_ADDRESSES;
-use corogate_seq::lang::{
-    Call, HandleRef, How, InputError, Kind, Name, PlainOp, ProducerCall, Settings,
-};
+use corogate_seq::lang::{Call, HandleRef, How, InputError, Kind, ProducerCall, Settings};
 
 use super::syntax::{Command, OWNER, Program, Statement};
 
@@ -11,13 +9,6 @@ use super::syntax::{Command, OWNER, Program, Statement};
 const MAX_SLOTS: u32 = 63;
 /// The part of a handle's first number that is its slot.
 const SLOT_MASK: u32 = (1 << 20) - 1;
-
-pub(super) fn of_step(how: How) -> Option<Name> {
-    match how {
-        How::Await(Some(name)) | How::Park(HandleRef::Named(name)) => Some(name),
-        _ => None,
-    }
-}
 
 /// The handles in a line, each with the kind of table that it points into.
 pub(super) fn handles(statement: &Statement) -> Vec<(Kind, HandleRef)> {
@@ -56,14 +47,7 @@ impl Counts {
     }
 
     fn add(&mut self, statement: &Statement) {
-        let created: &[Kind] = match statement.command {
-            Command::Call(Call::Plain(PlainOp::Register)) => &[Kind::Executor],
-            Command::Call(Call::Plain(PlainOp::WaitOpen)) => &[Kind::Wait],
-            Command::Call(Call::Waker(_)) => &[Kind::Waker],
-            Command::Call(Call::Spawn(_)) => &[Kind::Task, Kind::Frame],
-            Command::Call(Call::Resumed(_, How::Await(_))) => &[Kind::Frame],
-            _ => &[],
-        };
+        let created = statement.command.created();
         let awaits = statement.plan.iter().filter(|how| matches!(how, How::Await(_)));
         let all = created.iter().copied().chain(awaits.map(|_| Kind::Frame));
         all.for_each(|kind| self.0[kind as usize] += 1);
@@ -117,8 +101,7 @@ pub(super) fn check(program: &Program) -> Result<(), InputError> {
             check_pins(thread.body.iter())?;
         }
     }
-    program.statements().try_for_each(check_value)?;
-    program.rules.iter().try_for_each(|rule| rule.check(program))
+    program.statements().try_for_each(check_value)
 }
 
 fn check_pins<'a>(body: impl Iterator<Item = &'a Statement>) -> Result<(), InputError> {

@@ -38,7 +38,21 @@ struct Parser {
     calls: usize,
 }
 
+/// Parses and checks a file, and fits its tables to its calls.
 pub(super) fn program(text: &str) -> Result<Program, InputError> {
+    let mut program = syntax_tree(text)?;
+    names::check(&program)?;
+    program.rules.iter().try_for_each(|rule| rule.check(&program))?;
+    if program.is_linearizable {
+        let count = program.producers(program.copies().unwrap_or(0));
+        linearizable::check_size(count + usize::from(program.has_owner()))?;
+    }
+    program.settings = names::fitted_settings(&program)?;
+    Ok(program)
+}
+
+/// A file as it is written.
+pub(crate) fn syntax_tree(text: &str) -> Result<Program, InputError> {
     if is_trace(text) {
         return Err(InputError::new("this is a trace; `corogate trace replay` runs it again"));
     }
@@ -49,21 +63,13 @@ pub(super) fn program(text: &str) -> Result<Program, InputError> {
     }
     let mut parser = Parser::default();
     lines(text).try_for_each(|words| parser.line(words))?;
-    let mut program = parser.program;
-    if program.threads.is_empty() {
-        let is_empty = parser.calls == 0;
-        return Err(InputError::new(match is_empty {
-            true => "the file is empty: it has no call",
-            false => "the file has no `thread` line",
+    if parser.program.threads.is_empty() {
+        return Err(InputError::new(match parser.calls {
+            0 => "the file is empty: it has no call",
+            _ => "the file has no `thread` line",
         }));
     }
-    names::check(&program)?;
-    if program.is_linearizable {
-        let count = program.producers(program.copies().unwrap_or(0));
-        linearizable::check_size(count + usize::from(program.has_owner()))?;
-    }
-    program.settings = names::fitted_settings(&program)?;
-    Ok(program)
+    Ok(parser.program)
 }
 
 fn place(words: &Words<'_>) -> Place {
@@ -237,10 +243,6 @@ fn has_value(mut words: Words<'_>) -> bool {
     last.starts_with(|c: char| c.is_ascii_digit()) && !last.contains(':')
 }
 
-pub fn is_call(words: Words<'_>) -> bool {
-    statement(words).is_ok()
-}
-
 fn thread_name(word: &str) -> Option<String> {
     let is_plain = word.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
     (is_plain && word.chars().count() <= MAX_THREAD_NAME).then(|| word.to_lowercase())
@@ -281,8 +283,8 @@ fn statement(mut words: Words<'_>) -> Result<Statement, InputError> {
                 return Err(start.error("the result goes after the task's steps"));
             }
             while plan.is_empty() || words.eat("then") {
-                let (at, how) = (place(&words), How::parse(&mut words)?);
-                names.extend(names::of_step(how).map(|name| (name, at)));
+                let (at, mut how) = (place(&words), How::parse(&mut words)?);
+                names.extend(how.name_mut().map(|name| (*name, at)));
                 plan.push(how);
             }
             command

@@ -1,6 +1,6 @@
 //! Which calls a `reach` or `never` line is about, and whether the file can meet it at all.
 
-use corogate_seq::lang::{Call, How, InputError, PlainOp, ProducerCall, Reply};
+use corogate_seq::lang::{Call, How, InputError, PlainOp, Reply};
 
 use super::names::Counts;
 use super::syntax::{Clause, Command, OWNER, Program, Rule};
@@ -54,14 +54,8 @@ fn has_distinct_makers(makers: &[Vec<Maker>], taken: &[Maker]) -> bool {
 
 impl Clause {
     pub(super) fn is_about(&self, thread: &str, command: Command) -> bool {
-        let command = if self.has_value { command } else { without_value(command) };
+        let command = if self.has_value { command } else { command.without_value() };
         self.command == command && self.thread.as_ref().is_none_or(|it| it == thread)
-    }
-
-    /// A call prints no value of 0, but here that differs from having none.
-    pub(super) fn written_call(&self) -> String {
-        let is_zero = self.has_value && self.command == without_value(self.command);
-        format!("{}{}", self.command, if is_zero { " 0" } else { "" })
     }
 
     fn makers(&self, program: &Program) -> Vec<Maker> {
@@ -135,15 +129,4 @@ impl Clause {
             results.join(", ")
         )))
     }
-}
-
-fn without_value(command: Command) -> Command {
-    use ProducerCall::{Notify, Post};
-    let Command::Call(call) = command else { return command };
-    Command::Call(match call {
-        Call::Producer(Post(wait, _)) => Call::Producer(Post(wait, 0)),
-        Call::Producer(Notify(wait, gate, _)) => Call::Producer(Notify(wait, gate, 0)),
-        Call::Resumed(action, How::Panic(_)) => Call::Resumed(action, How::Panic(0)),
-        other => other,
-    })
 }

@@ -48,7 +48,7 @@ impl Audience for Follower<'_> {
 }
 
 /// Plays the setup on the sound core.
-pub(super) fn rehearse(program: &Program) -> Result<(), InputError> {
+pub(super) fn dry_run(program: &Program) -> Result<(), InputError> {
     let (place, mut error) = (Cell::default(), None);
     let generation_bits = program.settings.generation_bits;
     let word_bits = if program.word_bits == Some(WordBits::W32) { 32 } else { 64 };

@@ -3,14 +3,17 @@
 use std::fmt;
 
 use corogate_harness::scripted::Refusal;
-use corogate_seq::lang::{Call, Expected, How, InputError, Name, Reply, Settings, Word, WordBits};
+use corogate_seq::lang::{
+    Call, Expected, How, InputError, Kind, Name, PlainOp, ProducerCall, Reply, Settings, Word,
+    WordBits,
+};
 
 /// The name of the one thread that may make the owner's calls.
 pub(super) const OWNER: &str = "owner";
 
-#[derive(Debug, Default)]
-pub(super) struct Program {
-    /// With each table cut down to what the calls can use.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Program {
+    /// As written, until each table is cut down to what the calls can use.
     pub settings: Settings,
     /// If the file names one.
     pub word_bits: Option<WordBits>,
@@ -60,8 +63,8 @@ impl Program {
     }
 }
 
-#[derive(Debug)]
-pub(super) struct Thread {
+#[derive(Clone, Debug)]
+pub(crate) struct Thread {
     pub place: Place,
     /// In lower case.
     pub name: String,
@@ -72,7 +75,7 @@ pub(super) struct Thread {
 
 /// Where a line's first word stands.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Place {
+pub(crate) struct Place {
     pub line: u32,
     pub column: u32,
 }
@@ -84,7 +87,7 @@ impl Place {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Statement {
+pub(crate) struct Statement {
     pub place: Place,
     pub command: Command,
     /// What follows the `to` of a `spawn`.
@@ -94,8 +97,17 @@ pub(super) struct Statement {
     pub names: Vec<(Name, Place)>,
 }
 
+impl Statement {
+    /// The names in its call, its plan and its result.
+    pub fn names_mut(&mut self) -> impl Iterator<Item = &mut Name> {
+        let plan = self.plan.iter_mut().filter_map(How::name_mut);
+        let result = self.expected.iter_mut().flat_map(Expected::names_mut);
+        self.command.names_mut().into_iter().chain(plan).chain(result)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Command {
+pub(crate) enum Command {
     Call(Call),
     Block,
     Join(Option<Name>),
@@ -113,6 +125,38 @@ impl Command {
         ("run-ready", Self::RunReady),
         ("free-tables", Self::FreeTables),
     ];
+
+    /// The kinds of the names that it creates, unless it is refused.
+    pub fn created(self) -> &'static [Kind] {
+        match self {
+            Self::Call(Call::Plain(PlainOp::Register)) => &[Kind::Executor],
+            Self::Call(Call::Plain(PlainOp::WaitOpen)) => &[Kind::Wait],
+            Self::Call(Call::Waker(_)) => &[Kind::Waker],
+            Self::Call(Call::Spawn(_)) => &[Kind::Task, Kind::Frame],
+            Self::Call(Call::Resumed(_, How::Await(_))) => &[Kind::Frame],
+            _ => &[],
+        }
+    }
+
+    /// With 0 for the value of a post or a panic.
+    pub fn without_value(self) -> Self {
+        use ProducerCall::{Notify, Post};
+        let Self::Call(call) = self else { return self };
+        Self::Call(match call {
+            Call::Producer(Post(wait, _)) => Call::Producer(Post(wait, 0)),
+            Call::Producer(Notify(wait, gate, _)) => Call::Producer(Notify(wait, gate, 0)),
+            Call::Resumed(action, How::Panic(_)) => Call::Resumed(action, How::Panic(0)),
+            other => other,
+        })
+    }
+
+    fn names_mut(&mut self) -> Vec<&mut Name> {
+        match self {
+            Self::Call(call) => call.names_mut().collect(),
+            Self::Join(Some(gate)) => vec![gate],
+            _ => Vec::new(),
+        }
+    }
 
     /// See [`Call::results`].
     pub fn results(self) -> Vec<Reply> {
@@ -137,15 +181,15 @@ impl fmt::Display for Command {
 }
 
 /// A `reach` or `never` line: results that different calls of one execution give.
-#[derive(Debug)]
-pub(super) struct Rule {
+#[derive(Clone, Debug)]
+pub(crate) struct Rule {
     pub line: u32,
     pub is_forbidden: bool,
     pub clauses: Vec<Clause>,
 }
 
-#[derive(Debug)]
-pub(super) struct Clause {
+#[derive(Clone, Debug)]
+pub(crate) struct Clause {
     pub place: Place,
     /// Any thread, if none is named.
     pub thread: Option<String>,
@@ -157,15 +201,39 @@ pub(super) struct Clause {
     pub names: Vec<(Name, Place)>,
 }
 
+impl Rule {
+    /// The names in its calls and its results.
+    pub fn names_mut(&mut self) -> impl Iterator<Item = &mut Name> {
+        let clauses = self.clauses.iter_mut();
+        clauses.flat_map(|it| it.command.names_mut().into_iter().chain(it.expected.names_mut()))
+    }
+
+    /// What follows the `reach` or the `never`.
+    pub fn written_clauses(&self) -> String {
+        let clauses: Vec<_> = self.clauses.iter().map(Clause::to_string).collect();
+        clauses.join(" and ")
+    }
+}
+
 impl fmt::Display for Rule {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, clause) in self.clauses.iter().enumerate() {
-            out.write_str(if index == 0 { "" } else { " and " })?;
-            if let Some(thread) = &clause.thread {
-                write!(out, "{thread}: ")?;
-            }
-            write!(out, "{} -> {}", clause.written_call(), clause.expected)?;
+        write!(out, "{} (line {})", self.written_clauses(), self.line)
+    }
+}
+
+impl Clause {
+    /// A call prints no value of 0, but here that differs from having none.
+    pub fn written_call(&self) -> String {
+        let is_zero = self.has_value && self.command == self.command.without_value();
+        format!("{}{}", self.command, if is_zero { " 0" } else { "" })
+    }
+}
+
+impl fmt::Display for Clause {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(thread) = &self.thread {
+            write!(out, "{thread}: ")?;
         }
-        write!(out, " (line {})", self.line)
+        write!(out, "{} -> {}", self.written_call(), self.expected)
     }
 }
