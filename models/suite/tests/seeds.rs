@@ -32,6 +32,11 @@ fn gate() {
 }
 
 #[test]
+fn crowd() {
+    play("fuzz/seeds/crowd", |input| assert_agrees(Generator::Crowd, input));
+}
+
+#[test]
 fn interleave() {
     play("fuzz/seeds/interleave", fuzzing::interleave);
 }
