@@ -3,7 +3,7 @@
 use std::panic::Location;
 use std::sync::atomic::Ordering::SeqCst;
 
-use super::current::{Object, retry, with};
+use super::current::{Object, retry, suspend, with};
 use super::execution::{Execution, Kind};
 use super::graph::{EventId, LocationId, WriteId};
 use super::op::{Guard, Op, Role};
@@ -20,7 +20,17 @@ pub fn access(object: Object, op: Op, update: Update<'_>) -> u64 {
     // The operation stays where the caller built it. Copying it took a tenth of a search's time.
     #[track_caller]
     fn by_reference(object: Object, op: &Op, update: Update<'_>) -> u64 {
-        retry(|execution| execution.try_access(object, op, update))
+        let (old, must_suspend) = retry(|execution| {
+            let old = execution.try_access(object, op, update)?;
+            // A primitive must finish its operation before another thread runs.
+            let yields =
+                op.role.is_atomic() && execution.threads[execution.active].history.needs_yield();
+            Some((old, yields && execution.note_yield(op.site, std::ptr::from_ref(op).addr())))
+        });
+        if must_suspend {
+            suspend();
+        }
+        old
     }
     by_reference(object, &op, update)
 }

@@ -158,10 +158,10 @@ fn an_object_of_an_earlier_execution_is_refused() {
 }
 
 #[test]
-fn a_loop_with_no_yield_is_told_to_yield() {
+fn an_execution_that_is_too_long_fails() {
     let trace = breaks("terminates", || {
-        let flag = AtomicBool::new(false);
-        while !flag.load(Relaxed) {}
+        let count = AtomicUsize::new(1);
+        while count.fetch_add(1, Relaxed) != 0 {}
     });
     assert!(trace.message.contains("must call `yield_now`"), "{}", trace.message);
 }

@@ -114,6 +114,33 @@ fn petersons_lock_needs_seq_cst() {
 }
 
 #[test]
+fn a_loop_that_never_yields_ends_too() {
+    let lock = |acquire| {
+        let locked = AtomicBool::new(false);
+        count_under(2, |work| {
+            while locked.load(Relaxed) || locked.swap(true, acquire) {}
+            work();
+            locked.store(false, Release);
+        });
+    };
+    holds(move || lock(Acquire));
+    breaks("no-data-race", move || lock(Relaxed));
+}
+
+#[test]
+fn what_follows_a_thousand_spins_is_searched() {
+    breaks("no-deadlock", || {
+        let flag = AtomicBool::new(false);
+        thread::scope(|scope| {
+            scope.spawn(|| flag.store(true, Relaxed));
+            if !(0..1000).any(|_| (hint::spin_loop(), flag.load(Relaxed)).1) {
+                thread::park();
+            }
+        });
+    });
+}
+
+#[test]
 fn a_back_off_is_one_round() {
     holds(|| {
         let flag = AtomicBool::new(false);
@@ -207,7 +234,7 @@ fn a_loop_that_is_cut_with_more_to_show_never_holds() {
 
     let patient = search(|| {
         let flag = AtomicBool::new(false);
-        for _ in 0..1000 {
+        for _ in 0..2000 {
             flag.load(Relaxed);
             thread::yield_now();
         }

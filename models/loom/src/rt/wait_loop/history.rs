@@ -9,6 +9,10 @@ use crate::rt::op::{Op, Role, Site};
 /// The most yields in one period of a loop.
 const MAX_YIELDS_IN_PERIOD: usize = 32;
 
+/// The most steps in a round of a loop that never yields, and the rounds that it takes to see one.
+const MAX_UNMARKED_STEPS: usize = 8;
+const UNMARKED_ROUNDS: usize = 4;
+
 /// Values above this may be addresses, which differ between executions.
 const LARGEST_NUMBER: u64 = 4096;
 
@@ -73,13 +77,15 @@ pub struct History {
     /// The depth of the stack at the last yield tells one caller of a loop from another.
     stack_depth: usize,
     pub stack_base: usize,
+    /// The last step of a round of a loop that never yields.
+    unmarked: Option<Step>,
 }
 
 impl History {
     pub fn clear(&mut self) {
         self.steps.clear();
         self.round_ends.clear();
-        (self.last_yield, self.yields_in_a_row) = (None, 0);
+        (self.last_yield, self.yields_in_a_row, self.unmarked) = (None, 0, None);
     }
 
     #[inline]
@@ -90,6 +96,33 @@ impl History {
 
     pub fn last(&self) -> Option<&Step> {
         self.steps.last()
+    }
+
+    /// Whether the last step ends a round of a loop that never yields.
+    #[inline]
+    pub fn needs_yield(&mut self) -> bool {
+        // Looking is rare, at a distance that comes to each step of any round in turn.
+        if self.steps.len().is_multiple_of(11) {
+            self.find_unmarked_loop();
+        }
+        self.unmarked
+            .as_ref()
+            .zip(self.steps.last())
+            .is_some_and(|(end, last)| end.is_same_code(last))
+    }
+
+    fn find_unmarked_loop(&mut self) {
+        let steps = &self.steps[self.round_ends.last().map_or(0, |&end| end + 1)..];
+        let repeats = |period: usize| {
+            let Some(start) = steps.len().checked_sub(period * UNMARKED_ROUNDS) else {
+                return false;
+            };
+            let mut pairs = steps[start..].iter().zip(&steps[start + period..]);
+            pairs.all(|(then, now)| then.is_same_code(now) && then.old == now.old)
+        };
+        if (1..=MAX_UNMARKED_STEPS).any(repeats) {
+            self.unmarked = steps.last().copied();
+        }
     }
 
     pub fn ends_in_yield(&self) -> bool {

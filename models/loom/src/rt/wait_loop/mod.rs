@@ -8,6 +8,8 @@
 //! parks. So before a loop is first cut, an execution of its own *probes* it: the thread repeats
 //! the round alone, on the same values, and the loop is a wait loop if it is still at it after
 //! `PROBE_ROUNDS`.
+//!
+//! A loop that never yields is given a yield once it has repeated itself a few times.
 
 mod history;
 
@@ -23,7 +25,11 @@ use super::op::{Op, Role, Site};
 use super::search::Limit;
 use super::threads::Status;
 
-pub const PROBE_ROUNDS: usize = 128;
+/// More than a loop that spins 1,000 or 1,024 times makes.
+pub const PROBE_ROUNDS: usize = 1100;
+
+/// The probes that must agree on a count of rounds, before no clock is suspected of it.
+const AGREEING_PROBES: u8 = 3;
 
 /// The rounds that are searched of a loop that changes memory in each one.
 pub const BUSY_ROUNDS: usize = 4;
@@ -39,8 +45,8 @@ const COUNTED_YIELDS: usize = 8;
 enum Loop {
     /// It goes on for ever, with this effect in each round.
     Endless(Effect),
-    /// It has left by this round.
-    Ends { by: usize, is_confirmed: bool },
+    /// It has left by this round, in so many probes.
+    Ends { by: usize, probes: u8 },
 }
 
 struct Probe {
@@ -93,8 +99,9 @@ impl WaitLoops {
         let found = match self.known.get(&probe.signature) {
             // Its rounds are counted by a clock, and no search can cover those.
             Some(&Loop::Ends { by: before, .. }) if before != by => Loop::Endless(Effect::Idle),
-            Some(_) => Loop::Ends { by, is_confirmed: true },
-            None => Loop::Ends { by, is_confirmed: probe.rounds < 3 },
+            Some(&Loop::Ends { probes, .. }) => Loop::Ends { by, probes: probes + 1 },
+            // Most of what is probed is no loop at all.
+            _ => Loop::Ends { by, probes: if probe.rounds < 3 { AGREEING_PROBES } else { 1 } },
         };
         self.known.insert(probe.signature, found);
     }
@@ -178,8 +185,8 @@ impl Execution {
                     self.loops.limit = self.loops.limit.or(site.map(Limit::BusyLoop));
                     return true;
                 }
-                Some(Loop::Endless(Effect::Idle) | Loop::Ends { is_confirmed: true, .. }) => {}
-                Some(Loop::Ends { is_confirmed: false, .. }) | None => {
+                Some(Loop::Endless(Effect::Idle) | Loop::Ends { probes: AGREEING_PROBES, .. }) => {}
+                Some(Loop::Ends { .. }) | None => {
                     self.run_out(Kind::Probe);
                     self.loops.probe = Some(Probe {
                         signature,
@@ -210,12 +217,14 @@ impl Execution {
         }
         let oldest = self.graph.oldest_visible(self.active, location);
         let writes = update(expected.old).is_some();
+        // After a few equal rounds, one more adds nothing to the order of SeqCst operations.
+        let is_settled = probe.rounds > 3;
         for position in (oldest..self.graph.location(location).order.len()).rev() {
             let id = self.graph.location(location).order[position];
             let write = self.graph.write(id);
             if write.value == expected.old
                 && !(writes && write.taken_by.is_some())
-                && self.keeps_seq_cst(location, op, id, writes)
+                && (is_settled || self.keeps_seq_cst(location, op, id, writes))
             {
                 return id;
             }
