@@ -5,7 +5,7 @@
 
 use corogate::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use corogate::platform::{Descriptor, DescriptorCalls, Errno};
-use corogate::{AtomicU32, Check, Engine, Field, Report, call, reach, spin_until};
+use corogate::{AtomicU32, Check, Field, Report, call, reach, spin_until};
 
 const PENDING: u32 = 1;
 const CLOSING: u32 = 2;
@@ -30,12 +30,14 @@ impl Handle {
         let Ok(before) = self.state.fetch_update(AcqRel, Relaxed, enter) else {
             return reach("a send came too late");
         };
-        while before & PENDING == 0 && self.descriptor.write() == Err(Errno::Interrupted) {}
+        if before & PENDING == 0 {
+            spin_until(|| self.descriptor.write() != Err(Errno::Interrupted));
+        }
         self.state.fetch_sub(SENDER, Release);
     }
 
     fn receive(&self) {
-        while self.descriptor.poll().and_then(|()| self.descriptor.read()).is_err() {}
+        spin_until(|| self.descriptor.poll().and_then(|()| self.descriptor.read()).is_ok());
         self.state.fetch_and(!PENDING, Acquire);
     }
 
@@ -51,7 +53,7 @@ impl Handle {
 }
 
 fn check(is_right: bool) -> Check {
-    let check = Check::new("async-handle", move |setup| {
+    Check::new("async-handle", move |setup| {
         let state = AtomicU32::with_fields("state", 0, &FIELDS);
         let handle = Handle { state, descriptor: Descriptor::counter(), is_right };
         setup.thread("loop", move || {
@@ -61,8 +63,7 @@ fn check(is_right: bool) -> Check {
         setup.identical_threads("sender", 2, move || call("send", || handle.send()));
         setup.must_reach("a send came too late");
         setup.must_reach("the close found a sender inside");
-    });
-    check.also(Engine::loom(2))
+    })
 }
 
 fn main() -> Report {

@@ -5,7 +5,7 @@
 
 use corogate::Ordering::{Acquire, Relaxed, Release};
 use corogate::platform::{Futex, FutexCalls};
-use corogate::{AtomicBool, AtomicU32, Check, Engine, Field, Report, call, reach};
+use corogate::{AtomicU32, Cell, Check, Field, Report, call, reach, spin_until};
 
 const TOKEN: u32 = 1;
 const ASLEEP: u32 = 2;
@@ -26,14 +26,18 @@ impl Parker {
 
     /// Returns once there is a token, and takes it.
     fn park(&self) {
-        while self.state.swap(0, Acquire) & TOKEN == 0 {
+        spin_until(|| {
+            if self.state.swap(0, Acquire) & TOKEN != 0 {
+                return true;
+            }
             if self.is_right {
                 self.state.fetch_or(ASLEEP, Relaxed);
             } else {
                 self.state.store(ASLEEP, Relaxed);
             }
             self.futex.wait(&self.state, ASLEEP).expect("the model never fails");
-        }
+            false
+        });
     }
 
     fn unpark(&self) {
@@ -45,20 +49,19 @@ impl Parker {
 }
 
 fn check(is_right: bool) -> Check {
-    let check = Check::new("parker", move |setup| {
-        let (parker, work) = (Parker::new(is_right), AtomicBool::new("work", false));
+    Check::new("parker", move |setup| {
+        let (parker, work) = (Parker::new(is_right), Cell::new("work", 0));
         setup.thread("sleeper", move || {
             call("park", || parker.park());
-            // Relaxed, so that only the parker can order it.
-            assert!(work.load(Relaxed), "woken before the work is visible");
+            // Plain data, so that only the parker can order it.
+            assert_eq!(work.get(), 1);
         });
         setup.thread("waker", move || {
-            work.store(true, Relaxed);
+            work.set(1);
             call("unpark", || parker.unpark());
         });
         setup.must_reach("the unpark needed a system call");
-    });
-    check.also(Engine::loom(3))
+    })
 }
 
 fn main() -> Report {

@@ -4,7 +4,7 @@
 //! `cargo run --example seqlock`, or with `-- wrong`.
 
 use corogate::Ordering::{Acquire, Relaxed, Release};
-use corogate::{AtomicU32, AtomicU64, Check, Engine, Report, call, fence, reach, retry};
+use corogate::{AtomicU32, AtomicU64, Check, Report, call, fence, reach, retry};
 
 #[derive(Clone, Copy)]
 struct SeqLock {
@@ -37,7 +37,7 @@ impl SeqLock {
 }
 
 fn check(is_right: bool) -> Check {
-    let check = Check::new("seqlock", move |setup| {
+    Check::new("seqlock", move |setup| {
         let halves = ["low", "high"].map(|name| AtomicU64::new(name, 0));
         let lock = SeqLock { version: AtomicU32::new("version", 0), halves, is_right };
         setup.thread("writer", move || call("write 7", || lock.write(7)));
@@ -48,8 +48,7 @@ fn check(is_right: bool) -> Check {
         });
         setup.must_reach("the old value");
         setup.must_reach("the new value");
-    });
-    check.also(Engine::loom(3))
+    })
 }
 
 fn main() -> Report {
@@ -64,9 +63,11 @@ fn the_right_lock_holds() {
 
 #[test]
 fn the_wrong_lock_tears_only_under_weak_memory() {
-    assert_eq!(check(false).engine(Engine::stateright()).run().verdict(), corogate::Verdict::Holds);
+    let sequential = check(false).memory(corogate::MemoryModel::Sc);
+    assert_eq!(sequential.run().verdict(), corogate::Verdict::Holds);
     let report = check(false).run();
     let trace = report.trace().expect("a counterexample");
     assert!(trace.message.contains("a torn read"), "{report}");
     assert!(trace.steps.iter().any(|step| step.missed.is_some()), "{report}");
+    assert!(report.to_string().contains("holds if"), "{report}");
 }

@@ -43,3 +43,15 @@ pub use corogate_core::atomics::Field;
 pub use corogate_engine::memory::MemoryModel;
 pub use corogate_engine::verdict::Verdict;
 pub use corogate_trace::{TextOptions, Trace};
+
+#[cfg(doctest)]
+mod guides {
+    #[doc = include_str!("../guides/explorer.md")]
+    struct Explorer;
+
+    #[doc = include_str!("../guides/porting.md")]
+    struct Porting;
+
+    #[doc = include_str!("../guides/state-search.md")]
+    struct StateSearch;
+}

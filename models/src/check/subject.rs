@@ -6,6 +6,7 @@ use std::sync::Arc;
 use corogate_check::Declare;
 use corogate_engine::counterexample;
 use corogate_engine::model::{Model, Settings};
+use corogate_engine::op::Op;
 use corogate_engine::verdict::Method;
 use corogate_harness::backend::BackendUnderTest;
 use corogate_harness::{ScenarioBuilder, Widths};
@@ -53,6 +54,13 @@ impl Subject {
     }
 }
 
+/// Whether the core's gate, inbox or registry makes an operation, and not the backend.
+fn is_of_the_protocol(op: &Op) -> bool {
+    const PARTS: [&str; 8] =
+        ["admission", "gate", "mailbox", "mode", "posted", "registry", "wait", "wake"];
+    op.site.split_once('.').is_some_and(|(part, _)| PARTS.contains(&part))
+}
+
 impl counterexample::Subject for Subject {
     fn model(&self) -> Arc<Model> {
         Arc::new(match &self.code {
@@ -71,6 +79,13 @@ impl counterexample::Subject for Subject {
             Code::Backend { producers, .. } => {
                 (1..producers).map(|fewer| self.with_producers(fewer)).collect()
             }
+        }
+    }
+
+    fn editable(&self) -> fn(&Op) -> bool {
+        match self.code {
+            Code::Own(_) => |_| true,
+            Code::Backend { .. } => |op| !is_of_the_protocol(op),
         }
     }
 

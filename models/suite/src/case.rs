@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use corogate_engine::counterexample::{self, Exactness, Replayed, Subject};
 use corogate_engine::model::{Interceptor, Model};
+use corogate_engine::op::Op;
 use corogate_engine::runtime::Builder;
 use corogate_harness::{Layout, ScenarioBuilder, Widths};
 use corogate_trace::Trace;
@@ -87,6 +88,10 @@ impl Subject for Case {
 
     fn known_property(&self) -> Option<&'static str> {
         self.fault.map(|fault| fault.breaks)
+    }
+
+    fn editable(&self) -> fn(&Op) -> bool {
+        |op| sources::core_file(&op.source.file().replace('\\', "/")).is_some()
     }
 
     fn label(&self, trace: &mut Trace) {

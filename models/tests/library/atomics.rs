@@ -51,7 +51,7 @@ fn a_trace_names_fields_and_numbers_namesakes() {
         setup.thread("only", move || slots[1].store(5, Relaxed));
         setup.at_end("untouched", move || slots[1].load(Relaxed) == 0);
     });
-    let report = expect_violation(&check, "untouched", "slot[2]");
+    let report = expect_violation(&check, "untouched", "slot[1]");
     let written = report.trace().unwrap().steps[0].after.as_ref().unwrap();
     assert_eq!(written.text, "Locked waiters=2");
 }

@@ -59,14 +59,14 @@ fn on_event() -> (Made, platform::Event) {
 /// A right backend, and its descriptor.
 fn on_counter() -> (Made, platform::Descriptor) {
     let counter = platform::Descriptor::counter();
-    let ring = move || while counter.write() == Err(Errno::Interrupted) {};
+    let ring = move || spin_until(|| counter.write() != Err(Errno::Interrupted));
     (made(ring, move || _ = counter.poll().and_then(|()| counter.read())), counter)
 }
 
 #[test]
 fn the_backends_of_the_core_hold_on_the_other_primitives() {
     let wfi = Check::interrupt_backend("wfi", |interrupts| Wfi::new(flag(), interrupts));
-    expect(&wfi, Verdict::Holds, "loom: bounded");
+    expect(&wfi.also(crate::ENGINES[1]), Verdict::Holds, "loom: bounded");
     let checks = [
         Check::backend("pipe", || Descriptor::blocking(platform::Descriptor::pipe(2))),
         Check::backend("park", || Event::new(flag(), platform::Event::sticky())),
@@ -76,7 +76,7 @@ fn the_backends_of_the_core_hold_on_the_other_primitives() {
         }),
     ];
     for check in checks {
-        expect(&check.engine(crate::ENGINES[0]), Verdict::Holds, "");
+        expect(&check, Verdict::Holds, "");
     }
 }
 
@@ -87,7 +87,7 @@ fn the_bases_of_the_wrong_backends_hold() {
         made(move || _ = flag.swap(1, Release), move || spin_until(|| flag.swap(0, Acquire) == 1))
     };
     for make in [|| on_event().0, || on_counter().0, spinning] {
-        expect(&Check::backend("base", make).engine(crate::ENGINES[0]), Verdict::Holds, "");
+        expect(&Check::backend("base", make), Verdict::Holds, "");
     }
 }
 
@@ -129,7 +129,8 @@ fn a_ring_that_skips_the_system_call_loses_a_wake_only_under_weak_memory() {
             flag.swap(0, Acquire);
         })
     });
-    expect_violation(&check, "no-lost-wake", "stateright: holds");
+    expect(&check.clone().memory(corogate::MemoryModel::Sc), Verdict::Holds, "");
+    expect_violation(&check, "no-lost-wake", "stale");
 }
 
 #[test]
@@ -231,8 +232,19 @@ fn a_wait_that_never_blocks_is_within_the_contract() {
         let flag = flag();
         made(move || flag.store(1, Release), || {})
     });
-    let report = expect(&check, Verdict::Incomplete, "did not end");
-    assert!(report.to_string().contains("stateright: holds"), "{report}");
+    expect(&check, Verdict::Holds, "");
+}
+
+#[test]
+fn a_bare_loop_around_a_system_call_is_bounded() {
+    let check = Check::backend("bare-retry", || {
+        let (right, counter) = on_counter();
+        Made {
+            ring: Box::new(move || while counter.write() == Err(Errno::Interrupted) {}),
+            ..right
+        }
+    });
+    expect(&check.memory(corogate::MemoryModel::Sc), Verdict::Bounded, "spurious");
 }
 
 #[test]

@@ -3,7 +3,9 @@
 use std::sync::atomic;
 
 use corogate::Ordering::*;
-use corogate::{AtomicBool, AtomicU32, Check, Verdict, reach, retry, spin_until};
+use corogate::{
+    AtomicBool, AtomicU32, Check, MemoryModel, Verdict, choose, reach, retry, spin_until,
+};
 
 use crate::{ENGINES, expect, expect_violation};
 
@@ -151,7 +153,7 @@ fn a_loop_that_backs_off_by_writing_ends() {
 }
 
 #[test]
-fn a_promised_loop_inside_an_endless_one_ends() {
+fn threads_that_never_end_are_a_livelock() {
     let check = Check::new("ping-pong", |setup| {
         let turn = AtomicU32::new("turn", 0);
         for me in 0..2 {
@@ -162,8 +164,97 @@ fn a_promised_loop_inside_an_endless_one_ends() {
                 }
             });
         }
+        setup.at_end("never", || false);
     });
-    expect(&check, Verdict::Bounded, "assumed");
+    expect_violation(&check, "no-livelock", "no end can be reached");
+}
+
+/// A reader that backs out by writing, against a writer that may leave without unlocking.
+fn reader_and_writer(may_leak: bool) -> Check {
+    const WRITER: u32 = 1 << 16;
+    Check::new("read-write", move |setup| {
+        let lock = AtomicU32::new("lock", 0);
+        setup.thread("writer", move || {
+            spin_until(|| lock.compare_exchange(0, WRITER, Acquire, Relaxed).is_ok());
+            if !may_leak || choose("to unlock", 2) == 1 {
+                lock.fetch_sub(WRITER, Release);
+            }
+        });
+        setup.thread("reader", move || {
+            spin_until(|| {
+                let is_in = lock.fetch_add(1, Acquire) < WRITER;
+                if !is_in {
+                    lock.fetch_sub(1, Relaxed);
+                }
+                is_in
+            });
+            lock.fetch_sub(1, Release);
+        });
+    })
+}
+
+#[test]
+fn a_spin_that_writes_must_be_able_to_end() {
+    expect(&reader_and_writer(false), Verdict::Holds, "");
+    let report = expect_violation(&reader_and_writer(true), "no-livelock", "reader loops for ever");
+    let trace = report.trace().unwrap();
+    assert!(trace.loop_start.is_some());
+    assert_eq!(reader_and_writer(true).replay(trace).exit_code(), 1);
+    assert_ne!(reader_and_writer(false).replay(trace).exit_code(), 1);
+}
+
+#[test]
+fn an_attempt_that_stores_can_land_after_the_others_have_ended() {
+    let check = |must_end_clear: bool| {
+        Check::new("announce", move |setup| {
+            let (go, waiting) = (AtomicBool::new("go", false), AtomicBool::new("waiting", false));
+            setup.thread("waiter", move || {
+                spin_until(|| {
+                    let may_go = go.load(Acquire);
+                    if !may_go {
+                        waiting.store(true, Release);
+                    }
+                    may_go
+                });
+            });
+            setup.thread("setter", move || {
+                spin_until(|| waiting.load(Acquire));
+                go.store(true, Release);
+                waiting.store(false, Release);
+            });
+            setup.at_end("cleared", move || !must_end_clear || !waiting.load(Relaxed));
+        })
+    };
+    expect_violation(&check(true), "cleared", "waiting = 1");
+    expect(&check(false).memory(MemoryModel::Sc), Verdict::Holds, "");
+    expect(&check(false), Verdict::Bounded, "A loop keeps writing waiting");
+}
+
+#[test]
+fn a_bare_loop_does_not_excuse_an_outcome() {
+    let check = Check::new("unreached", |setup| {
+        let word = AtomicU32::new("word", 0);
+        setup.thread("waiter", move || while word.load(Acquire) == 0 {});
+        setup.thread("setter", move || word.store(1, Release));
+        setup.must_reach("never");
+    });
+    expect(&check, Verdict::Vacuous, "never");
+}
+
+#[test]
+fn an_update_that_counts_its_rounds_is_followed_through_each() {
+    let check = Check::new("rounds", |setup| {
+        let word = AtomicU32::new("word", 0);
+        setup.identical_threads("adder", 2, move || {
+            let mut rounds = 0;
+            let _ = word.fetch_update(Relaxed, Relaxed, |old| {
+                rounds += 1;
+                Some(old + 1)
+            });
+            assert_eq!(rounds, 1);
+        });
+    });
+    expect_violation(&check, "no-panic", "left: 2");
 }
 
 #[test]
@@ -183,25 +274,4 @@ fn a_promised_loop_that_counts_its_attempts_is_reported() {
     for check in [gives_up, uses_the_count] {
         expect(&check, Verdict::Incomplete, "breaks the promise");
     }
-}
-
-#[test]
-fn a_destructor_may_spin_and_assert() {
-    struct Guard(AtomicU32, AtomicU32);
-    impl Drop for Guard {
-        fn drop(&mut self) {
-            assert_eq!(self.0.fetch_sub(1, Release), 1);
-            while self.1.load(Acquire) != 1 {}
-        }
-    }
-    let check = Check::new("guard", |setup| {
-        let (held, done) = (AtomicU32::new("held", 0), AtomicU32::new("done", 0));
-        setup.thread("holder", move || {
-            held.fetch_add(1, Acquire);
-            let _guard = Guard(held, done);
-            spin_until(|| done.load(Acquire) == 1);
-        });
-        setup.thread("other", move || done.store(1, Release));
-    });
-    expect(&check.also(ENGINES[1]), Verdict::Holds, "");
 }

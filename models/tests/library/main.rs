@@ -4,10 +4,12 @@
 
 mod atomics;
 mod backends;
-mod guides;
+mod destructors;
 mod loops;
+mod platform;
 mod reports;
 mod unsearchable;
+mod weak_memory;
 
 use corogate::{Check, Engine, Report, Verdict};
 

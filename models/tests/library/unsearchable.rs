@@ -1,6 +1,6 @@
 //! Code that no search can vouch for gets a message, and never a pass.
 
-use std::sync::{Mutex, atomic};
+use std::sync::{Mutex, OnceLock, atomic};
 use std::time::Duration;
 
 use corogate::Ordering::*;
@@ -88,4 +88,53 @@ fn the_number_of_threads_has_limits() {
 fn a_sample_of_nothing_is_no_pass() {
     let check = Check::new("idle", |setup| setup.thread("only", || {}));
     expect(&check.engine(corogate::Engine::shuttle(1, 0)), Verdict::Incomplete, "no schedule");
+}
+
+#[test]
+fn an_atomic_used_by_a_real_thread_is_misuse() {
+    let check = Check::new("spawned", |setup| {
+        let word = AtomicU32::new("word", 0);
+        setup.thread("only", move || _ = std::thread::spawn(move || word.store(1, Relaxed)).join());
+    });
+    expect(&check, Verdict::Incomplete, "a thread that the check does not run");
+}
+
+#[test]
+fn an_atomic_of_an_earlier_check_is_misuse() {
+    static KEPT: OnceLock<AtomicU32> = OnceLock::new();
+    let check = Check::new("kept", |setup| {
+        let kept = *KEPT.get_or_init(|| AtomicU32::new("kept", 0));
+        let _other = AtomicU32::new("other", 0);
+        setup.thread("only", move || kept.store(1, Relaxed));
+    });
+    expect(&check, Verdict::Holds, "");
+    expect(&check, Verdict::Incomplete, "keep it in no static");
+}
+
+#[test]
+fn an_atomic_created_in_a_thread_is_misuse() {
+    let check = Check::new("late", |setup| setup.thread("only", || _ = AtomicU32::new("late", 0)));
+    for engine in ENGINES {
+        expect(&check.clone().engine(engine), Verdict::Incomplete, "after the setup");
+    }
+}
+
+#[test]
+fn a_search_that_does_not_fit_names_the_smaller_model() {
+    expect(&vast().time_limit(Duration::from_millis(50)), Verdict::Incomplete, "`--memory sc`");
+}
+
+#[test]
+fn a_violation_is_reported_however_large_the_search_for_a_shorter_one_is() {
+    let check = Check::new("late-failure", |setup| {
+        let count = AtomicU64::new("count", 0);
+        for name in 0..8 {
+            setup.thread(name, move || (0..20).for_each(|_| _ = count.fetch_add(1, Relaxed)));
+        }
+        setup.at_end("never", || false);
+    });
+    for engine in ENGINES {
+        let check = check.clone().engine(engine).memory_limit(4 << 20);
+        crate::expect_violation(&check, "never", "the condition is false");
+    }
 }

@@ -4,6 +4,7 @@ mod graph;
 mod record;
 mod replay;
 mod shorten;
+mod strengthen;
 
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ pub use replay::{Exactness, Replayed, replay};
 use self::record::Recorded;
 use crate::budget::Budget;
 use crate::model::Model;
+use crate::op::Op;
 use crate::result::Counterexample;
 use crate::runtime::outside_panic;
 
@@ -34,6 +36,11 @@ pub trait Subject: Sized {
         None
     }
 
+    /// Tells the operations whose orderings its author could change.
+    fn editable(&self) -> fn(&Op) -> bool {
+        |_| true
+    }
+
     /// Fills in what tells a trace's reader, and a replay, what was checked.
     fn label(&self, trace: &mut Trace);
 
@@ -41,8 +48,8 @@ pub trait Subject: Sized {
     fn source(&self, file: &str) -> Option<String>;
 }
 
-/// The best trace of a failure that is found in about a second. `Err` if the failure does not come
-/// about again.
+/// The best trace of a failure that is found in about a second, with its cure if stronger orderings
+/// could help. `Err` if the failure does not come about again.
 pub fn trace<S: Subject>(
     subject: &S,
     model: &Arc<Model>,
@@ -50,12 +57,13 @@ pub fn trace<S: Subject>(
     budget: &Arc<Budget>,
 ) -> Result<Trace, String> {
     let best = shorten::shorten(subject, model, found, budget);
-    let subject = best.smaller.as_ref().unwrap_or(subject);
     let (model, found) = (&best.model, &best.counterexample);
-    let Recorded { mut trace, sources, ops: _ops } =
-        outside_panic(|| record::record(model, found))?;
+    let Recorded { mut trace, sources, ops } = outside_panic(|| record::record(model, found))?;
     trace.parameters.other.insert(MEMORY.to_owned(), found.memory.to_string());
-    subject.label(&mut trace);
+    if strengthen::may_help(&trace) {
+        trace.cure = strengthen::find(subject, &ops, budget);
+    }
+    best.smaller.as_ref().unwrap_or(subject).label(&mut trace);
     trace.embed_sources(|name| {
         let source = sources.iter().find(|source| Location::from(**source).file == name);
         subject.source(source.map_or(name, |source| source.file()))

@@ -10,6 +10,8 @@ use crate::op::{Op, Source};
 /// whatever really happens, and returns what the code is to see.
 pub type Interceptor = Arc<dyn Fn(Op) -> u64 + Send + Sync>;
 
+type Edit = Arc<dyn Fn(&mut Op) + Send + Sync>;
+
 /// What every thread of a model shares.
 #[derive(Clone, Default)]
 pub struct Settings {
@@ -17,6 +19,8 @@ pub struct Settings {
     pub extension: Option<Arc<dyn Any + Send + Sync>>,
     /// It sees every operation that a thread issues.
     pub interceptor: Option<Interceptor>,
+    /// Changes each operation last of all, to try other orderings.
+    pub(crate) edit: Option<Edit>,
     /// Tells this model from every other that the process has built.
     pub(crate) id: u64,
     /// The outcomes that must be reached.

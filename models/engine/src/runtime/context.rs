@@ -183,7 +183,10 @@ impl Context {
         }
     }
 
-    pub fn perform(&self, op: Op) -> u64 {
+    pub fn perform(&self, mut op: Op) -> u64 {
+        if let Some(edit) = &self.settings.edit {
+            edit(&mut op);
+        }
         // Only our own code is ever unwound, and its destructors must just get done.
         if self.is_abandoned.get() {
             return if let Effect::Exchange { current, .. } = op.effect { current } else { 0 };

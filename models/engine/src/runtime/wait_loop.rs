@@ -93,13 +93,15 @@ fn inputs(ops: &[Taken]) -> Option<Vec<Watch>> {
     Some(inputs)
 }
 
+type JudgeWait = dyn Fn(&Ghost<'_>, &str) -> Checked + Send + Sync;
+
 /// A rule that some code must not wait.
 #[derive(Clone)]
 pub struct Ban {
     /// What [`ban_in_force`] knows it by.
     pub name: &'static str,
     /// Judges a wait that would last until another thread acts. It is told what is waited on.
-    pub judge: Arc<dyn Fn(&Ghost<'_>, &str) -> Checked + Send + Sync>,
+    pub judge: Arc<JudgeWait>,
 }
 
 /// Runs `code` under a ban.

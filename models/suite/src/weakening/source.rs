@@ -18,10 +18,12 @@ pub struct Operation {
     pub failure: Option<Ordering>,
 }
 
-/// Every operation of the core, by file and line. `Err` says why they cannot be told.
+/// Every operation of the protocol and the backends, by file and line. `Err` says why they cannot be told.
 pub fn operations() -> Result<Vec<Operation>, String> {
     let mut all = Vec::new();
-    for (name, text) in corogate_core::SOURCES {
+    // The futures layer has a check of its own, and is not generic over the atomics.
+    let is_modelled = |name: &str| !name.starts_with("futures/") && name != "sys.rs";
+    for (name, text) in corogate_core::SOURCES.iter().filter(|(name, _)| is_modelled(name)) {
         all.extend(scan(&format!("core/src/{name}"), text)?);
     }
     Ok(all)
