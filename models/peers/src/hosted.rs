@@ -29,8 +29,8 @@ pub(crate) trait Host {
     /// Lets other threads run, and then decides the operation.
     fn decide(&self, thread: usize, op: &Op) -> Decision;
 
-    /// Is told what an operation that it has just decided left in its location.
-    fn performed(&self, _op: &Op, _latest: u64) {}
+    /// Is told the latest value at the location of the operation that it has just decided.
+    fn performed(&self, _latest: u64) {}
 
     /// For a thread that goes round a wait loop again.
     fn yield_now(&self);
@@ -126,7 +126,7 @@ pub(crate) fn drive(thread: usize, host: &impl Host) {
             host.yield_now();
         }
         let decision = host.decide(thread, &op);
-        host.performed(&op, shared(|shared| shared.step(thread, &op, decision)));
+        host.performed(shared(|shared| shared.step(thread, &op, decision)));
         while let Some(other) = shared(Shared::take_waking) {
             host.unpark(other);
         }

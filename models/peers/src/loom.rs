@@ -50,8 +50,15 @@ pub fn search(
     hosted::end_search(budget)
 }
 
-/// A choice, by its thread, how many that thread has made, and how many alternatives it has.
-type ChoiceKey = (usize, usize, u32);
+/// Tells a choice from the others of an execution.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct ChoiceKey {
+    thread: usize,
+    /// How many the thread has made before.
+    number: usize,
+    alternatives: u32,
+    is_spurious: bool,
+}
 
 /// loom cannot branch on data, so each combination of choices is a search of its own.
 #[derive(Default)]
@@ -72,7 +79,10 @@ impl SharedChoices {
 
 impl Choices {
     fn answer(&mut self, choice: ChoiceKey) -> u32 {
-        if !self.fixed.contains_key(&choice) && !self.met.contains(&choice) {
+        // One spurious return is all that a search gets, or no loop around one would end.
+        let is_spent = choice.is_spurious
+            && self.fixed.iter().any(|(other, answer)| other.is_spurious && *answer == 1);
+        if !is_spent && !self.fixed.contains_key(&choice) && !self.met.contains(&choice) {
             self.met.push(choice);
         }
         self.fixed.get(&choice).copied().unwrap_or(0)
@@ -80,8 +90,8 @@ impl Choices {
 
     fn alternatives(&self) -> Vec<Self> {
         let (mut fixed, mut others) = (self.fixed.clone(), Vec::new());
-        for &choice @ (_, _, count) in &self.met {
-            for answer in (1..count).rev() {
+        for &choice in &self.met {
+            for answer in (1..choice.alternatives).rev() {
                 fixed.insert(choice, answer);
                 others.push(Self { fixed: fixed.clone(), met: Vec::new() });
             }
@@ -128,8 +138,6 @@ fn explore(
 struct LoomThread {
     handle: thread::Thread,
     choices_made: usize,
-    /// One spurious return is all that a thread gets, or no loop around one would end.
-    was_spurious: bool,
 }
 
 struct LoomHost {
@@ -155,8 +163,7 @@ impl LoomHost {
     }
 
     fn drive(&self, index: usize) {
-        let started =
-            LoomThread { handle: thread::current(), choices_made: 0, was_spurious: false };
+        let started = LoomThread { handle: thread::current(), choices_made: 0 };
         self.threads.borrow_mut()[index] = Some(started);
         hosted::drive(index, self);
     }
@@ -164,14 +171,14 @@ impl LoomHost {
     fn choose(&self, index: usize, op: &Op, count: u32) -> u32 {
         let mut threads = self.threads.borrow_mut();
         let thread = threads[index].as_mut().expect("the thread has started");
-        let is_spurious = op.effect == Effect::Spurious;
-        if is_spurious && thread.was_spurious {
-            return 0;
-        }
+        let (number, is_spurious) = (thread.choices_made, op.effect == Effect::Spurious);
         thread.choices_made += 1;
-        let answer = self.choices.lock().answer((index, thread.choices_made, count));
-        thread.was_spurious |= is_spurious && answer == 1;
-        answer
+        self.choices.lock().answer(ChoiceKey {
+            thread: index,
+            number,
+            alternatives: count,
+            is_spurious,
+        })
     }
 
     fn new_index(&self) -> usize {
@@ -207,7 +214,7 @@ impl Host for LoomHost {
         Decision::Latest
     }
 
-    fn performed(&self, _: &Op, latest: u64) {
+    fn performed(&self, latest: u64) {
         if let Some(index) = self.pending.take() {
             self.values.borrow_mut()[index] = latest;
         }

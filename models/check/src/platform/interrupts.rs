@@ -6,10 +6,10 @@ use std::sync::atomic::Ordering::AcqRel;
 use corogate_core::atomics::Field;
 use corogate_core::backend::InterruptCalls;
 use corogate_engine::model::{Ghost, NO_DEADLOCK, ensure};
-use corogate_engine::op::Transition;
-use corogate_engine::runtime::{self, Ban};
+use corogate_engine::op::{Effect, Op, Transition};
+use corogate_engine::runtime::{self, Ban, WaitLoop};
 
-use super::KernelState;
+use super::{KernelState, LOOK};
 
 const MASKED: u64 = 1;
 /// A handler has masked, so no other starts or gets into a masked section of its own.
@@ -68,10 +68,8 @@ impl Interrupts {
     /// Raises an interrupt, and runs `handler` for it once interrupts are not masked.
     #[track_caller]
     pub fn raise(&self, handler: impl FnOnce()) {
-        let mut state = self.0.apply(&RAISE, 0, AcqRel);
-        while state & ANY_MASK != 0 {
-            self.0.block("the interrupt mask", ANY_MASK, state);
-            state = self.0.look(AcqRel);
+        if self.0.apply(&RAISE, 0, AcqRel) & ANY_MASK != 0 {
+            self.repeat("the interrupt mask", &LOOK, 0, |state| state & ANY_MASK == 0);
         }
         let location = self.0.0.id;
         let judge = move |ghost: &Ghost<'_>, what: &str| {
@@ -88,11 +86,26 @@ impl Interrupts {
 
     /// Waits until the interrupted code can run.
     #[track_caller]
-    fn let_handlers_run(&self, mut state: u64) {
-        while !is_resumed(state) {
-            self.0.block(IN_HANDLER, u64::MAX, state);
-            state = self.0.look(AcqRel);
+    fn let_handlers_run(&self, state: u64) {
+        if !is_resumed(state) {
+            self.repeat(IN_HANDLER, &LOOK, 0, is_resumed);
         }
+    }
+
+    /// Waits on `what`, by repeating a transition until it finds a state that `is_ready`.
+    #[track_caller]
+    fn repeat(
+        &self,
+        what: &'static str,
+        transition: &'static Transition,
+        argument: u64,
+        is_ready: impl Fn(u64) -> bool,
+    ) {
+        let location = self.0.0;
+        location.expect_own_model();
+        let op =
+            Op::new(Effect::Apply(transition, argument), Some(location.id), location.name, AcqRel);
+        WaitLoop { what, stuck: None }.until(|| is_ready(runtime::issue(op.clone())));
     }
 }
 
@@ -104,13 +117,7 @@ impl InterruptCalls for Interrupts {
     #[track_caller]
     fn mask(&self) {
         let bit = mask_bit();
-        loop {
-            let state = self.0.apply(&MASK, bit, AcqRel);
-            if may_mask(state, bit) {
-                return;
-            }
-            self.0.block(IN_HANDLER, u64::MAX, state);
-        }
+        self.repeat(IN_HANDLER, &MASK, bit, |state| may_mask(state, bit));
     }
 
     #[track_caller]

@@ -57,6 +57,8 @@ macro_rules! pause {
 
 pause!(Descriptor, Event, Futex, Interrupts);
 
+static LOOK: Transition = Transition { name: "look", apply: |state, _| state };
+
 /// The state of one kernel object.
 #[derive(Clone, Copy, Debug)]
 struct KernelState(Location);
@@ -75,7 +77,6 @@ impl KernelState {
 
     #[track_caller]
     fn look(self, order: Ordering) -> u64 {
-        static LOOK: Transition = Transition { name: "look", apply: |state, _| state };
         self.apply(&LOOK, 0, order)
     }
 

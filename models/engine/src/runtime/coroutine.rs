@@ -7,6 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::context::{Context, Mode, Next, Taken};
+use super::panics::outside_panic;
 use crate::fiber::Fiber;
 use crate::model::{Event, Flow, Halt, Program, Settings};
 use crate::op::{Op, line};
@@ -141,6 +142,14 @@ pub(crate) enum Replayed {
 
 /// Runs the next step of `program` apart from any engine, expecting the operations of `script`.
 pub(crate) fn replay_step<'a>(
+    settings: &Arc<Settings>,
+    program: &dyn Program,
+    script: impl IntoIterator<Item = &'a Taken> + Send,
+) -> Replayed {
+    outside_panic(|| follow_script(settings, program, script))
+}
+
+fn follow_script<'a>(
     settings: &Arc<Settings>,
     program: &dyn Program,
     script: impl IntoIterator<Item = &'a Taken>,

@@ -162,7 +162,7 @@ impl Automaton {
             return self.op(edge.to).cloned();
         }
         let (program, history) = self.history(&self.path_to(from, result));
-        match outside_panic(|| replay_step(&self.model.settings, program, &history)) {
+        match replay_step(&self.model.settings, program, &history) {
             Replayed::WentOn(op) => Some(op),
             Replayed::Returned | Replayed::Strayed(_) => None,
         }
