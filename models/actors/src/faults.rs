@@ -2,9 +2,10 @@
 
 use crate::Error;
 
-/// Which line of an actor goes wrong. Only the actors ever see this.
+/// Which line of an actor goes wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Flaw {
+#[expect(missing_docs, reason = "its `Fault` describes each")]
+pub enum Flaw {
     JoinSkipsDoorbellTail,
     JoinSkipsUnadmitted,
     DoorbellNotRetained,
@@ -18,8 +19,13 @@ pub(crate) enum Flaw {
 }
 
 impl Flaw {
+    /// How the actors plant it, and where it shows.
+    pub fn fault(self) -> &'static Fault {
+        FAULTS.iter().find(|fault| fault.flaw == self).expect("each flaw is listed")
+    }
+
     /// What a trace says at a step that the flaw changes.
-    pub fn deed(self) -> &'static str {
+    pub(crate) fn deed(self) -> &'static str {
         match self {
             Self::JoinSkipsDoorbellTail => "takes the join for the end of every ring",
             Self::JoinSkipsUnadmitted => "does not wait for a running callback",

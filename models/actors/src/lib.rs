@@ -39,6 +39,6 @@ mod witness;
 pub use check::{CORE_MATCHES_SPEC, Options, Report, Verdict, Witness, check};
 pub use error::Error;
 pub use explore::{Explorer, explore};
-pub use faults::{Fault, faults};
+pub use faults::{Fault, Flaw, faults};
 pub use replay::{Replay, replay};
 pub use scenarios::{MAX_PRODUCERS, Producers, Scenario, scenarios};

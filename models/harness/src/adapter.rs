@@ -6,15 +6,16 @@ use std::hash::{Hash, Hasher};
 
 use corogate_core::atomics::{Atomic, Ordering};
 use corogate_core::{
-    Action, ActionKind, End, Ending, Error, Frame, Outcome, Phase, Resumed, TaskId, WaitHandle,
+    Action, ActionKind, End, Ending, Error, Executor, Frame, Outcome, Phase, Resumed, TaskId,
+    WaitHandle,
 };
 use corogate_engine::runtime::{fail, note, reach};
 
+use crate::fixture::Home;
+use crate::names::FRAME_BASE;
 use crate::property::{DESTROY_ONCE, HANDLE_FREE_CLOSE, NO_LOST_WAKE, ONE_OUTCOME};
+use crate::sources::Sources;
 use crate::{Core, Fixture, Wait, Word, must, outcome, reply};
-
-/// Frame handles count up from here. No other number in the core comes near it.
-pub(crate) const FRAME_BASE: usize = 0x7f3a_0000;
 
 /// One thing that a frame does. After the last, it returns.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -283,6 +284,21 @@ impl AdapterModel {
 
     /// Compares the core with the books, after each call of the owner.
     pub fn audit(&mut self, fixture: &Fixture, core: &Core) {
+        self.audit_outcomes(fixture, core);
+        if self.tasks.iter().all(|task| task.chain.is_empty()) && core.pending_action().is_none() {
+            let mut spy = FrameSpy(None);
+            core.hash(&mut spy);
+            if let Some(frame) = spy.0.map(reply::frame) {
+                fail(
+                    HANDLE_FREE_CLOSE,
+                    format_args!("the core still stores the destroyed frame {frame}"),
+                );
+            }
+        }
+    }
+
+    /// Records each outcome that is new, and holds the core to those that were seen before.
+    pub fn audit_outcomes(&mut self, fixture: &Fixture, core: &Executor<Home, Sources>) {
         for (wait, seen) in &mut self.waits {
             match (*seen, core.wait_outcome(wait.handle)) {
                 (None, Some(outcome)) => {
@@ -295,16 +311,13 @@ impl AdapterModel {
                 }
             }
         }
-        if self.tasks.iter().all(|task| task.chain.is_empty()) && core.pending_action().is_none() {
-            let mut spy = FrameSpy(None);
-            core.hash(&mut spy);
-            if let Some(frame) = spy.0.map(reply::frame) {
-                fail(
-                    HANDLE_FREE_CLOSE,
-                    format_args!("the core still stores the destroyed frame {frame}"),
-                );
-            }
-        }
+    }
+
+    pub fn has_returned(&self, frame: Frame) -> bool {
+        self.tasks
+            .iter()
+            .flat_map(|task| &task.chain)
+            .any(|live| live.handle == frame && live.is_done)
     }
 
     pub fn audit_sleep(&self, executor: &Core) {

@@ -10,11 +10,9 @@ mod adapter;
 mod allocation;
 mod atomics;
 pub mod backend;
-mod callers;
-mod doorbell;
 mod fixture;
-mod gate_checks;
 mod layout;
+mod names;
 mod owner;
 mod producer;
 pub mod property;
@@ -22,22 +20,22 @@ mod reply;
 mod running;
 pub mod scripted;
 mod sources;
-mod wait_checks;
 
 pub use adapter::Act;
 pub use atomics::{Modelled, Widths, Word};
-pub use callers::{Callers, Core, Sound};
-pub use fixture::{Capacities, Fixture, Gate, Home, ScenarioBuilder, Wait};
+pub use fixture::{Callers, Capacities, Core, Fixture, Home, ScenarioBuilder, Sound};
 pub use layout::Layout;
-pub use owner::{Owner, must};
+pub use names::{Gate, Wait};
+pub use owner::Owner;
+pub use property::must;
 pub use sources::Sources;
 
 /// The files whose lines a trace may name, by their paths below `src`.
 pub const SOURCES: &[(&str, &str)] = &[
     ("adapter.rs", include_str!("adapter.rs")),
     ("backend/contract.rs", include_str!("backend/contract.rs")),
-    ("doorbell.rs", include_str!("doorbell.rs")),
-    ("fixture.rs", include_str!("fixture.rs")),
+    ("fixture/doorbell.rs", include_str!("fixture/doorbell.rs")),
+    ("fixture/mod.rs", include_str!("fixture/mod.rs")),
     ("producer.rs", include_str!("producer.rs")),
     ("running.rs", include_str!("running.rs")),
     ("scripted/driver.rs", include_str!("scripted/driver.rs")),

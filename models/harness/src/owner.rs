@@ -14,12 +14,7 @@ use crate::adapter::AdapterModel;
 use crate::fixture::{Home, Tables};
 use crate::property::{NO_FALSE_REFUSAL, OWNER_MAKES_PROGRESS, REFUSAL_IS_PURE};
 use crate::reply::{self, Quiesced, Reply};
-use crate::{Act, Core, Fixture, Gate, Sources, Wait, outcome};
-
-/// The value of a legal call, which must not have been refused.
-pub fn must<T>(result: Result<T, Error>) -> T {
-    result.unwrap_or_else(|error| fail(NO_FALSE_REFUSAL, error))
-}
+use crate::{Act, Core, Fixture, Gate, Sources, Wait, must, outcome};
 
 /// The state of the owner's thread.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -221,7 +216,10 @@ impl Owner {
 
     pub fn cancel(&mut self, task: TaskId) -> Result<(), Error> {
         let has_its_turn = self.core.pending_action().is_some_and(|action| action.task == task);
-        self.attempt(format_args!("cancel {}", task.text()), |core| core.cancel(task))?;
+        let fixture = self.fixture();
+        self.attempt(format_args!("cancel {}", task.text()), |core| {
+            fixture.callers.cancel(core, task)
+        })?;
         if !has_its_turn {
             self.adapter.cancelled(task);
         }

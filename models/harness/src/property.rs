@@ -1,5 +1,8 @@
 //! The names of the protocol's properties; `docs/protocol.md` defines them.
 
+use corogate_core::Error;
+use corogate_engine::runtime::fail;
+
 pub const NO_LOST_WAKE: &str = "no-lost-wake";
 pub const ONE_DOORBELL: &str = "one-doorbell";
 pub const CLOSE_IS_EXACT: &str = "close-is-exact";
@@ -16,3 +19,8 @@ pub const POSTED_IS_DELIVERED: &str = "posted-is-delivered";
 pub const OWNER_MAKES_PROGRESS: &str = "owner-makes-progress";
 /// The core does what the reference spec does, in a way that no other property names.
 pub const MATCHES_SPEC: &str = "matches-spec";
+
+/// The value of a legal call, which must not have been refused.
+pub fn must<T>(result: Result<T, Error>) -> T {
+    result.unwrap_or_else(|error| fail(NO_FALSE_REFUSAL, error))
+}

@@ -5,6 +5,7 @@ use corogate_core::{
     Step, TaskId, WaitClose, WaitHandle, WakeHandle,
 };
 
+use crate::names::FRAME_BASE;
 use crate::{Gate, Wait};
 
 /// What an owner's call returned.
@@ -60,7 +61,7 @@ pub(crate) fn granted(is_granted: bool) -> &'static str {
 }
 
 pub(crate) fn frame(frame: Frame) -> String {
-    format!("f{}", frame.0.wrapping_sub(crate::adapter::FRAME_BASE))
+    format!("f{}", frame.0.wrapping_sub(FRAME_BASE))
 }
 
 impl Reply for () {}

@@ -200,12 +200,22 @@ impl Owner {
 
     /// One step of the dispatcher, on a fresh stack.
     pub fn dispatch(&mut self) -> Status {
+        self.dispatch_for(1)
+    }
+
+    /// Whether the dispatcher's run has begun to end.
+    pub fn is_ending(&self) -> bool {
+        self.core.dispatcher.is_ending()
+    }
+
+    /// At most `budget` steps. A larger budget than one must end before the first confirm.
+    pub fn dispatch_for(&mut self, budget: usize) -> Status {
         let (fixture, spurious_wakes) = (self.fixture(), Cell::new(self.spurious_wakes));
         let (phase, action) = (self.core.phase(), self.core.pending_action());
         let platform = Platform::new(&fixture, &spurious_wakes);
-        let mut frames = Frames { adapter: &mut self.adapter, fixture: &fixture, action };
+        let mut frames = Frames { adapter: &mut self.adapter, fixture: &fixture, action, budget };
         let label = action.map_or_else(|| describe(phase).into(), |action| action.text());
-        let step = || self.core.dispatcher.run_for(1, &mut frames, &platform);
+        let step = || self.core.dispatcher.run_for(budget, &mut frames, &platform);
         let status = call(format_args!("dispatch ({label})"), step, |_| "".into());
         self.spurious_wakes = spurious_wakes.get();
         if platform.timed_out.get() {
@@ -305,7 +315,9 @@ impl Backend for Platform<'_> {
 struct Frames<'a> {
     adapter: &'a mut AdapterModel,
     fixture: &'a Fixture,
+    /// The one that was pending before the step.
     action: Option<Action>,
+    budget: usize,
 }
 
 impl Frames<'_> {
@@ -315,21 +327,34 @@ impl Frames<'_> {
             self.action.filter(|action| action.frame == frame && kinds.contains(&action.kind));
         asked.unwrap_or_else(|| fail(DESTROY_ONCE, "the dispatcher does what no action asked for"))
     }
+
+    /// Over several steps, actions come and go and polls find outcomes with no audit in between.
+    fn catch_up(&mut self, context: &Context<'_, Home, Sources>) {
+        if self.budget > 1 {
+            self.action = context.pending_action();
+            self.adapter.audit_outcomes(self.fixture, context);
+        }
+    }
 }
 
 impl Adapter<Home, Sources> for Frames<'_> {
     fn is_done(&mut self, frame: Frame) -> bool {
+        if self.budget > 1 {
+            return self.adapter.has_returned(frame);
+        }
         let action = self.action(frame, &[ActionKind::CheckResume, ActionKind::CheckDestroy]);
         self.adapter.is_done(action)
     }
 
     fn resume(&mut self, frame: Frame, context: &mut Context<'_, Home, Sources>) -> Resumed {
+        self.catch_up(context);
         let action = self.action(frame, &[ActionKind::Resume]);
         self.adapter.resume(self.fixture, action, |wait| context.wait_finish(wait))
     }
 
-    fn destroy(&mut self, frame: Frame, _: &mut Context<'_, Home, Sources>) {
+    fn destroy(&mut self, frame: Frame, context: &mut Context<'_, Home, Sources>) {
         use ActionKind::{CancelDestroy, Destroy, PanicDestroy};
+        self.catch_up(context);
         let action = self.action(frame, &[Destroy, PanicDestroy, CancelDestroy]);
         self.adapter.destroy(action);
     }

@@ -8,7 +8,7 @@ use corogate_core::{Frame, Profile, Source, TaskId, Tasks};
 use corogate_seq::play::Timers;
 
 use crate::Word;
-use crate::adapter::FRAME_BASE;
+use crate::names::FRAME_BASE;
 
 /// The frames of jobs count up from here.
 const JOB_FRAMES: usize = FRAME_BASE + 0x800;

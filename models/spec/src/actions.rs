@@ -1,7 +1,7 @@
 //! The dialogue with the adapter: one action goes out, and its answer brings the next.
 
 use crate::waits::owned;
-use crate::{Frame, Handle, Phase, Refusal, Spec, TaskId, TaskState, require};
+use crate::{End, Frame, Handle, Phase, Refusal, Spec, TaskId, TaskState, require};
 
 /// What the adapter must do with a frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,17 +48,6 @@ pub enum Resumed {
     Return,
     /// It panicked with this value.
     Panic(u64),
-}
-
-/// How a task ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum End {
-    /// Its root returned.
-    Complete,
-    /// A frame panicked with this value.
-    Panic(u64),
-    /// A cancel or a shutdown destroyed it.
-    Cancel,
 }
 
 /// What follows an answer.

@@ -7,26 +7,7 @@
 //! Closed --begin_shutdown--> ShuttingDown --finish_shutdown--> Unbound
 //! ```
 
-use crate::{Action, ActionKind, End, Gate, Handle, Life, Refusal, Spec, TaskId, require};
-
-/// Where the driver stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Phase {
-    /// It holds no gate.
-    Unbound,
-    /// It is bound, and between tasks or in an action.
-    Awake,
-    /// It has committed to sleep.
-    Asleep,
-    /// The last task ended in this way, and the join is outstanding.
-    Terminal(TaskId, End),
-    /// A close between tasks or a teardown has begun, and the join is outstanding.
-    Closing,
-    /// It is unbound after such a close, so a shutdown may begin.
-    Closed,
-    /// It is cancelling the tasks that are left.
-    ShuttingDown,
-}
+use crate::{Action, ActionKind, End, Gate, Handle, Life, Phase, Refusal, Spec, TaskId, require};
 
 impl Spec {
     /// Where the driver stands.

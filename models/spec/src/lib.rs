@@ -4,8 +4,8 @@
 //! call of the protocol, and happens all at once. There are no atomics here, and nothing is shared
 //! with `corogate-core`: this is the second opinion that the core is compared with.
 //!
-//! Read the files in this order: `slots` (handles and generations), `gates`, `waits`, `tasks`,
-//! `timers`, `actions`, `driver`, and `steps`, which splits the driver's calls into their atomic
+//! Read the files in this order: `terms`, `slots` (handles and generations), `gates`, `waits`,
+//! `tasks`, `timers`, `actions`, `driver`, and `steps`, which splits the driver's calls into atomic
 //! parts. Every call checks first and changes afterwards, so a [`Refusal`] changes nothing.
 //!
 //! ```
@@ -32,18 +32,19 @@ mod gates;
 mod slots;
 mod steps;
 mod tasks;
+mod terms;
 mod timers;
 mod waits;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt;
 
-pub use actions::{Action, ActionKind, End, Resumed, Step};
-pub use driver::Phase;
+pub use actions::{Action, ActionKind, Resumed, Step};
 pub use gates::{Gate, Request};
 pub use slots::{Handle, Life};
 pub use steps::{DriverCall, Steps};
-pub use tasks::{Frame, Task, TaskId, TaskState};
+pub use tasks::{Task, TaskState};
+pub use terms::{End, Frame, Phase, TaskId};
 pub use timers::Timeout;
 pub use waits::{Outcome, Post, Progress, Wait, WaitClose};
 

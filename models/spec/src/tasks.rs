@@ -1,13 +1,6 @@
 //! Tasks, the queues that they stand in, and repeatable wakes.
 
-use crate::{Handle, Phase, Post, Refusal, Spec, require};
-
-/// A frame's address. The spec stores it and hands it back, nothing more.
-pub type Frame = u64;
-
-/// A task's number in the order of spawning, from 1. It is never reused.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct TaskId(pub u64);
+use crate::{Frame, Handle, Phase, Post, Refusal, Spec, TaskId, require};
 
 /// Where a task stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -10,7 +10,7 @@ use crate::shell::{Ran, Shell, text};
 fn faults() -> Vec<(String, String)> {
     let listed = Shell::new().run("faults --json", 0).json();
     let faults = listed["faults"].as_array().unwrap();
-    assert_eq!(faults.len(), 24);
+    assert_eq!(faults.len(), 31);
     faults.iter().map(|fault| (text(&fault["name"]), text(&fault["property"]))).collect()
 }
 

@@ -10,7 +10,7 @@ use corogate_seq::lang::{Call, GateOp, How, Kind, Name, PlainOp, Reply, WaitOp, 
 
 use super::turns::GateStage;
 use super::{Driver, named};
-use crate::adapter::FRAME_BASE;
+use crate::names::FRAME_BASE;
 use crate::property::{NO_FALSE_REFUSAL, POSTED_IS_DELIVERED};
 use crate::{Core, Gate, Wait};
 

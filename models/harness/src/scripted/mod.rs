@@ -19,7 +19,7 @@ pub use producer::Producer;
 pub use refusal::{Answer, Refusal};
 pub use stall::{EVERY_THREAD_ENDS, Stalls};
 
-use super::adapter::FRAME_BASE;
+use super::names::FRAME_BASE;
 use super::{Gate, Wait};
 
 /// The numbers that stand for frames. As a result value, one would look like a kept frame.

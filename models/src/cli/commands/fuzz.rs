@@ -9,8 +9,8 @@ use corogate_engine::budget::Budget;
 use corogate_seq::command::{Session, Status};
 use corogate_seq::fuzz::Campaign;
 use corogate_suite::faults::Fault;
+use corogate_suite::faults::Reach;
 use corogate_suite::fuzzing;
-use corogate_suite::fuzzing::Reach;
 
 use super::races;
 use crate::cli::exit::{Error, Exit, Outcome};
@@ -65,9 +65,9 @@ enum Kind {
 
 pub(super) fn run(args: &Args) -> Outcome {
     let (started, fault) = (Instant::now(), args.fault.as_deref().map(names::fault).transpose()?);
-    let only = match fault.map(|fault| (fault, Reach::of(fault))) {
+    let only = match fault.map(|fault| (fault, fault.reach)) {
         Some((fault, Reach::Neither(need))) => return Err(beyond_fuzzing(fault, need)),
-        Some((_, Reach::Sequences)) => args.only.or(Some(Kind::Sequences)),
+        Some((_, Reach::Sequences(_))) => args.only.or(Some(Kind::Sequences)),
         Some((_, Reach::Races)) => args.only.or(Some(Kind::Races)),
         None => args.only,
     };
@@ -114,8 +114,8 @@ pub(super) fn with_session(
         return Ok(command(&mut Session { budget, ..Session::new(&mut out, &mut err) })?.into());
     };
     let name = fault.name;
-    match Reach::of(fault) {
-        Reach::Sequences => {}
+    match fault.reach {
+        Reach::Sequences(_) => {}
         Reach::Neither(need) => return Err(beyond_fuzzing(fault, need)),
         Reach::Races => {
             return Err(Error(format!(

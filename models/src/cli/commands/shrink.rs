@@ -8,8 +8,8 @@ use std::{process, thread};
 use corogate_engine::budget::Budget;
 use corogate_seq::files::plain_stem;
 use corogate_seq::lang::{Script, decode, first_thread, is_trace, read_bytes};
-use corogate_suite::faults::Fault;
-use corogate_suite::fuzzing::{Failure, FileSearch, Reach};
+use corogate_suite::faults::{Fault, Reach};
+use corogate_suite::fuzzing::{Failure, FileSearch};
 use corogate_suite::{fuzzing, scenario_file};
 
 use super::{fuzz, races};
@@ -66,7 +66,7 @@ pub(super) fn run(args: &Args) -> Outcome {
     }
     let is_sequence = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("seq"))
         || bytes.is_empty()
-        || fault.is_some_and(|fault| Reach::of(fault) != Reach::Races)
+        || fault.is_some_and(|fault| !matches!(fault.reach, Reach::Races))
         || Script::parse(&bytes).is_ok();
     if !is_sequence {
         match Failure::of_input(&bytes, fault).failure {

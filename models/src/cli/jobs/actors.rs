@@ -33,7 +33,7 @@ pub struct Witness {
 }
 
 pub(super) fn fault(name: &str) -> Option<&'static actors::Fault> {
-    actors::faults().iter().find(|fault| fault.name == name)
+    Some(corogate_suite::faults::Fault::find(name)?.in_actors?.fault())
 }
 
 impl ActorCheck {

@@ -131,7 +131,7 @@ fn can_show(engine: Engine, fault: &Fault) -> bool {
 /// The scenario in which `engine` has the best chance to show `fault`, if it can plant it.
 fn scenario_for(fault: &Fault, engine: Engine) -> Option<&'static str> {
     match engine {
-        Engine::Actors => actors::fault(fault.name).map(|fault| fault.scenario),
+        Engine::Actors => fault.in_actors.map(|flaw| flaw.fault().scenario),
         _ => Some(fault.scenario),
     }
 }

@@ -59,6 +59,7 @@ pub(super) fn join_skips_doorbell_tail(builder: &Builder, layout: &Layout) {
     let admission = layout.word("admission");
     builder.intercept(move |op| match (op.site, &op.effect) {
         ("doorbell.ring", _) => {
+            note_planted("leaves admission before its ring", None);
             beside(&op, "admission.leave-early", admission, Effect::Sub(1), Release);
             perform(op)
         }
@@ -71,6 +72,7 @@ pub(super) fn join_skips_doorbell_tail(builder: &Builder, layout: &Layout) {
 pub(super) fn coalesce_only_loads(builder: &Builder, _: &Layout) {
     builder.intercept(|op| match op.effect {
         Effect::Exchange { current, new, .. } if op.site == "gate.request" && current == new => {
+            note_planted("leaves without a write", None);
             current
         }
         _ => perform(op),
@@ -137,6 +139,7 @@ pub(super) fn unbind_first(builder: &Builder, layout: &Layout) {
     let (mode, bound) = (layout.word("mode"), layout.mask("mode", "Bound"));
     builder.intercept(move |op| {
         if op.site == "gate.quiesce" {
+            note_planted("publishes \"unbound\" before the gate is retired", None);
             beside(&op, "mode.publish-early", mode, Effect::And(!bound), Release);
         }
         perform(op)
@@ -153,11 +156,13 @@ pub(super) fn late_hint_wedges_close(builder: &Builder, _: &Layout) {
         let result = perform(op.clone());
         match (op.site, &op.effect) {
             ("posted.push", Effect::Exchange { current, .. }) if *current == result => {
+                note_planted("sets a hint after its push", None);
                 beside(&op, "hint.set", hint, Effect::Store(1), Release);
             }
             ("posted.take", _) => _ = beside(&op, "hint.clear", hint, Effect::Store(0), Relaxed),
             // The hint counts as one more pin.
             ("admission.join", _) => {
+                note_planted("takes the hint for a producer inside", None);
                 return result + beside(&op, "hint.check", hint, Effect::Load, Acquire);
             }
             _ => {}
@@ -171,6 +176,7 @@ pub(super) fn unbounded_settle(builder: &Builder, layout: &Layout) {
     builder.intercept(move |op| {
         let result = perform(op.clone());
         if op.site == "gate.acknowledge" && op.retry == Retry::Commit {
+            note_planted("acknowledges until no request is left", None);
             let settle = || beside(&op, "gate.settle", gate, Effect::And(!requested), Acquire);
             WaitLoop::SPIN.until(|| settle() & requested == 0);
         }
@@ -187,6 +193,7 @@ pub(super) fn stale_caller_breaks_bind(builder: &Builder, layout: &Layout) {
             let word = perform(op.clone());
             // Every caller of this scenario has the first generation.
             if (word & generation) >> generation.trailing_zeros() > 1 {
+                note_planted("is admitted before its generation is checked", None);
                 beside(&op, "admission.enter-unchecked", admission, Effect::Add(1), Relaxed);
                 beside(&op, "admission.back-out", admission, Effect::Sub(1), Release);
             }
@@ -196,8 +203,70 @@ pub(super) fn stale_caller_breaks_bind(builder: &Builder, layout: &Layout) {
             if beside(&op, "admission.check-idle", admission, Effect::Load, Acquire) & pins
                 != 0 =>
         {
+            note_planted("takes a pin for a request", None);
             current | requested
         }
         _ => perform(op),
+    });
+}
+
+pub(super) fn stop_coalesces_away(builder: &Builder, layout: &Layout) {
+    let (requested, stopped) = (layout.mask("gate", "Requested"), layout.mask("gate", "Stopped"));
+    builder.intercept(move |op| match op.effect {
+        Effect::Exchange { current, new, .. }
+            if op.site == "gate.request"
+                && current & requested != 0
+                && new ^ current == stopped =>
+        {
+            note_planted("leaves without writing the stop", None);
+            current
+        }
+        _ => perform(op),
+    });
+}
+
+pub(super) fn source_not_rechecked(builder: &Builder, _: &Layout) {
+    builder.intercept(|op| {
+        if op.site == "jobs.check" && is_after("gate.acknowledge") {
+            note_planted("skips the source", None);
+            return 0;
+        }
+        perform(op)
+    });
+}
+
+pub(super) fn abandon_drops_post(builder: &Builder, layout: &Layout) {
+    let claimed = layout.mask("wait", "Claimed");
+    let waits = layout.all("wait");
+    builder.intercept(move |op| {
+        let is_on_a_wait = op.location.is_some_and(|word| waits.contains(&word));
+        if op.site == "mailbox.shut" && is_on_a_wait && !is_after("gate.seal") {
+            note_planted("overlooks a claim", None);
+            return instead(&op, op.effect.clone()) & !claimed;
+        }
+        perform(op)
+    });
+}
+
+pub(super) fn old_wake_reaches_new_task(builder: &Builder, layout: &Layout) {
+    let inherited = layout.mask("wake", "Inherited");
+    builder.intercept(move |op| {
+        if op.site == "wake.rearm-inherited" {
+            note_planted("takes the last task's wake for this one's", None);
+            return instead(&op, op.effect.clone()) & !inherited;
+        }
+        perform(op)
+    });
+}
+
+pub(super) fn kept_notifier_posts(builder: &Builder, layout: &Layout) {
+    // The kept notifier has the first generation.
+    let first_life = 1 << layout.mask("gate", "gen").trailing_zeros();
+    builder.intercept(move |op| {
+        if op.site == "gate.check-live" {
+            note_planted("takes the first gate for live", None);
+            return first_life;
+        }
+        perform(op)
     });
 }

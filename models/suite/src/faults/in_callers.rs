@@ -1,9 +1,11 @@
 //! Faults in a producer, a backend or an adapter, and models of a core that is wrong in its
 //! private state.
 
+use std::time::Duration;
+
 use corogate_core::atomics::Ordering::Relaxed;
 use corogate_core::backend::{Progress, SystemError};
-use corogate_core::{Action, Error, Notified, Phase, Post, Resumed, Step, WaitHandle};
+use corogate_core::{Action, Error, Notified, Phase, Post, Resumed, Step, TaskId, WaitHandle};
 use corogate_engine::op::{Effect, LocationId, Op};
 use corogate_engine::runtime::{note_planted, perform};
 use corogate_harness::{Callers, Core, Fixture, Gate, Layout, Wait};
@@ -32,6 +34,7 @@ impl Callers for ForgetfulDoorbell {
         &self,
         wait: &dyn Fn() -> Result<Progress, SystemError>,
     ) -> Result<Progress, SystemError> {
+        note_planted("forgets earlier rings", None);
         plant("doorbell.forget", self.0, Effect::Swap(0));
         wait()
     }
@@ -41,6 +44,7 @@ pub(super) struct RequestsFirst;
 
 impl Callers for RequestsFirst {
     fn notify(&self, fixture: &Fixture, wait: Wait, value: u64, gate: Gate) -> Notified {
+        note_planted("requests before it posts", None);
         let request = fixture.request(gate);
         let post = fixture.post(wait, value, true);
         Notified { post, request: (post == Post::Posted).then_some(request) }
@@ -83,6 +87,7 @@ pub(super) struct AcceptsStaleDestroy;
 impl Callers for AcceptsStaleDestroy {
     fn destroyed(&self, core: &mut Core, action: Action) -> Result<Step, Error> {
         if core.phase() == Phase::TerminalClosing {
+            note_planted("commits a repeated `destroyed`", None);
             return Ok(Step::TerminalClose);
         }
         core.destroyed(action)
@@ -95,6 +100,7 @@ impl Callers for KeepsHandle {
     fn destroyed(&self, core: &mut Core, action: Action) -> Result<Step, Error> {
         let step = core.destroyed(action)?;
         if step == Step::TerminalClose {
+            note_planted("keeps the root frame", None);
             core.extra = Some((action.task, action.frame));
         }
         Ok(step)
@@ -129,6 +135,30 @@ pub(super) struct RefusalMutates;
 
 impl Callers for RefusalMutates {
     fn resumed(&self, core: &mut Core, action: Action, why: Resumed) -> Result<Step, Error> {
-        core.resumed(action, why).inspect_err(|_| _ = core.checked(action, false))
+        core.resumed(action, why).inspect_err(|_| {
+            note_planted("moves the task on although it refuses", None);
+            let _ = core.checked(action, false);
+        })
+    }
+}
+
+pub(super) struct IgnoresDeadline;
+
+impl Callers for IgnoresDeadline {
+    fn wait_for(&self, fixture: &Fixture, _: Duration) -> Result<Progress, SystemError> {
+        note_planted("ignores the timeout", None);
+        fixture.backend.wait()
+    }
+}
+
+pub(super) struct SkipsReadyTask;
+
+impl Callers for SkipsReadyTask {
+    fn cancel(&self, core: &mut Core, task: TaskId) -> Result<(), Error> {
+        if core.ready_tasks().any(|ready| ready == task) {
+            note_planted("leaves a ready task alone", None);
+            return Ok(());
+        }
+        core.cancel(task)
     }
 }

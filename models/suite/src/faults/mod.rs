@@ -2,12 +2,17 @@
 
 mod in_atomics;
 mod in_callers;
+mod in_sequences;
+mod known;
 
 use std::fmt;
 
+use corogate_actors::Flaw;
 use corogate_engine::runtime::Builder;
-use corogate_harness::property::*;
 use corogate_harness::{Callers, Layout, Sound};
+use corogate_seq::play::CoreSide;
+
+pub use known::ALL;
 
 /// The files whose lines a trace may name, by their paths below `src`.
 pub const SOURCES: &[(&str, &str)] = &[
@@ -26,6 +31,17 @@ enum Planting {
     Model(fn(&Layout) -> Box<dyn Callers>),
 }
 
+/// Which kind of fuzzing shows a fault.
+#[derive(Clone, Copy, Debug)]
+pub enum Reach {
+    /// Plain sequences, on a core that this wraps. A fault in the atomics needs no wrapper.
+    Sequences(Option<fn(CoreSide) -> CoreSide>),
+    Races,
+    /// Neither, because the fault takes this.
+    Neither(&'static str),
+}
+
+/// One fault, with each place where it can be planted.
 pub struct Fault {
     pub name: &'static str,
     /// What goes wrong, in one sentence.
@@ -36,6 +52,9 @@ pub struct Fault {
     pub producers: usize,
     /// Only weak memory shows it.
     pub needs_weak_memory: bool,
+    pub reach: Reach,
+    /// The same mistake in an actor model, if one can make it.
+    pub in_actors: Option<Flaw>,
     planting: Planting,
 }
 
@@ -68,7 +87,23 @@ impl Fault {
     }
 
     const fn weak(self) -> Self {
-        Self { needs_weak_memory: true, ..self }
+        Self { needs_weak_memory: true, ..self.beyond_fuzzing("weak memory") }
+    }
+
+    const fn beyond_fuzzing(self, need: &'static str) -> Self {
+        Self { reach: Reach::Neither(need), ..self }
+    }
+
+    const fn in_sequences(self) -> Self {
+        Self { reach: Reach::Sequences(None), ..self }
+    }
+
+    const fn in_sequences_as(self, wrap: fn(CoreSide) -> CoreSide) -> Self {
+        Self { reach: Reach::Sequences(Some(wrap)), ..self }
+    }
+
+    const fn in_actors_as(self, flaw: Flaw) -> Self {
+        Self { in_actors: Some(flaw), ..self }
     }
 }
 
@@ -78,164 +113,17 @@ impl fmt::Debug for Fault {
     }
 }
 
-const fn fault(
-    name: &'static str,
-    summary: &'static str,
-    (breaks, scenario): (&'static str, &'static str),
-    planting: Planting,
-) -> Fault {
-    Fault { name, summary, breaks, scenario, producers: 1, needs_weak_memory: false, planting }
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The actors' traces carry a fault's name and property without this crate.
+    #[test]
+    fn the_actors_plant_the_faults_that_the_records_say() {
+        let recorded = ALL.iter().filter_map(|fault| Some((fault, fault.in_actors?.fault())));
+        assert_eq!(recorded.clone().count(), corogate_actors::faults().len());
+        for (fault, in_actors) in recorded {
+            assert_eq!((fault.name, fault.breaks), (in_actors.name, in_actors.property));
+        }
+    }
 }
-
-use Planting::{Atomics, Caller, Model};
-
-pub static ALL: [Fault; 24] = [
-    fault(
-        "join-skips-doorbell-tail",
-        "A producer leaves admission before its ring, so the join does not wait for the ring.",
-        (NO_TOUCH_AFTER_RELEASE, "arm-idle-vs-request"),
-        Atomics(in_atomics::join_skips_doorbell_tail),
-    ),
-    fault(
-        "join-skips-unadmitted",
-        "The tables are freed once nobody is admitted, without joining the callers.",
-        (NO_TOUCH_AFTER_RELEASE, "request-vs-seal"),
-        Caller("backend", |_| Box::new(in_callers::SkipsUnadmitted)),
-    ),
-    fault(
-        "coalesce-only-loads",
-        "A request that finds Requested set leaves without a write.",
-        (NO_LOST_WAKE, "arm-idle-vs-request"),
-        Atomics(in_atomics::coalesce_only_loads),
-    )
-    .with_two()
-    .weak(),
-    fault(
-        "weak-idle-handshake",
-        "Every operation of the idle handshake on the gate is Relaxed.",
-        (NO_LOST_WAKE, "post-vs-sleep"),
-        Atomics(in_atomics::weak_idle_handshake),
-    )
-    .weak(),
-    fault(
-        "no-recheck-after-ack",
-        "After it has acknowledged, the owner goes to sleep without another drain.",
-        (NO_LOST_WAKE, "post-vs-sleep"),
-        Atomics(in_atomics::no_recheck_after_ack),
-    ),
-    fault(
-        "arm-overwrites-request",
-        "Idle is armed by a plain store, which wipes a published request.",
-        (NO_LOST_WAKE, "arm-idle-vs-request"),
-        Atomics(in_atomics::arm_overwrites_request),
-    ),
-    fault(
-        "doorbell-not-retained",
-        "The backend forgets a ring that comes before the block.",
-        (NO_LOST_WAKE, "wake-before-block"),
-        Caller("backend", in_callers::forgetful_doorbell),
-    ),
-    fault(
-        "request-before-post",
-        "A producer requests first and posts afterwards.",
-        (NO_LOST_WAKE, "wake-before-block"),
-        Caller("producer", |_| Box::new(in_callers::RequestsFirst)),
-    ),
-    fault(
-        "generation-unchecked",
-        "A post goes to whichever generation holds the slot.",
-        (STALE_IS_HARMLESS, "stale-generation"),
-        Caller("producer", in_callers::ignores_generation),
-    ),
-    fault(
-        "generation-wraps",
-        "A wait's generation comes round after two lives.",
-        (STALE_IS_HARMLESS, "stale-generation"),
-        Atomics(in_atomics::generation_wraps),
-    ),
-    fault(
-        "seal-not-exact",
-        "The seal is a plain store, which wipes a published request.",
-        (CLOSE_IS_EXACT, "request-vs-seal"),
-        Atomics(in_atomics::seal_not_exact),
-    ),
-    fault(
-        "quiesce-ignores-pin",
-        "The join does not count the admitted producers.",
-        (PIN_HOLDS_CLOSE, "producer-pinning"),
-        Atomics(in_atomics::quiesce_ignores_pin),
-    ),
-    fault(
-        "retry-destroys-again",
-        "When a request beats the close, the adapter starts again from the destroy.",
-        (DESTROY_ONCE, "request-vs-terminal-close"),
-        Caller("adapter", |_| Box::new(in_callers::RetriesDestroy)),
-    ),
-    fault(
-        "cancel-overwrites-post",
-        "A wait's close succeeds although a post has claimed it.",
-        (ONE_OUTCOME, "cancel-vs-post"),
-        Atomics(in_atomics::cancel_overwrites_post),
-    ),
-    fault(
-        "no-final-drain",
-        "The confirm does not drain.",
-        (ONE_OUTCOME, "post-vs-close"),
-        Atomics(in_atomics::no_final_drain),
-    ),
-    fault(
-        "stale-destroy-accepted",
-        "A repeat of the last `destroyed` commits again during the close.",
-        (DESTROY_ONCE, "stale-destroy"),
-        Model(|_| Box::new(in_callers::AcceptsStaleDestroy)),
-    ),
-    fault(
-        "close-keeps-handle",
-        "The root frame is still stored after terminal-close.",
-        (HANDLE_FREE_CLOSE, "request-vs-terminal-close"),
-        Model(|_| Box::new(in_callers::KeepsHandle)),
-    ),
-    fault(
-        "unbind-first",
-        "The confirm publishes \"unbound\" before it retires the gate.",
-        (UNBIND_LAST, "duplicate-confirm"),
-        Atomics(in_atomics::unbind_first),
-    ),
-    fault(
-        "double-doorbell",
-        "A request judges by the word that it loaded, not by the one that it changed.",
-        (ONE_DOORBELL, "arm-idle-vs-request"),
-        Atomics(in_atomics::double_doorbell),
-    )
-    .with_two(),
-    fault(
-        "woken-task-starves",
-        "A task that yields goes to the front of the queue.",
-        (POSTED_IS_DELIVERED, "yield-vs-post"),
-        Model(|_| Box::new(in_callers::YieldsToFront)),
-    ),
-    fault(
-        "refusal-mutates",
-        "A premature `resumed` is refused after it has changed the task's state.",
-        (REFUSAL_IS_PURE, "stale-destroy"),
-        Model(|_| Box::new(in_callers::RefusalMutates)),
-    ),
-    fault(
-        "late-hint-wedges-close",
-        "A post sets a separate hint afterwards, and the close refuses while the hint is set.",
-        (NO_FALSE_REFUSAL, "post-vs-sleep"),
-        Atomics(in_atomics::late_hint_wedges_close),
-    ),
-    fault(
-        "unbounded-settle",
-        "A poll acknowledges again for as long as new requests arrive.",
-        (OWNER_MAKES_PROGRESS, "endless-requests"),
-        Atomics(in_atomics::unbounded_settle),
-    ),
-    fault(
-        "stale-caller-breaks-bind",
-        "A request is admitted before its generation is checked, and a bind loses to any pin.",
-        (NO_FALSE_REFUSAL, "stale-generation"),
-        Atomics(in_atomics::stale_caller_breaks_bind),
-    ),
-];

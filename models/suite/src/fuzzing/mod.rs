@@ -19,35 +19,6 @@ pub use shrink::shrink;
 use crate::faults::Fault;
 use crate::scenario_file;
 
-/// Which kind of fuzzing shows a fault.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reach {
-    Sequences,
-    Races,
-    /// Neither, because the fault takes this.
-    Neither(&'static str),
-}
-
-impl Reach {
-    pub fn of(fault: &Fault) -> Self {
-        match fault.name {
-            _ if fault.needs_weak_memory => Self::Neither("weak memory"),
-            "unbounded-settle" => Self::Neither("an execution that never ends"),
-            "arm-overwrites-request"
-            | "generation-unchecked"
-            | "generation-wraps"
-            | "seal-not-exact"
-            | "quiesce-ignores-pin"
-            | "cancel-overwrites-post"
-            | "stale-destroy-accepted"
-            | "woken-task-starves"
-            | "refusal-mutates"
-            | "stale-caller-breaks-bind" => Self::Sequences,
-            _ => Self::Races,
-        }
-    }
-}
-
 /// Runs a campaign of generated scenario files and schedules. Its failure is not yet shrunk.
 pub fn search(
     campaign: &Campaign,

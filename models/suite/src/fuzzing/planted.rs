@@ -11,13 +11,10 @@ use corogate_engine::model::Model;
 use corogate_engine::op::{LocationId, Op};
 use corogate_engine::runtime;
 use corogate_harness::{Layout, Modelled, Widths};
-use corogate_seq::lang::{
-    ActionRef, Call, HandleRef, How, Kind, Name, PlainOp, ProducerCall, Reply, Settings, Word,
-    WordBits,
-};
-use corogate_seq::play::{CoreSide, Unknown};
+use corogate_seq::lang::{Settings, WordBits};
+use corogate_seq::play::CoreSide;
 
-use crate::faults::Fault;
+use crate::faults::{Fault, Reach};
 
 /// A fault looks only at the first slot's words, so only those are in its model. The others are
 /// numbered from here, which lets a table be of any size.
@@ -25,73 +22,10 @@ const FIRST_UNLISTED: u32 = 64;
 
 /// The core with `fault` in it, which must be one that a sequence can show.
 pub fn core_with(fault: &'static Fault, settings: &Settings) -> CoreSide {
-    let shipped = || CoreSide::shipped(settings);
-    match fault.name {
-        "generation-unchecked" => shipped().wrapped(post_to_newest),
-        "stale-destroy-accepted" => shipped().wrapped(accept_stale_destroy()),
-        "woken-task-starves" => shipped().wrapped(yield_to_front()),
-        "refusal-mutates" => shipped().wrapped(mutate_on_refusal),
+    match fault.reach {
+        Reach::Sequences(Some(wrap)) => wrap(CoreSide::shipped(settings)),
         _ => in_atomics(fault, settings),
     }
-}
-
-type Answer = Result<Reply, Unknown>;
-
-fn post_to_newest(core: &mut CoreSide, call: &Call) -> Answer {
-    let (mut call, names) = (*call, core.names());
-    if let Call::Producer(ProducerCall::Post(wait, _) | ProducerCall::Notify(wait, ..)) = &mut call
-        && matches!(wait, HandleRef::Named(_))
-    {
-        let slot = |wait| names.handle(wait).map(|(slot, _)| slot);
-        let all = (1..=names.count(Kind::Wait)).map(|it| HandleRef::Named(Kind::Wait.name(it)));
-        *wait = all.rev().find(|other| slot(*other) == slot(*wait)).unwrap_or(*wait);
-    }
-    core.call(&call)
-}
-
-fn accept_stale_destroy() -> impl FnMut(&mut CoreSide, &Call) -> Answer {
-    let mut is_closing = false;
-    move |core, call| {
-        let reply = core.call(call)?;
-        is_closing |= reply == Word::TerminalClose.into();
-        is_closing &= *call != Call::Plain(PlainOp::ConfirmTerminal) || reply == Reply::REFUSED;
-        let is_repeat = is_closing && matches!(call, Call::Destroyed(_));
-        Ok(if is_repeat { Word::TerminalClose.into() } else { reply })
-    }
-}
-
-fn yield_to_front() -> impl FnMut(&mut CoreSide, &Call) -> Answer {
-    let mut yielder: Option<Name> = None;
-    move |core, call| {
-        let mut reply = core.call(call)?;
-        match (call, reply) {
-            (Call::Resumed(action, _), Reply::About(Word::Yield, _)) => {
-                yielder = Some(action.frame);
-            }
-            (Call::Plain(PlainOp::Next), Reply::About(_, first)) => {
-                let wanted = yielder.take().unwrap_or(first);
-                for _ in 0..core.names().count(Kind::Task) {
-                    let Reply::About(_, frame) = reply else { break };
-                    if frame != wanted {
-                        let action = ActionRef { frame, nth: None };
-                        core.call(&Call::Checked(action, false))?;
-                        core.call(&Call::Resumed(action, How::Yield))?;
-                        reply = core.call(call)?;
-                    }
-                }
-            }
-            _ => {}
-        }
-        Ok(reply)
-    }
-}
-
-fn mutate_on_refusal(core: &mut CoreSide, call: &Call) -> Answer {
-    let reply = core.call(call)?;
-    if let (Call::Resumed(action, _), Reply::REFUSED) = (call, reply) {
-        core.call(&Call::Checked(*action, false))?;
-    }
-    Ok(reply)
 }
 
 /// The words of one core.

@@ -17,7 +17,7 @@ use corogate_engine::model::Script;
 pub(super) fn scenario() -> Scenario {
     Scenario::new(
         "deadline-vs-sleep",
-        "One task waits for a timer and then for a post, while producers notify and request.",
+        "The last task waits for a timer, while producers request and so end sleeps early.",
         &[NO_LOST_WAKE, ONE_DOORBELL, NO_TOUCH_AFTER_RELEASE],
         Sizes { unfused: [2, 2, 3], fused: [0; 3], weak: [2, 2, 3] },
         build,
@@ -25,25 +25,19 @@ pub(super) fn scenario() -> Scenario {
 }
 
 fn build(setup: &ScenarioBuilder<'_>) {
-    let fixture = Fixture::new(setup, Capacities { waits: 1, ..Capacities::SMALLEST });
+    let fixture = Fixture::new(setup, Capacities::SMALLEST);
     let mut owner = Owner::new(&fixture);
-    let (gate, wait) = (owner.start(), owner.wait_open());
-    let task = owner.spawn([Act::Suspend, Act::Park(wait), Act::Finish(wait)]);
+    let gate = owner.start();
+    let task = owner.spawn([Act::Suspend]);
     owner.sources().timers.set(task);
     while owner.core().parked_count() == 0 {
         let _ = owner.dispatch();
     }
     owner.spurious_wakes = 1;
-    let producer = Script::new().then(move |notifies: &mut bool| {
-        if std::mem::take(notifies) {
-            fixture.notify(wait, Fixture::value(1), gate);
-        } else {
-            fixture.request(gate);
-        }
-    });
+    let producer = Script::new().then(move |()| _ = fixture.request(gate));
 
     let dispatcher = Owner::dispatched(|end| end.ending == Ending::Complete);
     setup.builder.thread("owner", dispatcher.start(owner));
-    setup.add_producers(&producer, |index| index == 0);
+    setup.add_producers(&producer, |_| ());
     setup.must_reach(&[SLEPT, TIMED_OUT, IDLE_WAKE]);
 }

@@ -69,6 +69,7 @@ scenarios! {
     panic_with_peers,
     endless_requests,
     yield_vs_post,
+    glance_vs_post,
     backend_futex,
     backend_descriptor,
     backend_epoll,
