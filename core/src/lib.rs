@@ -117,5 +117,5 @@ pub use tasks::Tasks;
 pub use waits::{Outcome, WaitClose};
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/embedding.md")]
+#[doc = include_str!("../embedding.md")]
 struct EmbeddingGuide;

@@ -61,6 +61,7 @@ impl<T> Slot<T> {
         }
     }
 
+    #[track_caller]
     fn lock(&self) -> MutexGuard<'_, State<T>> {
         super::lock(&self.0)
     }

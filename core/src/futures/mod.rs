@@ -66,6 +66,8 @@ pub fn spawn<F: Future + 'static>(future: F) -> Result<JoinHandle<F::Output>, Sp
 }
 
 /// No lock of this module is held while a value is half written.
+#[inline]
+#[track_caller]
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -4,14 +4,18 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::context::{Context, Handler, Taken};
+use super::context::{Context, Handler, MAX_OPS_IN_A_STEP, Taken};
 use crate::model::{Event, Ghost, Halt, Model, NO_PANIC, Settings, Violation};
 use crate::op::{Effect, Op, line};
+
+/// One call of a sequence may work through tables of thousands of slots.
+const MAX_OPS_IN_A_CALL: usize = 100_000;
 
 /// Has a function answer each operation, and keeps the events.
 struct Answering<F> {
     answer: F,
     events: RefCell<Vec<Event>>,
+    max_ops: usize,
 }
 
 impl<F: Fn(&Op) -> u64> Handler for Answering<F> {
@@ -22,13 +26,18 @@ impl<F: Fn(&Op) -> u64> Handler for Answering<F> {
     fn absorb(&self, event: Event) {
         self.events.borrow_mut().push(event);
     }
+
+    fn max_ops(&self) -> usize {
+        self.max_ops
+    }
 }
 
 fn answering<F: Fn(&Op) -> u64 + 'static>(
     settings: Arc<Settings>,
+    max_ops: usize,
     answer: F,
 ) -> (Context, Rc<Answering<F>>) {
-    let handler = Rc::new(Answering { answer, events: RefCell::default() });
+    let handler = Rc::new(Answering { answer, events: RefCell::default(), max_ops });
     (Context { settings, handler: Some(handler.clone()), ..Context::default() }, handler)
 }
 
@@ -38,12 +47,13 @@ pub fn run_alone<T>(
     answer: impl Fn(&Op) -> u64 + 'static,
     code: impl FnOnce() -> T,
 ) -> T {
-    answering(model.settings.clone(), answer).0.enter(code)
+    answering(model.settings.clone(), MAX_OPS_IN_A_CALL, answer).0.enter(code)
 }
 
 /// Runs code that uses nothing modelled. A panic or a [`fail`](super::fail) in it is a violation.
 pub fn catch<T>(code: impl FnOnce() -> T) -> Result<T, Violation> {
-    let (context, handler) = answering(Arc::default(), |op| panic!("{} is modelled", op.site));
+    let (context, handler) =
+        answering(Arc::default(), MAX_OPS_IN_A_STEP, |op| panic!("{} is modelled", op.site));
     context.enter_unwatched(|| context.catch(code)).map_err(|panic| {
         match (panic, handler.events.take().pop()) {
             (Some(violation), _) | (_, Some(Event::Halt(Halt::Violation(violation)))) => violation,
@@ -63,7 +73,7 @@ pub fn observe(
         (Some(location), Effect::Load) => values[location.index()],
         _ => panic!("it may only load, and calls `{}` at {}", op.method(), line(op.source)),
     };
-    let (context, handler) = answering(ghost.settings().clone(), load);
+    let (context, handler) = answering(ghost.settings().clone(), MAX_OPS_IN_A_STEP, load);
     let answer = context.enter(|| context.catch(condition));
     let loads = context.log.take();
     for location in loads.iter().filter_map(|(op, _)| op.location) {

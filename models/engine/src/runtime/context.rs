@@ -68,6 +68,11 @@ pub(super) trait Handler {
     fn create(&self, _info: LocationInfo, _initial: u64) -> Option<LocationId> {
         None
     }
+
+    /// After this many operations, the code is taken to be in an endless loop.
+    fn max_ops(&self) -> usize {
+        MAX_OPS_IN_A_STEP
+    }
 }
 
 #[derive(Default)]
@@ -229,9 +234,10 @@ impl Context {
         {
             super::fail(property, "the call takes more atomic steps than its bound allows");
         }
-        if self.position() >= MAX_OPS_IN_A_STEP {
+        let max_ops = self.handler.as_ref().map_or(MAX_OPS_IN_A_STEP, |handler| handler.max_ops());
+        if self.position() >= max_ops {
             super::refuse(format!(
-                "a thread's states never end: it took {MAX_OPS_IN_A_STEP} atomic steps without \
+                "a thread's states never end: it took {max_ops} atomic steps without \
                  coming back to an earlier state, the last at {}",
                 line(next.source)
             ));

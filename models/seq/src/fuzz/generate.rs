@@ -6,7 +6,9 @@ use corogate_spec::{ActionKind, Life, Phase, Progress};
 use super::choose::Chooser;
 use super::dice::Dice;
 use crate::lang::vocabulary::{GATE_VERBS, VERBS, Verb};
-use crate::lang::{ActionRef, Call, GateOp, How, Kind, PlainOp, ProducerCall, Settings, WaitOp};
+use crate::lang::{
+    ActionRef, Call, GateOp, HandleRef, How, Kind, PlainOp, ProducerCall, Settings, WaitOp,
+};
 use crate::play::SpecSide;
 
 /// Enough pins to pass the limit of a 32-bit word.
@@ -67,6 +69,7 @@ pub(super) struct Walk<'a> {
     /// How often, in sixteen, a call is out of turn. Calm runs go deep; wild ones go wide.
     wildness: u32,
     burst: Option<(Call, u32)>,
+    last: Option<Call>,
     made: u32,
 }
 
@@ -74,7 +77,7 @@ impl<'a> Walk<'a> {
     fn new(gates_only: bool, input: &'a [u8]) -> (Settings, Self) {
         let mut dice = Dice::new(input);
         let (settings, wildness) = (dice.settings(), dice.pick(&[2, 1, 4, 8]));
-        (settings, Self { gates_only, dice, wildness, burst: None, made: 0 })
+        (settings, Self { gates_only, dice, wildness, burst: None, last: None, made: 0 })
     }
 
     fn next(&mut self, side: &SpecSide) -> Option<Call> {
@@ -91,14 +94,18 @@ impl<'a> Walk<'a> {
         let (in_turn, verbs) = if self.gates_only {
             ((!wild).then(|| chooser.gate_step()), GATE_VERBS)
         } else {
-            ((!wild).then(|| chooser.executor_step()), VERBS.len())
+            (
+                (!wild).then(|| chooser.follow_up(self.last).or_else(|| chooser.executor_step())),
+                VERBS.len(),
+            )
         };
         let call = in_turn.flatten().unwrap_or_else(|| chooser.any_call(verbs));
         let pins = self.gates_only && matches!(call, Call::Producer(ProducerCall::Pin(_)));
         if pins && self.burst.is_none() && self.dice.one_in(256) {
             self.burst = Some((call, PIN_BURST));
         }
-        Some(call)
+        self.last = Some(call);
+        self.last
     }
 }
 
@@ -123,6 +130,21 @@ impl Chooser<'_, '_> {
             (_, Life::Quiesced) => Retire,
         };
         Some(Call::Gate(op, name))
+    }
+
+    /// Leads to a wake that is still under way when its task ends and the next takes the slot.
+    fn follow_up(&mut self, last: Option<Call>) -> Option<Call> {
+        let newest = |kind: Kind| Some(self.side.names().count(kind)).filter(|count| *count > 0);
+        let call = match last? {
+            Call::Spawn(_) => Call::Waker(Kind::Task.name(newest(Kind::Task)?)),
+            Call::Checked(_, true) => {
+                let waker = Kind::Waker.name(newest(Kind::Waker)?);
+                Call::Producer(ProducerCall::PostWake(HandleRef::Named(waker)))
+            }
+            Call::Destroyed(_) => Call::Spawn(None),
+            _ => return None,
+        };
+        self.dice.one_in(3).then_some(call)
     }
 
     fn executor_step(&mut self) -> Option<Call> {

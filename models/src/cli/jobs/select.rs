@@ -11,7 +11,6 @@ use corogate_suite::scenario_file::LINEARIZABLE;
 use corogate_suite::scenarios::Scenario;
 use corogate_trace::Engine;
 
-use super::actors;
 use super::job::{Job, Work};
 use crate::cli::catalog::{ENGINES, Source, Subject, is_liveness};
 use crate::cli::exit::Error;
