@@ -2,6 +2,8 @@
 
 mod environment;
 mod harness;
+#[doc(hidden)]
+pub mod host;
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
@@ -12,8 +14,8 @@ use std::time::{Duration, Instant};
 
 pub use corogate_trace::Trace;
 
-use crate::report::{self, Body};
-use crate::rt::{self, Limit, Searched, Settings};
+use crate::report::{Body, Program};
+use crate::rt::{self, Searched, Settings};
 
 /// Runs `f` once for each of its executions, with the settings of [`Builder::new`].
 ///
@@ -135,22 +137,7 @@ impl Builder {
     where
         F: Fn() + Sync + Send + 'static,
     {
-        let body: Body = Arc::new(f);
-        let search = || {
-            let settings = Settings { is_quiet: true, ..self.settings() };
-            let searched = self.run(settings, &body, |_, _| stop.load(Ordering::Relaxed));
-            let verdict = match searched.limit {
-                _ if searched.last.failure.is_some() => {
-                    Verdict::Violated(Box::new(report::explain(&searched.last, &body).trace))
-                }
-                None => Verdict::Holds,
-                Some(Limit::Preemptions(_)) => Verdict::Bounded,
-                Some(limit) => Verdict::Incomplete(limit.to_string()),
-            };
-            Outcome { verdict, executions: searched.executions, runs: searched.runs }
-        };
-        let ended = std::thread::scope(|scope| scope.spawn(search).join());
-        ended.unwrap_or_else(|payload| std::panic::resume_unwind(payload))
+        host::search(self, Program::ON_DISK, |_| stop.load(Ordering::Relaxed), f)
     }
 
     fn settings(&self) -> Settings {

@@ -12,6 +12,7 @@ use corogate_trace::{Ending, Engine, Location, Starved, Thread, Trace};
 
 use crate::rt::graph::{EventId, ThreadId};
 use crate::rt::{Content, Execution, Failure, Role, Site, Status};
+pub use sources::Program;
 use sources::Sources;
 use steps::Steps;
 
@@ -33,13 +34,17 @@ pub struct Explained {
 }
 
 pub fn explain(execution: &Execution, body: &Body) -> Explained {
+    explain_in(Program::ON_DISK, execution, body)
+}
+
+pub fn explain_in(program: Program, execution: &Execution, body: &Body) -> Explained {
     let failure = execution.failure.as_ref().expect("the execution failed");
     let graph = &execution.graph;
     let (events, culprit) = match failure {
         Failure::Panic(panic) => (panic.events, Some(panic.thread)),
         Failure::Livelock { since } => (since + ENDLESS_EVENTS, None),
         Failure::TooLong => (4 * ENDLESS_EVENTS, None),
-        Failure::Race { .. } | Failure::Misuse { .. } => {
+        Failure::Race { .. } | Failure::Misuse { .. } | Failure::Broken { .. } => {
             (graph.next_event(), Some(execution.active))
         }
         _ => (graph.next_event(), None),
@@ -54,7 +59,7 @@ pub fn explain(execution: &Execution, body: &Body) -> Explained {
         remarks.push(format!("This execution breaks {axiom}, which is a bug in corogate-loom."));
     }
 
-    let mut sources = Sources::default();
+    let mut sources = Sources::new(program);
     let steps = Steps::new(graph, &order::readable(graph, events, culprit), &mut sources);
     let (property, message) = describe(execution, failure, &mut sources);
     let threads = 0..execution.threads.len();
@@ -70,7 +75,9 @@ pub fn explain(execution: &Execution, body: &Body) -> Explained {
     trace.parameters.other.insert("memory".into(), "rc11".into());
     match failure {
         Failure::Panic(panic) => trace.failed_at = panic.at.clone(),
-        Failure::Misuse { site, .. } | Failure::Leak { created: site, .. } => {
+        Failure::Misuse { site, .. }
+        | Failure::Broken { site, .. }
+        | Failure::Leak { created: site, .. } => {
             trace.failed_at = Some(sources.locate(site));
         }
         Failure::Race { first: Some(first), second } => {
@@ -176,6 +183,7 @@ fn describe(
             );
             ("deterministic", message)
         }
+        Failure::Broken { property, message, .. } => (property, message.clone()),
         Failure::Misuse { message, site } => ("no-misuse", format!("{message}{}", at(Some(site)))),
     }
 }

@@ -7,25 +7,47 @@ use corogate_trace::{Location, Trace};
 
 use crate::rt::{Content, Site, graph};
 
-#[derive(Default)]
+/// What is known of the program's source.
+#[derive(Clone, Copy)]
+pub struct Program {
+    /// The text of a file.
+    pub read: fn(&str) -> Option<String>,
+    /// The name of what is made at a place, if the source there does not tell.
+    pub name: fn(&std::panic::Location<'_>) -> Option<String>,
+}
+
+impl Program {
+    pub(crate) const ON_DISK: Self = Self { read, name: |_| None };
+}
+
 pub struct Sources {
+    program: Program,
     /// The text of each file that could be read, by its name in the trace.
     texts: HashMap<String, Option<String>>,
 }
 
 impl Sources {
+    pub fn new(program: Program) -> Self {
+        Self { program, texts: HashMap::new() }
+    }
+
     pub fn locate(&mut self, site: Site) -> Location {
         let location = Location::from(site);
+        let read = self.program.read;
         self.texts.entry(location.file.clone()).or_insert_with(|| read(site.file()));
         location
     }
 
     pub fn embed(mut self, trace: &mut Trace) {
+        let read = self.program.read;
         trace.embed_sources(|file| self.texts.remove(file).flatten().or_else(|| read(file)));
     }
 
     /// The variable or field that a location was made for, or else its type and its line.
     pub fn name_of(&mut self, location: &graph::Location) -> String {
+        if let Some(name) = (self.program.name)(location.created) {
+            return name;
+        }
         let Location { file, line } = self.locate(location.created);
         let text = self.texts[&file].as_deref().unwrap_or_default();
         let text = text.lines().nth(line as usize - 1).unwrap_or_default();

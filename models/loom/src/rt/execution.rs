@@ -46,6 +46,12 @@ pub enum Failure {
     Diverged {
         expected: Option<Site>,
     },
+    /// The program that hosts the search says so.
+    Broken {
+        property: &'static str,
+        message: String,
+        site: Site,
+    },
     /// The test broke a rule of the interface.
     Misuse {
         message: &'static str,

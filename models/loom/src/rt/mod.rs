@@ -36,7 +36,7 @@ mod threads;
 mod wait_loop;
 
 pub use access::{access, choose, fence, note, store};
-pub use current::{Object, create, with};
+pub use current::{Object, create, suspend, with};
 pub use execution::{Execution, Failure};
 pub use leaks::Tracked;
 pub use op::{Content, Guard, Op, Role, Site};
