@@ -2,6 +2,7 @@
 
 use std::panic::{self, Location};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::thread;
 
 use corogate_engine::heartbeat::watched;
@@ -9,8 +10,7 @@ use corogate_engine::heartbeat::watched;
 use super::{Builder, Outcome, Trace, Verdict};
 pub use crate::report::Program;
 use crate::report::{self, Body};
-pub use crate::rt::note;
-use crate::rt::{self, Failure, Limit, Script, Settings};
+use crate::rt::{self, Content, Failure, Limit, Object, Op, Role, Script, Settings};
 
 /// The parameter of a trace that holds its execution's choices.
 const SCRIPT: &str = "script";
@@ -23,6 +23,48 @@ pub enum Replayed {
     Passes,
     /// The choices fit the code only for the steps of this trace.
     Diverges(Trace),
+}
+
+/// An atomic word on which a whole loop of compare-exchanges can be one step.
+pub struct Word(Object);
+
+impl Word {
+    /// One that holds zero.
+    #[track_caller]
+    pub fn zero() -> Self {
+        Self(rt::create(Content::Unsigned, 0))
+    }
+
+    /// Reads any value that the memory model allows.
+    #[track_caller]
+    pub fn load(&self, order: Ordering) -> u64 {
+        rt::access(self.0, Op::new("load", Role::Load, order), &|_| None)
+    }
+
+    /// Writes a value.
+    #[track_caller]
+    pub fn store(&self, value: u64, order: Ordering) {
+        rt::store(self.0, Op::new("store", Role::Store, order), value);
+    }
+
+    /// A read-modify-write. It gives the old value.
+    #[track_caller]
+    pub fn modify(&self, name: &'static str, order: Ordering, change: impl Fn(u64) -> u64) -> u64 {
+        rt::access(self.0, Op::new(name, Role::Update, order), &|old| Some(change(old)))
+    }
+
+    /// A read-modify-write, or a load where `change` gives `None`. `change` must be pure.
+    #[track_caller]
+    pub fn try_modify(
+        &self,
+        name: &'static str,
+        (success, failure): (Ordering, Ordering),
+        change: impl Fn(u64) -> Option<u64>,
+    ) -> Result<u64, u64> {
+        let op = Op::new(name, Role::Exchange, success).or_else(failure);
+        let old = rt::access(self.0, op, &change);
+        change(old).map(|_| old).ok_or(old)
+    }
 }
 
 /// Ends the execution as a failure. Unlike a panic, nothing can catch it and no destructor runs.
