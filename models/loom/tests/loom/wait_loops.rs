@@ -94,6 +94,28 @@ fn a_waker_that_wakes_itself_while_it_is_contended() {
 }
 
 #[test]
+fn a_self_waking_loop_ends_when_another_wake_can_cut_it_short() {
+    holds(|| {
+        let busy = AtomicBool::new(true);
+        thread::scope(|scope| {
+            let mut is_first = true;
+            block_on(poll_fn(|context| {
+                if std::mem::take(&mut is_first) {
+                    let (busy, waker) = (&busy, context.waker().clone());
+                    scope.spawn(move || (busy.store(false, Release), waker.wake()));
+                }
+                if busy.compare_exchange(false, true, Acquire, Acquire).is_ok() {
+                    return Poll::Ready(());
+                }
+                context.waker().wake_by_ref();
+                hint::spin_loop();
+                Poll::Pending
+            }));
+        });
+    });
+}
+
+#[test]
 fn petersons_lock_needs_seq_cst() {
     let peterson = |store, load| {
         let wants = [AtomicBool::new(false), AtomicBool::new(false)];

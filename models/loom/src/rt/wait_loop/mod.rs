@@ -54,6 +54,7 @@ struct Probe {
     /// The round to repeat, and the index of its next step.
     round: Vec<Step>,
     next: usize,
+    effect: Effect,
     /// The rounds before the probe, and those in it.
     earlier_rounds: usize,
     rounds: usize,
@@ -192,6 +193,7 @@ impl Execution {
                         signature,
                         next: if is_pending { repeat.round.len() - 1 } else { 0 },
                         round: repeat.round,
+                        effect: repeat.effect,
                         earlier_rounds: repeat.rounds,
                         rounds: 0,
                         saw_news: false,
@@ -229,6 +231,10 @@ impl Execution {
                 return id;
             }
         }
+        // If the thread now leaves, that says nothing about its loop.
+        let probe = self.loops.probe.as_mut().expect("a probe is running");
+        let is_own = probe.round.iter().any(|own| own.location == location && own.changes());
+        probe.saw_news |= probe.effect == Effect::Idle || !is_own;
         self.graph.last_write(location)
     }
 
@@ -240,8 +246,6 @@ impl Execution {
         if !expected.is_same_code(step) || previous.yields != history.ends_in_yield() {
             return self.loops.end_probe();
         }
-        let is_own = probe.round.iter().any(|own| own.location == step.location && own.changes());
-        probe.saw_news |= step.old != expected.old && !is_own;
         probe.next = (probe.next + 1) % length;
         probe.rounds += usize::from(probe.next == 0);
         if probe.rounds == PROBE_ROUNDS {
