@@ -128,8 +128,16 @@ fn random_programs_agree_with_enumeration() {
 fn a_bounded_search_covers_every_schedule_within_its_bound() {
     let mut bounded = 0;
     for seed in seeds(300) {
-        let (program, preemptions) =
-            (litmus::random(seed, shape(seed)), Some(seed as usize / 3 % 3));
+        let mut program = litmus::random(seed, shape(seed));
+        // Loads and stores can mostly run in any order, and so need few preemptions.
+        for step in program.threads.iter_mut().flatten().filter(|_| seed % 4 != 0) {
+            step.op = match step.op {
+                Op::Store { atomic, value, order } => Op::Add { atomic, value, order },
+                Op::Load { atomic, order } => Op::Swap { atomic, value: 0, order },
+                op => op,
+            };
+        }
+        let preemptions = Some(seed as usize / 3 % 3);
         let (outcome, seen) = search(&program, preemptions);
         if matches!(outcome.verdict, Verdict::Violated(_)) {
             continue;
@@ -140,5 +148,29 @@ fn a_bounded_search_covers_every_schedule_within_its_bound() {
         assert!(seen.is_superset(&outcomes) && !within.can_hang, "{seed}: {program:?}");
         assert!(outcome.executions >= within.graphs as u64, "{seed}: {program:?}");
     }
-    assert!(bounded > 5, "the bound left something out of only {bounded} programs");
+    assert!(bounded > 20, "the bound left something out of only {bounded} programs");
+}
+
+#[test]
+fn a_bounded_search_covers_the_retries_that_its_preemptions_cause() {
+    for preemptions in 1..=3 {
+        let most = Arc::new(Mutex::new(0));
+        let theirs = most.clone();
+        let mut builder = Builder::exhaustive();
+        builder.preemption_bound = Some(preemptions);
+        let outcome = builder.search(&AtomicBool::new(false), move || {
+            let (word, mut attempts) = (AtomicU64::new(0), 0);
+            thread::scope(|scope| {
+                scope.spawn(|| {
+                    word.update(Relaxed, Relaxed, |old| (attempts += 1, old + 10).1);
+                });
+                scope.spawn(|| (0..8).for_each(|_| _ = word.fetch_add(1, Relaxed)));
+            });
+            let mut most = theirs.lock().unwrap();
+            *most = attempts.max(*most);
+        });
+        assert_eq!(outcome.verdict, Verdict::Bounded);
+        // Each retry takes a preemption of each thread, but the last takes only one.
+        assert!(*most.lock().unwrap() > preemptions.div_ceil(2), "{preemptions}");
+    }
 }
