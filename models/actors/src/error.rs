@@ -4,16 +4,26 @@ use std::{fmt, io};
 
 use corogate_trace::Engine;
 
-use crate::{MAX_PRODUCERS, faults, scenarios};
+use crate::plan::MAX_PRODUCERS;
 
 /// A request that cannot be met.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Error {
     /// No scenario has this name.
-    UnknownScenario(String),
+    UnknownScenario {
+        /// The name that was given.
+        name: String,
+        /// The names that there are.
+        known: Vec<&'static str>,
+    },
     /// No fault of the actor models has this name.
-    UnknownFault(String),
+    UnknownFault {
+        /// The name that was given.
+        name: String,
+        /// The names that there are.
+        known: Vec<&'static str>,
+    },
     /// This number of producers is out of range.
     Producers(usize),
     /// The trace is from this other engine.
@@ -29,17 +39,13 @@ pub enum Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut unknown = |noun, name: &str, known: Vec<&str>| {
+        let mut unknown = |noun, name: &str, known: &[&str]| {
             let name: String = name.chars().take(80).flat_map(char::escape_debug).collect();
             write!(f, "the actor models have no {noun} `{name}`; they have {}", known.join(", "))
         };
         match self {
-            Self::UnknownScenario(name) => {
-                unknown("scenario", name, scenarios().iter().map(|it| it.name).collect())
-            }
-            Self::UnknownFault(name) => {
-                unknown("fault", name, faults().iter().map(|it| it.name).collect())
-            }
+            Self::UnknownScenario { name, known } => unknown("scenario", name, known),
+            Self::UnknownFault { name, known } => unknown("fault", name, known),
             Self::Producers(count) => {
                 write!(f, "an actor model takes 1 to {MAX_PRODUCERS} producers, not {count}")
             }

@@ -65,7 +65,10 @@ pub fn faults() -> &'static [Fault] {
 pub(crate) fn flaw_named(name: Option<&str>) -> Result<Option<Flaw>, Error> {
     let find = |name: &str| {
         let fault = FAULTS.iter().find(|fault| fault.name == name);
-        fault.map(|fault| fault.flaw).ok_or_else(|| Error::UnknownFault(name.to_owned()))
+        fault.map(|fault| fault.flaw).ok_or_else(|| Error::UnknownFault {
+            name: name.to_owned(),
+            known: FAULTS.iter().map(|it| it.name).collect(),
+        })
     };
     name.map(find).transpose()
 }

@@ -40,5 +40,6 @@ pub use check::{CORE_MATCHES_SPEC, Options, Report, Verdict, Witness, check};
 pub use error::Error;
 pub use explore::{Explorer, explore};
 pub use faults::{Fault, Flaw, faults};
+pub use plan::MAX_PRODUCERS;
 pub use replay::{Replay, replay};
-pub use scenarios::{MAX_PRODUCERS, Producers, Scenario, scenarios};
+pub use scenarios::{Producers, Scenario, scenarios};

@@ -10,8 +10,8 @@ use crate::actors::{Role, SpuriousWake};
 use crate::faults::flaw_named;
 use crate::message::{Message, Who};
 use crate::monitor::{Breach, Monitor, Outcome, Property};
-use crate::plan::Plan;
-use crate::scenarios::{MAX_PRODUCERS, Scenario};
+use crate::plan::{MAX_PRODUCERS, Plan};
+use crate::scenarios::Scenario;
 
 pub(crate) type Actors = ActorModel<Role, (), Monitor>;
 pub(crate) type State = ActorModelState<Role, Monitor>;

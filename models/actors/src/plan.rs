@@ -4,6 +4,9 @@ use corogate_seq::lang::{Call, GateOp, Name, PlainOp, Settings};
 
 use crate::message::GATE;
 
+/// The most producers that a scenario takes.
+pub const MAX_PRODUCERS: usize = 16;
+
 /// What a producer does when it is called back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Job {

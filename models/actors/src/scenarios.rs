@@ -4,10 +4,7 @@ use corogate_seq::lang::Kind::{Frame, Wait};
 
 use crate::Error;
 use crate::monitor::{Outcome, Property};
-use crate::plan::{Job, Plan, TaskStep};
-
-/// The most producers that a scenario takes.
-pub const MAX_PRODUCERS: usize = 16;
+use crate::plan::{Job, MAX_PRODUCERS, Plan, TaskStep};
 
 /// How many producers each profile runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,7 +57,10 @@ impl Scenario {
 
     pub(crate) fn named(name: &str) -> Result<&'static Self, Error> {
         let found = scenarios().iter().find(|scenario| scenario.name == name);
-        found.ok_or_else(|| Error::UnknownScenario(name.to_owned()))
+        found.ok_or_else(|| Error::UnknownScenario {
+            name: name.to_owned(),
+            known: scenarios().iter().map(|it| it.name).collect(),
+        })
     }
 }
 

@@ -9,8 +9,7 @@ mod tests;
 use corogate_seq::lang::{Name, Reply, Word};
 
 use crate::message::{Message, Who};
-use crate::plan::Plan;
-use crate::scenarios::MAX_PRODUCERS;
+use crate::plan::{MAX_PRODUCERS, Plan};
 use crate::set::Set;
 pub(crate) use names::{Outcome, Property};
 
