@@ -11,7 +11,7 @@ use corogate_trace::Engine;
 use serde::{Deserialize, Serialize};
 
 use super::exit::Error;
-use super::names;
+use super::{names, scenario_path};
 
 /// The engines that `check` runs, in the order of its output.
 pub(super) const ENGINES: [Engine; 5] =
@@ -31,6 +31,8 @@ pub(super) struct Subject {
     pub model: Option<Arc<Scenario>>,
     pub actors: Option<&'static corogate_actors::Scenario>,
     pub calls: Option<&'static calls::Scenario>,
+    /// For a scenario file.
+    pub path: Option<String>,
 }
 
 impl Subject {
@@ -42,11 +44,12 @@ impl Subject {
             model: Some(scenario),
             actors: None,
             calls: None,
+            path: None,
         }
     }
 
     pub fn is_file(&self) -> bool {
-        self.model.as_ref().is_some_and(|model| model.text.is_some())
+        self.path.is_some()
     }
 
     pub fn runs_on(&self, engine: Engine) -> bool {
@@ -72,6 +75,7 @@ pub(super) fn all() -> Vec<Subject> {
         model: None,
         actors: None,
         calls: Some(calls),
+        path: None,
     });
     let modelled = scenarios::all().into_iter().map(Subject::of);
     let mut subjects: Vec<_> = compared.chain(modelled).collect();
@@ -85,6 +89,7 @@ pub(super) fn all() -> Vec<Subject> {
                 model: None,
                 actors: Some(actors),
                 calls: None,
+                path: None,
             }),
         }
     }
@@ -107,8 +112,23 @@ pub(super) fn select(patterns: &[String]) -> Result<Vec<Subject>, Error> {
         }
     }
     let is_chosen = |subject: &&Subject| patterns.is_empty() || chosen.contains(&&*subject.name);
-    let files = scenario_file::read_all(&files)?.into_iter().map(Subject::of);
-    Ok(subjects.iter().filter(is_chosen).cloned().chain(files).collect())
+    Ok(subjects.iter().filter(is_chosen).cloned().chain(read_files(&files)?).collect())
+}
+
+/// One subject for each file, however often it is named.
+fn read_files(patterns: &[&String]) -> Result<Vec<Subject>, Error> {
+    let mut paths = Vec::new();
+    for path in patterns.iter().map(Path::new) {
+        if !paths.contains(&path) {
+            paths.push(path);
+        }
+    }
+    let scenarios = scenario_file::read_all(&paths)?;
+    let subject = |(scenario, path)| Subject {
+        path: Some(scenario_path::relative(path)),
+        ..Subject::of(scenario)
+    };
+    Ok(scenarios.into_iter().zip(paths).map(subject).collect())
 }
 
 /// A file that happens to have a pattern's name counts only if it is a scenario, or if the

@@ -4,6 +4,8 @@ mod exit;
 
 mod names;
 
+mod scenario_path;
+
 mod catalog;
 
 mod values;

@@ -33,7 +33,7 @@ fn threads_change_neither_the_order_nor_the_trace() {
         let ran = shell.run(&line, 1);
         ran.column("trace").into_iter().map(|path| (shell.read(&path), path)).collect::<Vec<_>>()
     });
-    assert_eq!(one.len(), 4);
+    assert_eq!(one.len(), 5);
     assert_eq!(one, four);
 }
 
@@ -41,7 +41,7 @@ fn threads_change_neither_the_order_nor_the_trace() {
 fn a_violation_is_printed_with_a_command_that_replays_it() {
     let shell = Shell::new();
     let ran = shell.run(&format!("{FAULTY} --out new/folder"), 1);
-    ran.says("Property no-lost-wake is violated").says("gate.rs:").says("was caught");
+    ran.says("Property no-lost-wake is violated").says("transitions.rs:").says("was caught");
     let replay = ran.out.lines().find_map(|line| line.strip_prefix("  corogate ")).unwrap();
     shell.run(replay, 1).says("still fails");
     assert_eq!(shell.files("new/folder").len(), 1);
@@ -57,8 +57,8 @@ fn fail_fast_stops_at_the_first_violation() {
 
 #[test]
 fn a_missed_fault_is_no_quiet_pass() {
-    let line = "check --fault weak-idle-handshake --engine stateright";
-    Shell::new().run(line, 0).says("NOT CAUGHT").says("Only loom");
+    let line = "check --fault weak-idle-handshake --engine stateright --memory sc";
+    Shell::new().run(line, 0).says("NOT CAUGHT").says("Only weak memory");
     let ran = Shell::new().run(&format!("{line} --json"), 0);
     assert_eq!(ran.complains("NOT CAUGHT").json()["fault_caught"], false);
 }
@@ -66,7 +66,8 @@ fn a_missed_fault_is_no_quiet_pass() {
 #[test]
 fn a_fault_picks_its_engines_unless_told() {
     let shell = Shell::new();
-    assert_eq!(shell.run("check --fault weak-idle-handshake --json", 1).column("engine"), ["loom"]);
+    let weak = shell.run("check --fault weak-idle-handshake --json", 1);
+    assert_eq!(weak.column("engine"), ["stateright", "loom"]);
     assert_eq!(
         shell.run("check --fault unbounded-settle --json", 1).column("engine"),
         ["stateright"]

@@ -2,6 +2,7 @@
 
 use roxmltree::Document;
 
+use crate::scenario_files::{example, with_file};
 use crate::shell::{FAULTY, Ran, SMALL, Shell};
 
 fn on_github(shell: &Shell, line: &str, code: i32) -> Ran {
@@ -37,11 +38,59 @@ fn a_junit_failure_is_the_readable_trace() {
 fn github_gets_an_annotation_at_the_source_line_and_a_summary() {
     let shell = Shell::new();
     shell.write("summary.md", "earlier\n");
-    on_github(&shell, FAULTY, 1).says("::error file=core/src/gate.rs,line=");
+    on_github(&shell, FAULTY, 1).says("::error file=core/src/gate/transitions.rs,line=");
     let summary = shell.read("summary.md");
     assert!(summary.starts_with("earlier\n") && summary.contains("Property no-lost-wake"));
     assert!(!on_github(&shell, SMALL, 0).out.contains("::"));
     assert!(!shell.run(FAULTY, 1).out.contains("::error"));
+}
+
+fn annotations(ran: &Ran) -> Vec<&str> {
+    ran.out.lines().filter(|line| line.starts_with("::error")).collect()
+}
+
+#[test]
+fn an_annotation_names_the_line_of_a_scenario_file() {
+    let start = "register\nthread a\nrequest e1";
+    for (text, options, line) in [
+        (format!("{start} -> closed"), "", 3),
+        (format!("{start}\nnever request e1 -> published"), "", 4),
+        (format!("{start}\n\nreach request e1 -> closed"), "", 5),
+        ("register\npoll\nthread a\nrequest e1".to_owned(), "", 2),
+        (example("request-before-post"), "", 13),
+        // A property of the protocol names no line, so this is that of the last call.
+        (format!("{start}\nthread owner\nseal e1"), "--fault seal-not-exact", 5),
+    ] {
+        let ran = on_github(
+            &with_file(&text),
+            &format!("check ./it.seq --engine stateright {options}"),
+            1,
+        );
+        let [annotation] = annotations(&ran)[..] else { panic!("{}", ran.out) };
+        assert!(
+            annotation.starts_with(&format!("::error file=it.seq,line={line},")),
+            "{annotation}"
+        );
+    }
+}
+
+#[test]
+fn each_file_gets_an_annotation_with_its_path_in_the_repository_and_the_replay_first() {
+    let shell = Shell::new();
+    std::fs::create_dir_all(shell.path("checks/races")).unwrap();
+    for name in ["a", "b"] {
+        shell
+            .write(&format!("checks/races/{name}.seq"), "register\nthread a\nrequest e1 -> closed");
+    }
+    let mut command = shell.command("check races/a.seq races/b.seq");
+    command.env("GITHUB_ACTIONS", "true").env("GITHUB_WORKSPACE", shell.path(""));
+    let ran = Ran::of(command.current_dir(shell.path("checks")).output().unwrap(), 1);
+    assert_eq!(annotations(&ran).len(), 2);
+    for (annotation, name) in annotations(&ran).into_iter().zip(["a", "b"]) {
+        let (place, message) = annotation["::error ".len()..].split_once("::").unwrap();
+        assert!(place.starts_with(&format!("file=checks/races/{name}.seq,line=3,")), "{place}");
+        assert!(message.starts_with("Replay it:%0A  corogate trace replay "), "{message}");
+    }
 }
 
 #[test]

@@ -1,10 +1,8 @@
 //! The proof that the checks can fail.
 
-use std::path::Path;
-
 use corogate_trace::Trace;
 
-use crate::shell::{Ran, Shell, text};
+use crate::shell::{Ran, Shell, data, text};
 
 /// Each fault's name and the property that it breaks.
 fn faults() -> Vec<(String, String)> {
@@ -27,8 +25,7 @@ fn every_fault_is_caught_by_its_property() {
 
 #[test]
 fn every_kept_trace_fails_with_its_fault_and_passes_without() {
-    let (shell, kept) =
-        (Shell::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../traces/faults"));
+    let (shell, kept) = (Shell::new(), data("faults"));
     for (name, property) in faults() {
         println!("{name}: if the code has changed on purpose, run traces/faults/update.sh");
         let replay = |options: &str, code| {
@@ -50,8 +47,10 @@ fn a_trace_points_at_the_fault_and_at_no_bystander() {
     };
     let (story, ..) = explain("late-hint-wedges-close");
     assert!(story.contains("Race A: producer 1 changes hint"), "{story}");
-    let (story, line, _) = explain("woken-task-starves");
-    assert!(!story.contains("Race") && line.is_none(), "{story}");
-    let (_, line, trace) = explain("no-final-drain");
-    assert_eq!(line, trace.steps.iter().find(|step| step.faulted).unwrap().location);
+    let (story, ..) = explain("woken-task-starves");
+    assert!(!story.contains("Race"), "{story}");
+    for fault in ["woken-task-starves", "no-final-drain"] {
+        let (_, line, trace) = explain(fault);
+        assert_eq!(line, trace.steps.iter().find(|step| step.faulted).unwrap().location);
+    }
 }

@@ -5,6 +5,7 @@ mod ci;
 mod explore;
 mod faults;
 mod files;
+mod memory;
 mod no_verdict;
 mod orderings;
 #[cfg(target_os = "linux")]
@@ -15,5 +16,6 @@ mod scenario_files;
 mod sequences;
 mod shards;
 mod shell;
+mod stored;
 mod traces;
 mod usage;

@@ -7,7 +7,7 @@ const UNREACHABLE: &str = "register\nthread a\nrequest e1\nreach request e1 -> c
 const ALWAYS_FAILS: &str = "register\nthread a\nrequest e1 -> closed";
 
 /// A file that no exhaustive search gets to the end of, and then `rest`.
-fn huge(rest: &str) -> String {
+pub fn huge(rest: &str) -> String {
     let threads: String = (1..=8).map(|n| format!("thread p{n}\nnotify w{n} e1 {n}\n")).collect();
     let setup = "wait-open\n".repeat(8);
     format!("register\nbind e1\n{setup}spawn to park w1\n{threads}thread owner\nrun\n{rest}")
@@ -100,14 +100,15 @@ fn cheap_checks_go_before_a_search_of_unknown_size() {
 #[test]
 #[cfg(target_os = "linux")]
 fn running_out_of_memory_is_named() {
-    let shell = with_file(huge(""));
-    let script = "ulimit -v 60000; exec \"$0\" check it.seq --engine stateright --threads 1 --json";
+    let shell = with_file(format!("word-bits 64\n{}", huge("")));
+    let script = "ulimit -d 20000; exec \"$0\" check it.seq --engine stateright --memory rc11 \
+                  --threads 1 --json";
     let mut command = std::process::Command::new("sh");
     command.args(["-c", script, env!("CARGO_BIN_EXE_corogate")]).current_dir(shell.path(""));
-    // Each further arena of glibc's would take 64 MiB of the address space.
-    command.env("MALLOC_ARENA_MAX", "1").env_remove("GITHUB_STEP_SUMMARY");
+    command.env_remove("GITHUB_STEP_SUMMARY");
     let ran = Ran::of(command.output().unwrap(), 3);
-    assert_eq!(ran.column("reason"), ["the search ran out of memory"]);
+    assert!(ran.column("reason")[0].starts_with("the search ran out of memory"), "{}", ran.out);
+    ran.complains("`--memory sc`");
 }
 
 #[test]

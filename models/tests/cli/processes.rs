@@ -9,7 +9,7 @@ use crate::shell::{Ran, Shell};
 
 /// A search that would take hours.
 const ENDLESS: &str =
-    "check whole-life --engine stateright --producers 30 --json --junit junit.xml";
+    "check whole-life --engine stateright --memory sc --producers 30 --json --junit junit.xml";
 
 fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
     let mut looks =
@@ -107,8 +107,8 @@ fn a_crashed_engine_is_incomplete() {
 #[test]
 fn the_checks_after_a_crash_still_run() {
     let shell = Shell::new();
-    let line =
-        "check whole-life late-join --engine stateright,actors --producers 5 --threads 1 --json";
+    let line = "check whole-life late-join --engine stateright,actors --memory sc --producers 5 \
+                --threads 1 --json";
     let parent = shell.command(line).spawn().unwrap();
     signal("KILL", worker_of(&parent));
     let ran = Ran::of(parent.wait_with_output().unwrap(), 3);

@@ -190,7 +190,7 @@ fn shrink_takes_no_text_for_a_raw_input_that_passes() {
 #[test]
 fn fuzzing_says_when_it_has_shown_nothing() {
     let shell = Shell::new();
-    shell.run("fuzz --fault generation-wraps --runs 1", 0).says("NOT CAUGHT");
+    shell.run("fuzz --fault join-skips-unadmitted --runs 1", 0).says("NOT CAUGHT");
     for kind in ["sequences", "races"] {
         shell.run(&format!("fuzz --only {kind} --max-time 1e-9"), 3).says("before the first");
     }

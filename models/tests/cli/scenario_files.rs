@@ -4,14 +4,13 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::shell::{Ran, Shell};
+use crate::shell::{Ran, Shell, data};
 
 /// A bound executor whose one task is parked on `w1`.
 const PARKED: &str = "register; bind e1; wait-open; spawn to park w1; run-ready";
 
 pub fn example(name: &str) -> String {
-    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../traces/scenarios");
-    fs::read_to_string(format!("{folder}/{name}.seq")).unwrap().replace('\r', "")
+    fs::read_to_string(data(&format!("scenarios/{name}.seq"))).unwrap().replace('\r', "")
 }
 
 /// A folder with one file, `it.seq`.
@@ -52,7 +51,7 @@ fn four_examples_hold_and_the_fifth_does_once_it_is_mended() {
 
 #[test]
 fn the_manual_shows_the_example_as_it_ships() {
-    let manual = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/scenario-files.md");
+    let manual = data("scenario-files.md");
     assert!(
         fs::read_to_string(manual)
             .unwrap()

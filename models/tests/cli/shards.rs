@@ -16,7 +16,7 @@ fn every_check_and_seed_of_the_deep_profile_is_in_one_shard() {
     let plan = |shard: &str| {
         let checks =
             Shell::new().run(&format!("check --profile deep --max-time 1e-9 --json {shard}"), 3);
-        let fields = ["scenario", "engine", "producers", "word_bits", "method"];
+        let fields = ["scenario", "engine", "producers", "word_bits", "memory", "method"];
         checks.checks().iter().map(|it| fields.map(|name| it[name].to_string())).collect::<Vec<_>>()
     };
     let shards: Vec<_> = (1..=7).map(|index| plan(&format!("--shard {index}/7"))).collect();
@@ -33,10 +33,10 @@ fn every_check_and_seed_of_the_deep_profile_is_in_one_shard() {
 fn merged_shards_equal_one_run() {
     let shell = Shell::new();
     // There are more shards than checks, so some are empty.
-    save_shards(&shell, SMALL, 7);
-    let merged = shell.run("report 7 6 5 4 3 2 1 --json", 0);
+    save_shards(&shell, SMALL, 8);
+    let merged = shell.run("report 8 7 6 5 4 3 2 1 --json", 0);
     let whole = shell.run(&format!("{SMALL} --json"), 0);
-    for field in ["index", "engine", "verdict", "method"] {
+    for field in ["index", "engine", "memory", "verdict", "method"] {
         assert_eq!(merged.column(field), whole.column(field));
     }
 }

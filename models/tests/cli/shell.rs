@@ -1,7 +1,7 @@
 //! Runs the binary in an empty folder.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use serde_json::Value;
@@ -10,7 +10,12 @@ use tempfile::TempDir;
 /// Checks that end at once and find nothing.
 pub const SMALL: &str = "check request-vs-terminal-close --producers 1";
 /// One check that finds a lost wake.
-pub const FAULTY: &str = "check --fault arm-overwrites-request --engine stateright";
+pub const FAULTY: &str = "check --fault arm-overwrites-request --engine stateright --memory sc";
+
+/// A file in `data`. That folder links to the rest of the repository, so that a package has it all.
+pub fn data(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/data").join(name)
+}
 
 pub struct Shell(TempDir);
 
@@ -43,7 +48,9 @@ impl Shell {
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_corogate"));
         command.args(line.split_whitespace()).current_dir(&self.0);
-        command.env_remove("GITHUB_ACTIONS").env_remove("GITHUB_STEP_SUMMARY");
+        for name in ["GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITHUB_WORKSPACE"] {
+            command.env_remove(name);
+        }
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -90,6 +97,10 @@ impl Ran {
         let mut values: Vec<_> = self.checks().iter().map(|check| text(&check[field])).collect();
         values.dedup();
         values
+    }
+
+    pub fn last_line(&self) -> &str {
+        self.out.lines().last().unwrap_or_default()
     }
 
     #[track_caller]

@@ -2,7 +2,8 @@
 
 use corogate_trace::Trace;
 
-use crate::shell::{FAULTY, Shell};
+use crate::scenario_files::example;
+use crate::shell::{FAULTY, Ran, Shell, text};
 
 /// Saves a changed copy of a real trace, with a right checksum, as `changed.json`.
 fn changed(change: impl FnOnce(&mut Trace)) -> Shell {
@@ -21,6 +22,32 @@ fn a_trace_of_each_engine_fails_with_its_fault_only() {
         shell.run(&format!("trace show {trace}"), 0).says(&format!("engine {engine}"));
         shell.run(&format!("trace replay {trace}"), 1).says("still fails: no-lost-wake");
         shell.run(&format!("trace replay {trace} --no-fault"), 0).says("no longer fails");
+    }
+}
+
+#[test]
+fn a_replay_says_when_its_scenario_file_has_changed() {
+    let wrong = example("request-before-post");
+    let mended = wrong.replace("  request e1\n  post w1", "  post w1\n  request e1");
+    for file in ["it.seq", "races/it.seq"] {
+        let shell = Shell::new();
+        std::fs::create_dir(shell.path("races")).unwrap();
+        shell.write(file, &wrong);
+        // The path is given whole, and the trace must not name the machine's folders.
+        let whole = shell.path(file).canonicalize().unwrap();
+        let mut check = shell.command("check --engine stateright --memory sc --json");
+        let trace = text(&Ran::of(check.arg(whole).output().unwrap(), 1).checks()[0]["trace"]);
+        let replay = format!("trace replay {trace}");
+        shell.write(file, wrong.replace('\n', "\r\n"));
+        assert!(!shell.run(&replay, 1).says("It still fails").out.contains("changed"));
+
+        for content in [&mended, "no longer a scenario"] {
+            shell.write(file, content);
+            let ran = shell.run(&replay, 1);
+            ran.says("The saved copy still fails").says(&format!("{file} has changed"));
+            assert_eq!(ran.last_line(), format!("  corogate check {file}"));
+            assert_eq!(shell.run(&format!("{replay} --json"), 1).json()["changed_file"], file);
+        }
     }
 }
 

@@ -2,8 +2,8 @@
 
 use crate::shell::{FAULTY, SMALL, Shell};
 
-const COMMANDS: &str = "list,check,faults,trace,trace show,trace replay,trace export,report,\
-                        explore,run,fuzz,shrink,completions";
+const COMMANDS: &str = "list,check,faults,orderings,trace,trace show,trace replay,trace export,\
+                        report,explore,run,fuzz,shrink,completions";
 
 #[test]
 fn every_help_has_examples() {
@@ -60,20 +60,21 @@ fn a_typo_gets_the_nearest_names() {
 #[test]
 fn a_silly_value_gets_its_limits() {
     for (line, limit) in [
-        ("check --threads 0", "1 to 256"),
-        ("check --producers 0", "1 to 64"),
-        ("check --producers 10000", "1 to 64"),
-        ("check --producers -1", "1 to 64"),
+        ("check --threads 0", "1..=256"),
+        ("check --producers 0", "1..=64"),
+        ("check --producers 10000", "1..=64"),
+        ("check --producers -1", "1..=64"),
         ("check --max-time -1", "above 0"),
         ("check --max-time NaN", "above 0"),
         ("check --max-time 1e300", "up to 10000000"),
-        ("check --max-memory 0", "1 to 16777216"),
+        ("check --max-memory 0", "1..=16777216"),
         ("check --shard 0/2", "1 <= I <= N"),
         ("check --shard 3/2", "1 <= I <= N"),
+        ("check --memory tso", "rc11, sc"),
         ("check --engine spin", "stateright, loom, shuttle, actors"),
         ("check --engine actors --producers 17", "at most 16"),
-        ("fuzz --runs 0", "from 1"),
-        ("explore late-join --port 70000", "0 to 65535"),
+        ("fuzz --runs 0", "1..="),
+        ("explore late-join --port 70000", "0..=65535"),
     ] {
         assert_eq!(Shell::new().run(line, 2).complains(limit).out, "");
     }

@@ -16,7 +16,7 @@ use crate::cli::output::folder::Folder;
 use crate::cli::output::results::{Entry, Results, Shard};
 use crate::cli::output::{Output, console, file, folder, results, text};
 use crate::cli::pool::Limits;
-use crate::cli::{names, pool, values};
+use crate::cli::{names, pool, scenario_path, values};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -108,8 +108,12 @@ pub(super) fn run(args: &Args) -> Outcome {
     args.output.say(&text::heading(&results, jobs.len()));
     let (mut traces, mut saved, mut unsaved_witness) = (Vec::new(), Vec::new(), None);
     let limits = args.limits.failing_fast(args.fail_fast);
-    let stopped_by = pool::run(&jobs, &limits, started, |nth, done| {
-        let mut entry = Entry::new(indices[nth], jobs[nth].seed, &done.report);
+    let stopped_by = pool::run(&jobs, &limits, started, |nth, mut done| {
+        let path = selection.paths.get(&done.report.scenario).map(String::as_str);
+        if let (Some(trace), Some(path)) = (&mut done.report.trace, path) {
+            scenario_path::record(trace, path);
+        }
+        let mut entry = Entry::new(indices[nth], jobs[nth].seed, &done.report, path);
         entry.without_fault = done.without_fault;
         match done.report.trace.as_ref().map(|it| args.out.save(&jobs[nth].file_stem(), it, &saved))
         {

@@ -49,7 +49,7 @@ pub(super) fn run(args: &Args) -> Outcome {
 }
 
 fn read(path: &Path) -> Result<Part<'_>, Error> {
-    let results = match serde_json::from_str::<Results>(&input::text(path, MAX_FILE_BYTES)?) {
+    let results = match Results::from_json(&input::text(path, MAX_FILE_BYTES)?) {
         Err(cause) if cause.is_eof() => {
             Err("it is empty or truncated; did that shard's job run to its end?".to_owned())
         }

@@ -1,5 +1,6 @@
 //! From what the user asked for to a list of jobs.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use corogate_engine::memory::MemoryModel;
@@ -21,6 +22,8 @@ pub struct Selection {
     pub jobs: Vec<Job>,
     /// What was skipped, and why.
     pub notes: Vec<String>,
+    /// The path of each scenario file, by the name of its scenario.
+    pub paths: BTreeMap<String, String>,
 }
 
 /// With no patterns or no engines, it takes all that apply.
@@ -37,6 +40,9 @@ pub fn select(patterns: &[String], engines: &[Engine], plan: &Plan) -> Result<Se
     let subjects = catalog::select(patterns)?;
     let (mut selection, mut skips) = (Selection::default(), Vec::new());
     for subject in &subjects {
+        if let Some(path) = &subject.path {
+            selection.paths.insert(subject.name.clone(), path.clone());
+        }
         for engine in ENGINES.into_iter().filter(|engine| is_wanted(subject, *engine)) {
             match jobs_of(subject, engine, plan) {
                 Ok(jobs) => selection.jobs.extend(jobs),

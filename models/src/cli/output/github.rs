@@ -1,8 +1,12 @@
 //! Annotations and the job summary of GitHub Actions.
 
+use std::collections::HashSet;
 use std::env;
 use std::fs::OpenOptions;
 use std::io::Write;
+use std::path::{MAIN_SEPARATOR, Path};
+
+use corogate_trace::Location;
 
 use super::console::printable;
 use super::results::{Entry, Results};
@@ -26,10 +30,13 @@ pub(super) fn publish(results: &Results, print: fn(&str)) {
     }
 }
 
-/// The checks that did not pass and have no trace to say why.
+/// The checks that did not pass and have no trace to say why. A file gives each reason once.
 fn other_problems(results: &Results) -> impl Iterator<Item = &Entry> {
     let is_problem = |it: &&Entry| it.verdict.exit_code() != 0 && it.counterexample.is_none();
-    results.checks.iter().filter(is_problem).filter(|entry| entry.was_started())
+    let mut seen = HashSet::new();
+    results.checks.iter().filter(is_problem).filter(|entry| entry.was_started()).filter(
+        move |entry| entry.failed_file().is_none_or(|file| seen.insert((file, &entry.reason))),
+    )
 }
 
 fn annotations(results: &Results) -> String {
@@ -46,11 +53,30 @@ fn annotations(results: &Results) -> String {
 }
 
 fn annotation(entry: &Entry) -> String {
-    let location = entry.counterexample.as_ref().and_then(|it| it.location.as_ref());
-    let place = location.map(|at| format!("file={},line={},", property(&at.file), at.line));
-    let message = text::explanation(entry).or_else(|| text::finding(entry)).unwrap_or_default();
-    let (place, title) = (place.unwrap_or_default(), property(&title(entry)));
-    format!("::error {place}title={title}::{}\n", data(message.trim_end()))
+    let in_source = entry.counterexample.as_ref().and_then(|it| it.location.clone());
+    let in_scenario = entry.scenario_location.as_ref().map(in_repository);
+    let place = match in_scenario.or(in_source) {
+        Some(at) => format!("file={},line={},", property(&at.file), at.line),
+        None => String::new(),
+    };
+    let details = match &entry.counterexample {
+        Some(counterexample) => counterexample.text.clone(),
+        None => text::finding(entry).unwrap_or_default(),
+    };
+    // The runner cuts a message at 4,096 characters, so the command goes first.
+    let message = format!("{}\n{details}", text::replay_hint(entry));
+    format!("::error {place}title={}::{}\n", property(&title(entry)), data(message.trim()))
+}
+
+/// GitHub takes a path from the root of the checkout, whichever folder the step runs in.
+fn in_repository(location: &Location) -> Location {
+    let from_root = || {
+        let root = Path::new(&env::var_os("GITHUB_WORKSPACE")?).canonicalize().ok()?;
+        let path = Path::new(&location.file).canonicalize().ok()?;
+        Some(path.strip_prefix(root).ok()?.to_string_lossy().into_owned())
+    };
+    let file = from_root().unwrap_or_else(|| location.file.clone());
+    Location { file: file.replace(MAIN_SEPARATOR, "/"), line: location.line }
 }
 
 fn title(entry: &Entry) -> String {

@@ -9,6 +9,7 @@ use corogate_trace::{Engine, Location, TextOptions, Trace};
 use serde::{Deserialize, Serialize};
 
 use crate::cli::exit::Exit;
+use crate::cli::scenario_path;
 
 /// Begins the reason of a job that a stop kept from running.
 pub const NOT_STARTED: &str = "not started";
@@ -73,6 +74,8 @@ pub struct Entry {
     /// Its place in the whole plan, from 0.
     pub index: usize,
     pub word_bits: u32,
+    /// See [`Results::from_json`] for results that lack it.
+    #[serde(default = "sequential")]
     pub memory: MemoryModel,
     pub seed: Option<u64>,
     pub fault: Option<String>,
@@ -82,6 +85,12 @@ pub struct Entry {
     pub counterexample: Option<Counterexample>,
     /// For a file that has failed its own lines under a fault: its verdict on the sound core.
     pub without_fault: Option<Verdict>,
+    /// For a scenario file that has not passed: its path, and the line likeliest to be at fault.
+    pub scenario_location: Option<Location>,
+}
+
+fn sequential() -> MemoryModel {
+    MemoryModel::Sc
 }
 
 /// What a run says of its planted fault.
@@ -116,7 +125,11 @@ impl Counterexample {
 }
 
 impl Entry {
-    pub fn new(index: usize, seed: Option<u64>, report: &Report) -> Self {
+    /// `path` is that of the scenario's file, if it has one.
+    pub fn new(index: usize, seed: Option<u64>, report: &Report, path: Option<&str>) -> Self {
+        let scenario_location = path.zip(report.reason.as_ref()).map(|(path, reason)| {
+            scenario_path::line_at_fault(path, reason, report.trace.as_ref())
+        });
         let Report { scenario, property, fault, method, reason, unreached, .. } = report.clone();
         Self {
             scenario,
@@ -137,6 +150,7 @@ impl Entry {
             unreached,
             counterexample: report.trace.as_ref().map(Counterexample::of),
             without_fault: None,
+            scenario_location,
         }
     }
 
@@ -160,6 +174,11 @@ impl Entry {
         format!("{}, {producers}, {}-bit{seed}{memory}", self.engine, self.word_bits)
     }
 
+    /// The path of its scenario file, if it has one and has not passed.
+    pub fn failed_file(&self) -> Option<&str> {
+        self.scenario_location.as_ref().map(|location| location.file.as_str())
+    }
+
     pub fn is_exhaustive_and_weak(&self) -> bool {
         self.engine == Engine::Stateright && self.memory == MemoryModel::Rc11
     }
@@ -171,6 +190,15 @@ pub fn rounded(seconds: f64) -> f64 {
 }
 
 impl Results {
+    /// Stored results may have no `memory`. In those, only loom's checks were under weak memory.
+    pub fn from_json(text: &str) -> serde_json::Result<Self> {
+        let mut results: Self = serde_json::from_str(text)?;
+        for entry in results.checks.iter_mut().filter(|entry| entry.engine == Engine::Loom) {
+            entry.memory = MemoryModel::Rc11;
+        }
+        Ok(results)
+    }
+
     pub fn count(&self, verdict: Verdict) -> usize {
         self.checks.iter().filter(|entry| entry.verdict == verdict).count()
     }
@@ -237,14 +265,17 @@ impl Results {
             .unwrap_or(Exit::NothingFound)
     }
 
-    /// For each broken property, the check with the shortest trace. One bug breaks many checks.
+    /// For each broken property, the check with the shortest trace. One bug breaks many checks, but
+    /// each scenario file may have a bug of its own.
     pub fn clearest_violations(&self) -> Vec<&Entry> {
         let mut found: Vec<_> =
             self.checks.iter().filter(|it| it.counterexample.is_some()).collect();
         // An actor model's steps are whole calls, and have no source lines.
         let steps = |entry: &Entry| entry.counterexample.as_ref().map(|it| it.steps);
-        found.sort_by_key(|it| (&it.property, it.engine == Engine::Actors, steps(it)));
-        found.dedup_by_key(|entry| &entry.property);
+        found.sort_by_key(|it| {
+            (&it.property, it.failed_file(), it.engine == Engine::Actors, steps(it))
+        });
+        found.dedup_by_key(|entry| (&entry.property, entry.failed_file()));
         found.sort_by_key(|entry| entry.index);
         found
     }

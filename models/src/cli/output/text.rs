@@ -13,6 +13,17 @@ use super::results::{Entry, FaultResult, Results};
 use crate::cli::catalog::is_liveness;
 use crate::cli::exit::Exit;
 
+const LEGEND: &str = "\
+prod. = producers, bits = width of a word, sym = slot symmetry,
+SC = sequential consistency, weak = weak memory.
+";
+/// How a method is shortened, so that its row fits on one line.
+const ABBREVIATIONS: [(&str, &str); 4] = [
+    ("sequential consistency", "SC"),
+    ("weak memory", "weak"),
+    ("slot symmetry", "sym"),
+    (" steps, reduced", ", reduced"),
+];
 const COLUMNS: &str = "  verdict    engine  prod. bits        searched  time method";
 const UNDER_A_ROW: &str = "             ";
 
@@ -27,9 +38,7 @@ pub fn heading(results: &Results, count: usize) -> String {
         text += &hanging("", &format!("Planted fault {}: {}", fault.name, fault.summary));
     }
     text.extend(notes.iter().map(|note| hanging("note: ", note)));
-    text + "prod. = producers, bits = width of a word, SC = sequential consistency.\n\n"
-        + COLUMNS
-        + "\n"
+    text + LEGEND + "\n" + COLUMNS + "\n"
 }
 
 /// A check's line, under its scenario's name if that is new. The ending counts those not started.
@@ -47,7 +56,10 @@ pub fn row(entry: &Entry, previous: Option<&Entry>) -> String {
         "  {verdict:10} {engine:10} {producers:2} {word_bits:3} {size:>16} {seconds:4.0$}s ",
         usize::from(*seconds < 99.9)
     );
-    let method = entry.method.replace("sequential consistency", "SC").replace("slot sym", "sym");
+    let mut method = entry.method.clone();
+    for (long, short) in ABBREVIATIONS {
+        method = method.replace(long, short);
+    }
     let line = hanging(&head, &method);
     let line = line.replacen(&verdict.to_string(), &painted(*verdict), 1);
     // The ending tells each violation in full.
@@ -81,7 +93,8 @@ pub(super) fn explanation(entry: &Entry) -> Option<String> {
     Some(printable(&entry.counterexample.as_ref()?.text) + &replay_hint(entry))
 }
 
-fn replay_hint(entry: &Entry) -> String {
+/// Empty if the check has no saved trace.
+pub(super) fn replay_hint(entry: &Entry) -> String {
     let hint = |path| format!("\nReplay it:\n  corogate trace replay {}\n", shell_word(path));
     entry.trace.as_ref().map(hint).unwrap_or_default()
 }
@@ -108,6 +121,11 @@ pub(super) fn ending(results: &Results, traces: &[(usize, Trace)]) -> String {
 
 /// How far weak memory was searched to the end.
 fn weak_memory_extent(results: &Results) -> String {
+    let is_unfinished = |it: &Entry| it.is_exhaustive_and_weak() && it.verdict == Incomplete;
+    let way_out = match results.checks.iter().any(is_unfinished) {
+        true => "; `--memory sc` leaves it out",
+        false => "",
+    };
     let mut largest = BTreeMap::new();
     for entry in results.checks.iter().filter(|entry| entry.is_exhaustive_and_weak()) {
         let producers = largest.entry(&entry.scenario).or_insert(None);
@@ -117,7 +135,8 @@ fn weak_memory_extent(results: &Results) -> String {
     }
     let mut sizes: Vec<usize> = largest.values().flatten().copied().collect();
     let scenarios = match sizes.len() {
-        0 => return "Weak memory was not searched to its end.".to_owned(),
+        0 if largest.is_empty() => return "Weak memory had no exhaustive search.".to_owned(),
+        0 => return format!("Weak memory was not searched to its end{way_out}."),
         count if count < largest.len() => format!("{count} of {} scenarios", largest.len()),
         count => counted(count, "scenario"),
     };
@@ -129,7 +148,7 @@ fn weak_memory_extent(results: &Results) -> String {
         (Some(&only), _) => format!(", at {}", counted(only, "producer")),
         _ => String::new(),
     };
-    format!("Under weak memory, {scenarios} held{extent}.")
+    format!("Under weak memory, {scenarios} held{extent}{way_out}.")
 }
 
 /// Such as `5 checks in 1.2 s: 3 hold, 2 sampled.`

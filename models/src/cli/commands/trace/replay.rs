@@ -1,6 +1,6 @@
 //! `corogate trace replay`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use corogate_actors::Replay;
 use corogate_engine::counterexample::Replayed;
@@ -14,7 +14,8 @@ use crate::cli::catalog::Source;
 use crate::cli::commands::input;
 use crate::cli::exit::{Error, Exit, Outcome};
 use crate::cli::output::console;
-use crate::cli::output::console::{counted, hanging};
+use crate::cli::output::console::{counted, hanging, shell_word};
+use crate::cli::scenario_path;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,16 +49,28 @@ enum Ending {
     DoesNotFit { step: usize, reason: String },
 }
 
+#[derive(Serialize)]
+struct Json<'a> {
+    #[serde(flatten)]
+    ending: &'a Ending,
+    changed_file: Option<&'a Path>,
+}
+
 pub(super) fn run(args: &Args) -> Outcome {
     let trace = input::trace(&args.file)?;
     let ending = replay(&trace, !args.no_fault).map_err(|cause| {
         Error::in_file(&args.file, format!("cannot replay this trace: {cause}"))
     })?;
+    let changed_file = scenario_path::changed_since(&trace);
     if args.json {
-        console::print_json(&ending);
+        console::print_json(&Json { ending: &ending, changed_file: changed_file.as_deref() });
     } else {
         console::print(&hanging("", &heading(&trace, args.no_fault)));
-        console::print(&hanging("", &conclusion(&ending, &trace)));
+        let played = if changed_file.is_some() { "The saved copy" } else { "It" };
+        console::print(&hanging("", &conclusion(played, &ending, &trace)));
+        if let Some(path) = &changed_file {
+            console::print(&change_notice(path, &trace));
+        }
     }
     Ok(match ending {
         Ending::StillFails { .. } => Exit::Found,
@@ -110,23 +123,34 @@ fn heading(trace: &Trace, no_fault: bool) -> String {
     format!("Replaying {steps} of {}{}.", trace.scenario, fault.unwrap_or_default())
 }
 
-fn conclusion(ending: &Ending, trace: &Trace) -> String {
+/// `played` is the subject of the sentence.
+fn conclusion(played: &str, ending: &Ending, trace: &Trace) -> String {
     match ending {
         Ending::StillFails { property, reason } if *property == trace.property => {
-            format!("It still fails: {property} is violated: {reason}.")
+            format!("{played} still fails: {property} is violated: {reason}.")
         }
         Ending::StillFails { property, reason } => {
             format!(
-                "It still fails, though not on {}: {property} is violated: {reason}.",
+                "{played} still fails, though not on {}: {property} is violated: {reason}.",
                 trace.property
             )
         }
         Ending::NoLongerFails => {
-            "It no longer fails. That is one schedule: `corogate check` tries them all.".to_owned()
+            format!(
+                "{played} no longer fails. That is one schedule: `corogate check` tries them all."
+            )
         }
         Ending::DoesNotFit { step, reason } => format!(
             "The schedule no longer fits the code at step {step}: {reason}.\n\
              Run `corogate check` to search the changed code."
         ),
     }
+}
+
+fn change_notice(path: &Path, trace: &Trace) -> String {
+    let file = shell_word(path);
+    let fault = trace.fault.as_ref().map(|name| format!(" --fault {}", shell_word(name)));
+    let notice =
+        format!("{file} has changed since this trace was saved. To check it as it is now:");
+    format!("\n{}  corogate check {file}{}\n", hanging("", &notice), fault.unwrap_or_default())
 }
