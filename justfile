@@ -12,7 +12,7 @@ check *OPTIONS:
 test:
     cargo test --workspace
 
-# Run CI, or these parts of it: lint test spin check core viewer fuzz package
+# Run CI, or these parts of it: lint test check core viewer package
 ci *PARTS:
     .ci/run "$@"
 
@@ -39,6 +39,10 @@ ports *TARGETS:
 # Race real threads through a million closes and a hundred million wakes on each backend
 soak:
     core/checks.sh endurance
+
+# Run the loom tests of published crates on corogate-loom
+loom-suites *SUITES:
+    models/loom/suites.sh "$@"
 
 # Measure the checker and the core beside their peers
 bench: bench-checker bench-core

@@ -2,7 +2,8 @@
 # The core's checks that `cargo test` cannot make.
 #   checks.sh [codegen] [soak] [tsan] [asan]    all four by default
 #   checks.sh endurance                         the full soak
-# tsan builds the standard library; see ports/rust-src.sh.
+#   checks.sh planted                           tsan must report two weakened orderings
+# tsan and planted build the standard library; see ports/rust-src.sh.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
@@ -73,18 +74,24 @@ check_tsan() {
   source core/ports/rust-src.sh
   soak_under_tsan
   futures_under thread -Zbuild-std --target-dir "$target/tsan"
+}
+
+check_planted() {
+  # shellcheck source=core/ports/rust-src.sh
+  source core/ports/rust-src.sh
   reports_relaxed mailbox.rs posted.push
   reports_relaxed admission.rs admission.leave
 }
 
+# Unoptimised, because the tests run for a small part of the time that optimising would take.
 check_asan() {
-  RUSTC_BOOTSTRAP=1 futures_under address --target-dir "$target/asan"
+  RUSTC_BOOTSTRAP=1 futures_under address --target-dir "$target/asan" --config profile.dev.opt-level=0
 }
 
 (($#)) || set -- codegen soak tsan asan
 for check; do
   declare -F "check_$check" >/dev/null ||
-    fail "there is no check '$check'; choose from: codegen soak tsan asan endurance"
+    fail "there is no check '$check'; choose from: codegen soak tsan asan endurance planted"
 done
 need_host_linker
 for check; do

@@ -1,13 +1,19 @@
 #!/usr/bin/env bash
 # Packages the workspace, and uses the result as a new user would, outside the checkout.
+#
+#   package-test.sh                   compile, test and install the packages
+#   package-test.sh --brief BINARY    compile nothing: make the packages, and try this corogate
 set -euo pipefail
+# A fault is planted here, and must not show in the annotations or the summary of a green job.
+unset GITHUB_ACTIONS GITHUB_STEP_SUMMARY
 root=$(realpath "$(dirname "$0")/..")
 # A new folder each time: cargo would verify a second run against its copy of the first.
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-# One target folder and one profile, so that each dependency is built once.
+# One target folder and one profile, so that each dependency is built once. A package does not have
+# the workspace's profile, and its tests are slow without optimisation.
 export CARGO_TARGET_DIR=$work/target CARGO_INCREMENTAL=0
-export CARGO_PROFILE_DEV_OPT_LEVEL=0 CARGO_PROFILE_DEV_DEBUG=false
+export CARGO_PROFILE_DEV_OPT_LEVEL=1 CARGO_PROFILE_DEV_DEBUG=false
 
 step() { printf '\n== %s (at %d s)\n' "$1" "$SECONDS"; }
 
@@ -47,6 +53,13 @@ new_crate() {
   echo "$2" >>Cargo.toml
 }
 
+built='' verify=()
+if [[ $# == 2 && $1 == --brief ]]; then
+  built=$(realpath "$2") verify=(--no-verify)
+elif (($#)); then
+  fail "usage: package-test.sh [--brief BINARY]"
+fi
+
 step "A repository of the checkout's files"
 mkdir "$work/source"
 git -C "$root" ls-files -z --cached --others --exclude-standard |
@@ -57,7 +70,7 @@ git add --all
 git -c user.name=test -c user.email=test@example.invalid commit --quiet --no-gpg-sign -m snapshot
 
 step "cargo package --workspace"
-cargo package --workspace --locked
+cargo package --workspace --locked "${verify[@]}"
 version=$(cargo pkgid corogate-core | sed 's/.*[@#]//')
 mkdir -p "$work/user/.cargo" "$work/user/packages"
 echo '[patch.crates-io]' >"$work/user/.cargo/config.toml"
@@ -70,10 +83,20 @@ for crate in "$CARGO_TARGET_DIR"/package/*.crate; do
 done
 package=$work/user/packages/corogate-$version
 
+if [[ -n $built ]]; then
+  step "The binary, outside the checkout"
+  try_binary "$built"
+  exit
+fi
+
+for folder in "$work"/user/packages/*; do
+  step "cargo test in $(basename "$folder")"
+  # This also points the lock file at the unpacked siblings, and keeps every other version.
+  (cd "$folder" && cargo test --quiet)
+done
+
 step "The binary, from the packages"
 cd "$package"
-# Points the lock file at the unpacked siblings, and keeps every other version.
-cargo tree --quiet --depth 0
 cargo install --debug --locked --path . --root "$work/from-packages"
 try_binary "$work/from-packages/bin/corogate"
 

@@ -13,7 +13,8 @@ fail() {
 }
 
 here=$(cd "$(dirname "$0")" && pwd)
-work=${CARGO_TARGET_DIR:-$here/../target}/viewer
+target=${CARGO_TARGET_DIR:-$here/../target}
+work=$target/viewer
 if [[ -n ${VIEWER_BROWSER:-} ]]; then
   found=$(command -v "$VIEWER_BROWSER") || fail "VIEWER_BROWSER names no program: $VIEWER_BROWSER"
 else
@@ -37,7 +38,9 @@ fi
 
 rm -rf "$work/pages" "$work"/*.js
 mkdir -p "$work/pages"
-cargo run --quiet --manifest-path "$here/Cargo.toml" --example pages -- "$work/pages" "$@"
+# With the whole workspace, so that this shares the build of its tests.
+cargo build --quiet --manifest-path "$here/../Cargo.toml" --workspace --example pages
+"$target/debug/examples/pages" "$work/pages" "$@"
 cp "$here"/viewer/* "$here"/src/html/*.js "$work"
 cd "$work"
 if ! cmp -s package.json node_modules/installed.json; then

@@ -14,17 +14,27 @@ concurrency:
 
 jobs:
   ci:
+    name: ${{ matrix.parts }}
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        # Together, what `.ci/run` does with no argument. Parts of one job share a build.
+        parts: [lint, test, check package, core, viewer]
     steps:
-      - uses: actions/checkout@v4
-      - run: rustup toolchain install 1.95 --profile default && rustup default 1.95
-      - uses: mamba-org/setup-micromamba@v2
-      - run: bash .ci/run
+      - uses: actions/checkout@v6
+      - uses: ./.github/actions/rust
+        with:
+          cache-key: ${{ matrix.parts }}
+      - if: matrix.parts == 'lint'
+        uses: mamba-org/setup-micromamba@v3
+      - run: bash .ci/run ${{ matrix.parts }}
       - name: Keep the counterexamples
-        if: failure()
-        uses: actions/upload-artifact@v4
+        if: failure() && contains(matrix.parts, 'check')
+        uses: actions/upload-artifact@v7
         with:
           name: counterexamples
+          overwrite: true
           path: corogate-out/
           if-no-files-found: ignore

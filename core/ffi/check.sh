@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds and runs the C and C++ clients of the static library, under sanitizers.
 #
-#   check.sh          check the header, run the clients, and lint them
+#   check.sh          run the clients, and lint them; `cargo test` checks the header
 #   check.sh header   regenerate include/corogate.h
 set -euo pipefail
 
@@ -16,18 +16,15 @@ cd "$here"
 need_host_linker
 
 # Unoptimised, because optimising cbindgen takes far longer than running it.
-test_header=(cargo test --quiet --locked --target-dir "$out" --config profile.dev.opt-level=0 --test header)
 if [[ $* == header ]]; then
-  COROGATE_WRITE_HEADER=1 exec "${test_header[@]}"
+  COROGATE_WRITE_HEADER=1 exec cargo test --quiet --locked --target-dir "$out" \
+    --config profile.dev.opt-level=0 --test header
 fi
 
 need clang++ clang
 need clang-tidy clang-tidy
 need clang-format clang-format
 need "$(clang --print-runtime-dir)/libclang_rt.asan-$(uname -m).a" libclang-rt-dev
-
-"${test_header[@]}"
-echo "ok the header is current"
 
 # The library is instrumented too, and shares clang's sanitizer runtime with the clients.
 host=$(rustc --print host-tuple)

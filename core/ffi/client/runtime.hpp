@@ -69,7 +69,7 @@ struct Outcome {
 };
 
 // What a planted bug does to the next frame that is destroyed.
-enum class Plant { Nothing, DoubleDestroy, Leak };
+enum class Plant : std::uint8_t { Nothing, DoubleDestroy, Leak };
 
 class Runtime {
 public:

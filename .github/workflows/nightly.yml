@@ -1,4 +1,4 @@
-name: deep
+name: nightly
 
 on:
   schedule:
@@ -9,15 +9,40 @@ permissions:
   contents: read
 
 jobs:
+  # What takes too long for every change.
+  slow:
+    name: ${{ matrix.part }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    strategy:
+      fail-fast: false
+      matrix:
+        part: [spin, planted, fuzz, install, ports, soak, loom-suites]
+    env:
+      COROGATE_RUSTUP: 1
+    steps:
+      - uses: actions/checkout@v6
+      - uses: ./.github/actions/rust
+        with:
+          cache-key: ${{ matrix.part }}
+      - run: bash .ci/run ${{ matrix.part }}
+      - name: Keep the inputs that failed
+        if: failure() && matrix.part == 'fuzz'
+        uses: actions/upload-artifact@v7
+        with:
+          name: fuzz-artifacts
+          overwrite: true
+          path: fuzz/artifacts/
+
   # One binary for all shards, because `report` refuses to merge different versions of the code.
   build:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
-      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - uses: actions/checkout@v6
+      - uses: ./.github/actions/rust
       - run: cargo build --release --locked -p corogate
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: corogate
           path: target/release/corogate
@@ -31,7 +56,7 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4, 5, 6, 7, 8]
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: corogate
       # The limits are below the runner's, so that a shard always leaves its results.
@@ -45,7 +70,7 @@ jobs:
           ./corogate check --profile deep --shard "$SHARD/$SHARDS" --seed "${GITHUB_RUN_NUMBER}000" \
             --max-time 6600 --max-memory 6000 --json > "shard-$SHARD.json"
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: shard-${{ matrix.shard }}
           overwrite: true
@@ -59,10 +84,10 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: corogate
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: shard-*
           merge-multiple: true
@@ -71,7 +96,7 @@ jobs:
           chmod +x corogate
           ./corogate report shard-*.json --junit junit.xml
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: report
           overwrite: true
