@@ -94,6 +94,11 @@ for folder in "$work"/user/packages/*; do
   # This also points the lock file at the unpacked siblings, and keeps every other version.
   (cd "$folder" && cargo test --quiet)
 done
+# In the workspace these turn their own features on for their tests, which a package cannot do.
+for name in core engine ffi; do
+  step "cargo test --all-features in corogate-$name"
+  (cd "$work/user/packages/corogate-$name-$version" && cargo test --quiet --all-features)
+done
 
 step "The binary, from the packages"
 cd "$package"

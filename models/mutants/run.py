@@ -21,7 +21,7 @@ from switchboard import SCRATCH, VARIABLE, build, plant
 STAGES = ["calls", "tests", "check", "rebuilt"]
 KINDS = ["fault", "written", "generated", "deleted"]
 ENGINES = {"calls": "calls", "check": "stateright,loom,shuttle,actors"}
-CORE_TESTS = ["defects", "dispatcher", "executor", "limits", "refusals", "steps"]
+CORE_TESTS = ["defects", "dispatcher", "executor", "limits", "long_life", "refusals", "steps"]
 TEST_CPU_SECONDS = 10
 # A check that is cut short exits with 3, which does not count as caught.
 CHECK = ["check", "--fail-fast", "--threads", "1", "--max-time", "900", "--json"]

@@ -25,7 +25,7 @@ impl Flaw {
     }
 
     /// What a trace says at a step that the flaw changes.
-    pub(crate) fn deed(self) -> &'static str {
+    pub(crate) fn remark(self) -> &'static str {
         match self {
             Self::JoinSkipsDoorbellTail => "takes the join for the end of every ring",
             Self::JoinSkipsUnadmitted => "does not wait for a running callback",

@@ -38,7 +38,7 @@ pub(crate) fn rows(system: &System, state: &State, action: &Action) -> Vec<Row> 
 
 /// A call or a system call is one row, at the moment it takes effect. Any other message is two.
 fn row(Event { from, to, message, is_delivery }: Event) -> Option<Row> {
-    let (kind, deed) = match message {
+    let (kind, remark) = match message {
         Message::Answer(call, reply) if !is_delivery => {
             let thread = column(to);
             let call = Call { thread, label: call.to_string(), result: Some(reply.to_string()) };
@@ -65,7 +65,7 @@ fn row(Event { from, to, message, is_delivery }: Event) -> Option<Row> {
             return Some((Step { peer: Some(column(peer)), ..step }, None));
         }
     };
-    is_delivery.then(|| (step(from, kind, deed), None))
+    is_delivery.then(|| (step(from, kind, remark), None))
 }
 
 pub(crate) fn trace(system: &System, path: &[Action], property: &str, message: String) -> Trace {
@@ -81,8 +81,8 @@ pub(crate) fn trace(system: &System, path: &[Action], property: &str, message: S
         for (step, call) in rows(system, &state, action) {
             let index = call.is_some().then_some(calls.len());
             let faulted = faulted && steps.len() == first;
-            let deed = flaw.filter(|_| faulted).map(|flaw| flaw.deed().to_owned());
-            steps.push(Step { call: index, faulted, text: step.text.clone().or(deed), ..step });
+            let remark = flaw.filter(|_| faulted).map(|flaw| flaw.remark().to_owned());
+            steps.push(Step { call: index, faulted, text: step.text.clone().or(remark), ..step });
             calls.extend(call);
         }
         state = next;
