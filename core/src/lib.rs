@@ -1,6 +1,7 @@
 //! The wake-up and close protocol of a coroutine executor.
 //!
 //! ```
+//! # #[cfg(feature = "std")] {
 //! use corogate_core::futures::{block_on, completion, spawn};
 //!
 //! let (completer, answer) = completion();
@@ -10,6 +11,7 @@
 //!     task.await.expect("it did not panic")
 //! });
 //! assert_eq!(doubled, Ok(42));
+//! # }
 //! ```
 //!
 //! | to | use | feature |
@@ -116,6 +118,6 @@ pub use source_text::SOURCES;
 pub use tasks::Tasks;
 pub use waits::{Outcome, WaitClose};
 
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "unix"))]
 #[doc = include_str!("../embedding.md")]
 struct EmbeddingGuide;

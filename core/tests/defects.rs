@@ -3,6 +3,8 @@
 //! Three need a thread to stop in the middle of a call. Here the other thread's calls run inside a
 //! hook that comes before each atomic operation, so the schedule is exact.
 
+#![cfg(feature = "std")]
+
 mod common;
 
 use std::cell::RefCell;

@@ -1,5 +1,7 @@
 //! The dispatcher's policies, budget, join and teardown, on one thread.
 
+#![cfg(feature = "std")]
+
 mod common;
 
 use std::cell::{Cell, RefCell};

@@ -1,5 +1,7 @@
 //! The owner's calls, one at a time.
 
+#![cfg(feature = "std")]
+
 mod common;
 
 use std::cell::{Cell, RefCell};

@@ -1,5 +1,6 @@
 //! Other people's futures run unchanged.
 
+#![cfg(feature = "std")]
 #![cfg(any(target_arch = "x86_64", target_vendor = "apple"))]
 
 mod common;

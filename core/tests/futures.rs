@@ -1,5 +1,7 @@
 //! `block_on`, `spawn`, wakers, completions, panics and teardown.
 
+#![cfg(feature = "unix")]
+
 mod common;
 
 use std::cell::{Cell, RefCell};

@@ -1,5 +1,7 @@
 //! Capacities, generations, pins and word widths.
 
+#![cfg(feature = "std")]
+
 mod common;
 
 use std::sync::Mutex;

@@ -1,5 +1,7 @@
 //! What a runtime that lives long needs: deadlines, keep-alive, stop, cancel and abandon.
 
+#![cfg(feature = "unix")]
+
 mod common;
 
 use std::cell::{Cell, RefCell};

@@ -1,5 +1,7 @@
 //! The core never allocates, from an executor's creation to the end of either close.
 
+#![cfg(feature = "unix")]
+
 #[path = "common/counting.rs"]
 mod counting;
 

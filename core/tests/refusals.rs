@@ -1,5 +1,7 @@
 //! What the comparison with the spec cannot see: the cause of each refusal, and the value traits.
 
+#![cfg(feature = "std")]
+
 mod common;
 
 use std::hash::{BuildHasher, Hash, RandomState};

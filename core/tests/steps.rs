@@ -1,5 +1,7 @@
 //! Single atomic steps: how many a call takes, and what may come between two of them.
 
+#![cfg(feature = "std")]
+
 mod common;
 
 use std::cell::Cell;

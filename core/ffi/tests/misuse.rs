@@ -1,5 +1,7 @@
 //! The `ffi` fuzz target's logic, on seeded inputs.
 
+#![cfg(feature = "misuse")]
+
 use std::collections::BTreeSet;
 use std::iter::repeat_with;
 

@@ -1,5 +1,7 @@
 //! Each native backend, run for real: park, be woken from outside, end through the terminal close.
 
+#![cfg(feature = "unix")]
+
 #[path = "../common/mod.rs"]
 mod common;
 
