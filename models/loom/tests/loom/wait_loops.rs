@@ -116,6 +116,21 @@ fn a_self_waking_loop_ends_when_another_wake_can_cut_it_short() {
 }
 
 #[test]
+fn a_loop_ends_when_a_later_write_of_the_same_value_would_end_it() {
+    holds(|| {
+        let (level, done) = (AtomicUsize::new(0), AtomicBool::new(false));
+        thread::scope(|scope| {
+            scope.spawn(|| (done.store(true, Relaxed), level.store(0, Release)));
+            scope.spawn(|| {
+                while level.load(Acquire) == 0 && !done.load(Relaxed) {
+                    hint::spin_loop();
+                }
+            });
+        });
+    });
+}
+
+#[test]
 fn petersons_lock_needs_seq_cst() {
     let peterson = |store, load| {
         let wants = [AtomicBool::new(false), AtomicBool::new(false)];

@@ -221,7 +221,8 @@ impl Execution {
         let writes = update(expected.old).is_some();
         // After a few equal rounds, one more adds nothing to the order of SeqCst operations.
         let is_settled = probe.rounds > 3;
-        for position in (oldest..self.graph.location(location).order.len()).rev() {
+        // The oldest comes first, since a later write of the same value may bring news with it.
+        for position in oldest..self.graph.location(location).order.len() {
             let id = self.graph.location(location).order[position];
             let write = self.graph.write(id);
             if write.value == expected.old
