@@ -18,6 +18,7 @@ mod producer;
 pub mod property;
 mod reply;
 mod running;
+#[cfg(feature = "scripted")]
 pub mod scripted;
 mod sources;
 

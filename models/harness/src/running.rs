@@ -218,6 +218,7 @@ impl Owner {
         let step = || self.core.dispatcher.run_for(budget, &mut frames, &platform);
         let status = call(format_args!("dispatch ({label})"), step, |_| "".into());
         self.spurious_wakes = spurious_wakes.get();
+        #[cfg(feature = "scripted")]
         if platform.timed_out.get() {
             self.sources().timers.elapse();
         }

@@ -1,11 +1,8 @@
 //! The embedder's own sources in a scenario: timers, and a count of jobs that become tasks.
 
-use std::time::Duration;
-
 use corogate_core::atomics::Atomic;
 use corogate_core::atomics::Ordering::Relaxed;
 use corogate_core::{Frame, Profile, Source, TaskId, Tasks};
-use corogate_seq::play::Timers;
 
 use crate::Word;
 use crate::names::FRAME_BASE;
@@ -15,7 +12,8 @@ const JOB_FRAMES: usize = FRAME_BASE + 0x800;
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Sources {
-    pub timers: Timers,
+    #[cfg(feature = "scripted")]
+    pub timers: corogate_seq::play::Timers,
     /// Producers add one for each job, and the count of those that have become tasks.
     pub jobs: Option<(Word, u64)>,
     /// The tasks that the books do not know of yet.
@@ -24,6 +22,7 @@ pub struct Sources {
 
 impl Source for Sources {
     fn drain<P: Profile>(&mut self, tasks: &mut Tasks<P>) {
+        #[cfg(feature = "scripted")]
         self.timers.drain(tasks);
         let Some((word, taken)) = &mut self.jobs else { return };
         let posted = word.load("jobs.check", Relaxed);
@@ -35,7 +34,8 @@ impl Source for Sources {
         }
     }
 
-    fn timeout(&self) -> Option<Duration> {
+    #[cfg(feature = "scripted")]
+    fn timeout(&self) -> Option<std::time::Duration> {
         self.timers.timeout()
     }
 }

@@ -28,12 +28,12 @@ fn play_all(folder: &str, word_bits: WordBits) -> usize {
 
 #[test]
 fn the_recordings_of_the_original_pass_on_32_bit_words() {
-    assert_eq!(play_all("../../traces/conformance", WordBits::W32), 84);
+    assert_eq!(play_all("tests/recordings", WordBits::W32), 84);
 }
 
 #[test]
 fn the_recordings_of_the_original_pass_on_64_bit_words() {
-    assert_eq!(play_all("../../traces/conformance", WordBits::W64), 84);
+    assert_eq!(play_all("tests/recordings", WordBits::W64), 84);
 }
 
 #[test]
@@ -63,7 +63,7 @@ fn the_default_task_table_has_a_million_slots() {
 
 #[test]
 fn the_examples_in_the_manual_play() {
-    let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/sequences.md");
+    let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/manual.md");
     let page = fs::read_to_string(page).unwrap();
     let examples: Vec<_> = page.split("```").filter_map(|it| it.strip_prefix("seq")).collect();
     assert!(!examples.is_empty());

@@ -77,7 +77,7 @@ fn a_word_that_is_like_none_gets_no_suggestion() {
 
 #[test]
 fn each_result_of_the_conformance_files_is_among_those_of_its_call() {
-    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../traces/conformance");
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/recordings");
     let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     for path in paths.filter(|path| path.extension().is_some_and(|ending| ending == "seq")) {
         let script = Script::read(&path).unwrap();

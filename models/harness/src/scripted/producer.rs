@@ -3,7 +3,9 @@
 use corogate_core::{Notified, Post, Request};
 use corogate_seq::lang::{ProducerCall, Reply, Word};
 
-use super::{Answer, Handles, Refusal, Stalls};
+use super::handles::Handles;
+use super::refusal::{Answer, Refusal};
+use super::stall::Stalls;
 use crate::{Fixture, Gate, Wait};
 
 /// What one thread remembers of its own producer calls.
@@ -18,7 +20,7 @@ impl Producer {
     pub fn call(
         &mut self,
         shared: (&Fixture, &Stalls),
-        handles: &Handles,
+        handles: Handles<'_>,
         call: ProducerCall,
     ) -> Answer {
         match (self.make(shared, handles, call), call) {
@@ -33,7 +35,7 @@ impl Producer {
     fn make(
         &mut self,
         (fixture, stalls): (&Fixture, &Stalls),
-        handles: &Handles,
+        handles: Handles<'_>,
         call: ProducerCall,
     ) -> Option<Reply> {
         Some(match call {

@@ -4,22 +4,11 @@ use corogate_core::{ActionKind, Phase};
 use corogate_engine::runtime::fail;
 use corogate_seq::lang::{ActionRef, Call, GateOp, How, PlainOp, WaitOp};
 
-use super::Driver;
+use super::driver::{Driver, GateState};
 use crate::property::{DESTROY_ONCE, NO_FALSE_REFUSAL, PIN_HOLDS_CLOSE, REFUSAL_IS_PURE};
 
-/// Where the owner's own calls have left a gate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum GateStage {
-    Open,
-    Armed,
-    Bound,
-    Sealed,
-    Quiesced,
-    Retired,
-}
-
-impl GateStage {
-    /// The setup that a call leaves if it wins.
+impl GateState {
+    /// The state that a call leaves if it wins.
     pub fn after(op: GateOp) -> Self {
         match op {
             GateOp::Acknowledge | GateOp::LeaveIdle => Self::Open,
@@ -50,16 +39,16 @@ impl Driver {
         let (core, phase) = (self.owner.core(), self.owner.core().phase());
         let is_between = |wanted| phase == wanted && core.pending_action().is_none();
         let answers = |written: ActionRef, kinds: &[ActionKind]| {
-            let action = self.action(written)?;
+            let action = self.names.answered(written).ok()?;
             Some(core.pending_action() == Some(action) && kinds.contains(&action.kind))
         };
         Some(match call {
             Call::Gate(op, gate) => {
                 let can_bind =
                     op != GateOp::Bind || matches!(phase, Phase::Unbound | Phase::Closed);
-                can_bind && self.setup(self.handles.gate(gate)?).allows(op)
+                can_bind && self.state(self.handles().gate(gate)?).allows(op)
             }
-            Call::Wait(WaitOp::Close, wait) => self.is_live(self.handles.wait(wait)?),
+            Call::Wait(WaitOp::Close, wait) => self.is_live(self.handles().wait(wait)?),
             Call::Plain(op) => match op {
                 PlainOp::Poll | PlainOp::PrepareSleep | PlainOp::Next | PlainOp::BeginTeardown => {
                     is_between(Phase::Running)

@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use super::vocabulary::Verb;
-
 /// What a name stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
@@ -260,11 +258,6 @@ impl Call {
             Self::Checked(action, _) | Self::Destroyed(action) => [Some(&mut action.frame), None],
         };
         pair.into_iter().flatten()
-    }
-
-    /// The call's first word.
-    pub fn word(&self) -> &'static str {
-        Verb::of(self).text()
     }
 }
 

@@ -119,3 +119,10 @@ impl Verb {
         VERBS[self.index()].0
     }
 }
+
+impl Call {
+    /// The call's first word.
+    pub fn word(&self) -> &'static str {
+        Verb::of(self).text()
+    }
+}

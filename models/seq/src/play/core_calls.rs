@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use corogate_core::{
-    Action, ActionKind, Ending, Error, Executor, ExecutorHandle, Frame, Home, Inbox, Outcome, Post,
+    Action, ActionKind, Cause, Ending, Error, ExecutorHandle, Frame, Home, Inbox, Outcome, Post,
     Profile, Race, Registry, Request, Resumed, Sleep, Step, TaskId, WaitClose, WaitHandle,
     WakeHandle,
 };
 
+use super::hooks::{Effect, Hooks};
 use super::names::{NameTable, Unknown};
-use super::timers::{MayHaveTimers, Timers};
 use crate::lang::{
     ActionRef, Call, GateOp, HandleRef, How, Kind, PlainOp, ProducerCall, Reply, WaitOp, Word,
 };
@@ -18,7 +18,7 @@ use crate::lang::{
 pub type Names = NameTable<TaskId, Action>;
 
 /// Makes a producer's call. `ring` is called, still inside the gate, if a request hears idle-wake.
-pub fn producer_call<P: Profile>(
+pub(super) fn producer_call<P: Profile>(
     registry: &Registry<P>,
     inbox: &Inbox<P>,
     names: &Names,
@@ -55,25 +55,27 @@ pub fn producer_call<P: Profile>(
 }
 
 /// Makes any call as the owner, and names what it creates. A request made here rings no doorbell.
-pub fn owner_call<H: Home, S: MayHaveTimers>(
-    executor: &mut Executor<H, S>,
+///
+/// The inner `Err` is the core's own, which the language calls `refused`, as it does a lost race.
+pub fn owner_call(
+    core: &mut impl Hooks,
     names: &mut Names,
     call: &Call,
-) -> Result<Reply, Unknown> {
-    Ok(Owner { executor, names }.call(call)?.unwrap_or(Reply::REFUSED))
+) -> Result<Result<Reply, Error>, Unknown> {
+    Owner { core, names }.call(call)
 }
 
-/// A result, or the typed error that the language calls `refused`.
 type Answer = Result<Reply, Error>;
 
-struct Owner<'a, H: Home, S: MayHaveTimers> {
-    executor: &'a mut Executor<H, S>,
+struct Owner<'a, C> {
+    core: &'a mut C,
     names: &'a mut Names,
 }
 
-impl<H: Home, S: MayHaveTimers> Owner<'_, H, S> {
+impl<C: Hooks> Owner<'_, C> {
     fn call(&mut self, call: &Call) -> Result<Answer, Unknown> {
-        let Self { executor, names } = self;
+        let Self { core, names } = self;
+        let executor = core.executor();
         Ok(match *call {
             Call::Producer(call) => {
                 let home = executor.home();
@@ -83,42 +85,47 @@ impl<H: Home, S: MayHaveTimers> Owner<'_, H, S> {
             Call::Gate(op, gate) => self.gate(op, self.names.executor(gate)?),
             Call::Wait(op, wait) => self.wait(op, self.names.wait(wait)?),
             Call::Spawn(at) => {
-                let root = names.next_address(at)?;
-                let task = executor.spawn(Frame(root as usize));
-                task.map(|task| Reply::Spawned(names.add_task(task), names.add_frame(root)))
+                let root = Frame(names.next_address(at)? as usize);
+                executor.spawn(root).map(|task| {
+                    core.observe(Effect::Spawned(task, root));
+                    Reply::Spawned(names.add_task(task), names.add_frame(root.0 as u64))
+                })
             }
             Call::Waker(task) => {
                 let waker = executor.wake_handle(names.task(task)?);
                 waker.map(|new| names.named(Kind::Waker, new.slot, new.generation))
             }
             Call::WakeTask(task) => executor.wake_task(names.task(task)?).map(ok),
-            Call::Cancel(task) => executor.cancel(names.task(task)?).map(ok),
-            Call::Timer(task) => {
+            Call::Cancel(task) => {
                 let task = names.task(task)?;
-                let is_live = executor.frames(task).next().is_some();
-                let timers = executor.source_mut().timers().filter(|_| is_live);
-                Ok(timers.map(|timers| timers.set(task)).map_or(Reply::REFUSED, ok))
+                core.cancel(task).inspect(|()| core.observe(Effect::Cancelled(task))).map(ok)
             }
+            Call::Timer(task) => self.timer(self.names.task(task)?),
             Call::Checked(action, done) => executor
                 .checked(names.answered(action)?, done)
                 .map(|next| names.step(Step::Act(next))),
             Call::Resumed(action, how) => self.resumed(self.names.answered(action)?, how)?,
             Call::Destroyed(action) => {
-                executor.destroyed(names.answered(action)?).map(|step| names.step(step))
+                core.destroyed(names.answered(action)?).map(|step| self.after_destroy(step))
             }
         })
     }
 
     fn plain(&mut self, op: PlainOp) -> Answer {
-        let Self { executor, names } = self;
+        let Self { core, names } = self;
+        let executor = core.executor();
         let (registry, inbox) = (executor.home().registry(), executor.home().inbox());
         match op {
             PlainOp::Register => {
-                registry.register().map(|new| names.named(Kind::Executor, new.slot, new.generation))
+                let gate = registry.register()?;
+                core.observe(Effect::Registered(gate));
+                Ok(names.named(Kind::Executor, gate.slot, gate.generation))
             }
             PlainOp::CanRelease => Ok((inbox.is_unused() && registry.is_unused()).into()),
             PlainOp::WaitOpen => {
-                executor.wait_open().map(|new| names.named(Kind::Wait, new.slot, new.generation))
+                let wait = executor.wait_open()?;
+                core.observe(Effect::Opened(wait));
+                Ok(names.named(Kind::Wait, wait.slot, wait.generation))
             }
             PlainOp::Poll => executor.poll().map(ok),
             PlainOp::PrepareSleep => Ok(Reply::Word(match executor.prepare_sleep()? {
@@ -126,10 +133,14 @@ impl<H: Home, S: MayHaveTimers> Owner<'_, H, S> {
                 Sleep::Awake => Word::Awake,
             })),
             PlainOp::Wake => executor.wake().map(ok),
-            PlainOp::Next => executor.next_action().map(|action| names.started(action)),
+            PlainOp::Next => {
+                let action = core.next_action()?;
+                core.observe(Effect::Started(action.map(|action| action.task)));
+                Ok(names.started(action))
+            }
             PlainOp::ConfirmTerminal => {
                 let end = executor.confirm_terminal()?.won();
-                Ok(end.map_or(Reply::REFUSED, |end| names.step(Step::Ended(end))))
+                Ok(end.map_or(Reply::REFUSED, |end| self.after_destroy(Step::Ended(end))))
             }
             PlainOp::BeginClose => executor.begin_close().map(raced),
             PlainOp::BeginTeardown => executor.begin_teardown().map(ok),
@@ -138,7 +149,11 @@ impl<H: Home, S: MayHaveTimers> Owner<'_, H, S> {
             PlainOp::NextCancel => executor.next_cancel().map(|action| names.started(action)),
             PlainOp::FinishShutdown => executor.finish_shutdown().map(ok),
             PlainOp::TakeAbandoned => {
-                Ok(outcome(executor.take_abandoned().map(|(_, value)| Outcome::Completed(value))))
+                let Some((wait, value)) = executor.take_abandoned() else {
+                    return Ok(Word::None.into());
+                };
+                core.observe(Effect::TookAbandoned(wait, value));
+                Ok(Reply::Completed(value))
             }
             PlainOp::KeepAlive | PlainOp::EndKeepAlive => {
                 executor.set_keep_alive(op == PlainOp::KeepAlive);
@@ -150,14 +165,16 @@ impl<H: Home, S: MayHaveTimers> Owner<'_, H, S> {
             }
             PlainOp::IsStopping => Ok(executor.is_stopping().into()),
             PlainOp::Elapse => {
-                Ok(executor.source_mut().timers().map(Timers::elapse).map_or(Reply::REFUSED, ok))
+                core.timers().elapse();
+                Ok(Word::Ok.into())
             }
             PlainOp::Timeout => Ok(Word::from(executor.timeout()).into()),
         }
     }
 
     fn gate(&mut self, op: GateOp, gate: ExecutorHandle) -> Answer {
-        let registry = self.executor.home().registry();
+        let executor = self.core.executor();
+        let registry = executor.home().registry();
         match op {
             GateOp::Acknowledge => registry.acknowledge(gate).map(Reply::cleared),
             GateOp::ArmIdle => registry.arm_idle(gate).map(raced),
@@ -166,25 +183,27 @@ impl<H: Home, S: MayHaveTimers> Owner<'_, H, S> {
             GateOp::Seal => registry.seal(gate).map(raced),
             GateOp::Quiesce => registry.quiesce(gate).map(raced),
             GateOp::Retire => registry.retire(gate).map(ok),
-            GateOp::Bind => self.executor.bind(gate).map(raced),
+            GateOp::Bind => executor.bind(gate).map(raced),
         }
     }
 
     fn wait(&mut self, op: WaitOp, wait: WaitHandle) -> Answer {
+        let executor = self.core.executor();
         Ok(match op {
-            WaitOp::Close => Reply::Word(self.executor.wait_close(wait)?.into()),
-            WaitOp::Quiesce => Reply::Word(match self.executor.wait_quiesce(wait)? {
+            WaitOp::Close => Reply::Word(executor.wait_close(wait)?.into()),
+            WaitOp::Quiesce => Reply::Word(match executor.wait_quiesce(wait)? {
                 Race::Won(Outcome::Completed(_)) => Word::CompletionWon,
                 Race::Won(Outcome::Cancelled) => Word::CancelWon,
                 Race::Lost => Word::Refused,
             }),
-            WaitOp::Take => outcome(Some(self.executor.wait_take(wait)?)),
-            WaitOp::Outcome => outcome(self.executor.wait_outcome(wait)),
-            WaitOp::Abandon => match self.executor.wait_abandon(wait)? {
-                None => Word::CompletionPending.into(),
-                known => outcome(known),
-            },
-            WaitOp::Retire => self.executor.wait_retire(wait).map(ok)?,
+            WaitOp::Take => outcome(Some(executor.wait_take(wait)?)),
+            WaitOp::Outcome => outcome(executor.wait_outcome(wait)),
+            WaitOp::Abandon => {
+                let known = executor.wait_abandon(wait)?;
+                self.core.observe(Effect::Abandoned(wait, known));
+                if known.is_some() { outcome(known) } else { Word::CompletionPending.into() }
+            }
+            WaitOp::Retire => executor.wait_retire(wait).map(ok)?,
         })
     }
 
@@ -197,11 +216,29 @@ impl<H: Home, S: MayHaveTimers> Owner<'_, H, S> {
             How::Suspend => Resumed::Suspend,
             How::Return => Resumed::Return,
         };
-        let step = self.executor.resumed(action, why);
-        if let (Ok(_), Resumed::Await(Frame(child))) = (&step, why) {
-            self.names.add_frame(child as u64);
+        Ok(self.core.resumed(action, why).map(|step| {
+            self.core.observe(Effect::Resumed(action, why));
+            if let Resumed::Await(child) = why {
+                self.names.add_frame(child.0 as u64);
+            }
+            self.names.step(step)
+        }))
+    }
+
+    fn after_destroy(&mut self, step: Step) -> Reply {
+        if let Step::Ended(end) = step {
+            self.core.observe(Effect::Ended(end));
         }
-        Ok(step.map(|step| self.names.step(step)))
+        self.names.step(step)
+    }
+
+    /// The core has no call for this, so a task that has ended gets the error of a wake.
+    fn timer(&mut self, task: TaskId) -> Answer {
+        if self.core.executor().frames(task).next().is_none() {
+            return Err(corogate_core::Call::WakeTask.refuse(Cause::StaleHandle));
+        }
+        self.core.timers().set(task);
+        Ok(Word::Ok.into())
     }
 }
 
@@ -221,7 +258,8 @@ impl Names {
         self.handle(handle).map(|(slot, generation)| WakeHandle { slot, generation })
     }
 
-    fn answered(&self, action: ActionRef) -> Result<Action, Unknown> {
+    /// The action that a call answers. A frame that has had none gets one that was never handed out.
+    pub fn answered(&self, action: ActionRef) -> Result<Action, Unknown> {
         let (kind, task) = (ActionKind::Destroy, TaskId::default());
         self.action(action, |address| Action { id: 0, kind, task, frame: Frame(address as usize) })
     }

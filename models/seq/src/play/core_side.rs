@@ -132,7 +132,8 @@ struct Parts<A: Atomics> {
 impl<A: Atomics> Machine for Parts<A> {
     fn call(&mut self, call: &Call) -> Result<Reply, Unknown> {
         let Call::Producer(call) = call else {
-            return owner_call(&mut self.executor, &mut self.names, call);
+            let answer = owner_call(&mut self.executor, &mut self.names, call)?;
+            return Ok(answer.unwrap_or(Reply::REFUSED));
         };
         let (registry, inbox) = self.executor.home();
         let mut rang = false;

@@ -5,7 +5,7 @@ use std::fmt;
 
 use crate::lang::{ActionRef, HandleRef, Kind, Name};
 
-/// Frame addresses look aligned, like real ones.
+/// By default frame addresses look aligned, like real ones.
 const FRAME_SIZE: u64 = 16;
 
 /// A name, or one of a frame's actions, that no call has created yet.
@@ -51,6 +51,9 @@ pub struct NameTable<T, A> {
     tasks: Vec<T>,
     task_names: BTreeMap<T, u32>,
     frames: Vec<FrameEntry<A>>,
+    /// A new frame `fN` is at `frame_base + N * frame_size`.
+    frame_base: u64,
+    frame_size: u64,
 }
 
 impl<T, A> Default for NameTable<T, A> {
@@ -61,6 +64,8 @@ impl<T, A> Default for NameTable<T, A> {
             tasks: Vec::new(),
             task_names: BTreeMap::new(),
             frames: Vec::new(),
+            frame_base: 0,
+            frame_size: FRAME_SIZE,
         }
     }
 }
@@ -71,23 +76,31 @@ fn find<V>(list: &[V], name: Name) -> Result<&V, Unknown> {
 }
 
 impl<T: Copy + Ord, A: Copy> NameTable<T, A> {
+    /// An empty table whose new frame `fN` is at `base + N`.
+    pub fn with_frames_after(base: u64) -> Self {
+        Self { frame_base: base, frame_size: 1, ..Self::default() }
+    }
+
     /// How many names of this kind exist.
     pub fn count(&self, kind: Kind) -> u32 {
         let count = match kind {
             Kind::Task => self.tasks.len(),
             Kind::Frame => self.frames.len(),
-            _ => self.handles[kind as usize].len(),
+            _ => self.handles(kind).len(),
         };
         count as u32
+    }
+
+    /// The slot and generation behind each name of this kind. Tasks and frames have none.
+    pub fn handles(&self, kind: Kind) -> &[(u32, u32)] {
+        self.handles.get(kind as usize).map_or(&[], Vec::as_slice)
     }
 
     /// A handle's slot and generation.
     pub fn handle(&self, handle: HandleRef) -> Result<(u32, u32), Unknown> {
         match handle {
             HandleRef::MadeUp(slot, generation) => Ok((slot, generation)),
-            HandleRef::Named(name) => {
-                find(self.handles.get(name.kind as usize).map_or(&[], Vec::as_slice), name).copied()
-            }
+            HandleRef::Named(name) => find(self.handles(name.kind), name).copied(),
         }
     }
 
@@ -103,9 +116,14 @@ impl<T: Copy + Ord, A: Copy> NameTable<T, A> {
 
     /// The newest frame at an address. An address that no frame had is `f0`.
     pub fn frame_at(&self, address: u64) -> Name {
-        let first = Kind::Frame.name((address / FRAME_SIZE) as u32);
+        let first = Kind::Frame.name(self.first_frame_at(address));
         let entry = find(&self.frames, first).ok().filter(|entry| entry.address == address);
         entry.map_or(Kind::Frame.name(0), |entry| entry.newest)
+    }
+
+    /// The number of the frame for which an address was new.
+    fn first_frame_at(&self, address: u64) -> u32 {
+        (address.saturating_sub(self.frame_base) / self.frame_size) as u32
     }
 
     /// How many actions were handed out for a frame.
@@ -128,10 +146,10 @@ impl<T: Copy + Ord, A: Copy> NameTable<T, A> {
     }
 
     /// The address for the next frame: a new one, or that of an earlier frame.
-    pub(crate) fn next_address(&self, at: Option<Name>) -> Result<u64, Unknown> {
+    pub fn next_address(&self, at: Option<Name>) -> Result<u64, Unknown> {
         match at {
             Some(frame) => Ok(find(&self.frames, frame)?.address),
-            None => Ok((self.frames.len() as u64 + 1) * FRAME_SIZE),
+            None => Ok(self.frame_base + (self.frames.len() as u64 + 1) * self.frame_size),
         }
     }
 
@@ -158,7 +176,8 @@ impl<T: Copy + Ord, A: Copy> NameTable<T, A> {
     pub(crate) fn add_frame(&mut self, address: u64) -> Name {
         let newest = Kind::Frame.name(self.frames.len() as u32 + 1);
         self.frames.push(FrameEntry { address, newest, actions: Vec::new() });
-        self.frames[(address / FRAME_SIZE) as usize - 1].newest = newest;
+        let first = self.first_frame_at(address);
+        self.frames[first as usize - 1].newest = newest;
         newest
     }
 

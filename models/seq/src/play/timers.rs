@@ -38,21 +38,3 @@ impl Source for Timers {
         (!self.ahead.is_empty()).then_some(Duration::from_secs(1))
     }
 }
-
-/// A source that may have [`Timers`]. Without them, `timer` and `elapse` are refused.
-pub trait MayHaveTimers: Source {
-    /// Its timers.
-    fn timers(&mut self) -> Option<&mut Timers>;
-}
-
-impl MayHaveTimers for () {
-    fn timers(&mut self) -> Option<&mut Timers> {
-        None
-    }
-}
-
-impl MayHaveTimers for Timers {
-    fn timers(&mut self) -> Option<&mut Timers> {
-        Some(self)
-    }
-}

@@ -17,8 +17,8 @@ use corogate_engine::heartbeat::watched;
 use corogate_engine::model::{Checked, NO_PANIC, Violation, ensure};
 use corogate_harness::property::*;
 
+use super::search::{CallLog, Search};
 use super::sequence::crowd_sizes;
-use super::{Journal, Search};
 
 /// Each producer's call lies on the stack below the next one's.
 const STACK_FOR_A_PRODUCER: usize = 8 << 10;
@@ -29,18 +29,18 @@ pub(super) fn search(search: &Search) -> Option<String> {
     let cases =
         crowd_sizes(search.size).flat_map(|size| KINDS.map(|kind| format!("{size} {kind}\n")));
     cases.take_while(|_| search.may_try()).find(|case| {
-        let blamed = case.clone();
-        search.blame(move || blamed.clone());
-        !matches!(play(case, &Journal::default()), Ok(Ok(())))
+        let current = case.clone();
+        search.set_current(move || current.clone());
+        !matches!(play(case, &CallLog::default()), Ok(Ok(())))
     })
 }
 
-pub(super) fn play(text: &str, journal: &Journal) -> Result<Checked, String> {
+pub(super) fn play(text: &str, log: &CallLog) -> Result<Checked, String> {
     let case =
         text.trim().split_once(' ').and_then(|(size, kind)| Some((size.parse().ok()?, kind)));
     let case = case.filter(|(size, kind)| (1..=LARGEST).contains(size) && KINDS.contains(kind));
     let (size, kind) = case.ok_or("its scenario_text must be a number, and `posts` or `wakes`")?;
-    journal.enter(format_args!("{size} {kind} claim their slots, the owner stops, and they push"));
+    log.enter(format_args!("{size} {kind} claim their slots, the owner stops, and they push"));
     let (size, posts) = (size as usize, kind == "posts");
     let thread = std::thread::Builder::new().stack_size((size + 64) * STACK_FOR_A_PRODUCER);
     let thread = thread.spawn(move || watched(|| Crowd::new(size, posts).play()));

@@ -6,15 +6,17 @@
 mod dispatcher;
 mod in_flight;
 mod orders;
+mod search;
 mod sequence;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use corogate_engine::budget::Budget;
 use corogate_engine::model::{Checked, Violation};
 use corogate_engine::runtime::catch;
 use corogate_harness::property::*;
 use corogate_trace::{Call, Engine, Step, Thread, Trace};
+use search::{CallLog, Search};
 
 use crate::watchdog;
 
@@ -31,7 +33,7 @@ pub struct Scenario {
     /// Returns a case that fails, as text.
     search: fn(&Search) -> Option<String>,
     /// Plays one case. `Err` if the text is none.
-    play: fn(&str, &Journal) -> Result<Checked, String>,
+    play: fn(&str, &CallLog) -> Result<Checked, String>,
 }
 
 pub static ALL: [Scenario; 5] = [
@@ -91,51 +93,9 @@ pub fn find(name: &str) -> Option<&'static Scenario> {
     ALL.iter().find(|scenario| scenario.name == name)
 }
 
-/// What a scenario's search is given.
-struct Search {
-    size: u64,
-    seed: u64,
-    budget: Arc<Budget>,
-    /// Makes the text of the case that is being played.
-    current: Mutex<Box<dyn Fn() -> String + Send>>,
-}
-
-impl Search {
-    /// Notes the case to blame if the core never returns.
-    fn blame(&self, text: impl Fn() -> String + Send + 'static) {
-        *lock(&self.current) = Box::new(text);
-    }
-
-    /// Counts a case, and returns whether there is time for it.
-    fn may_try(&self) -> bool {
-        self.budget.spend(1);
-        self.budget.stopped().is_none()
-    }
-}
-
-/// The calls of one case, written down before they are made.
-#[derive(Default)]
-struct Journal(Mutex<Vec<Call>>);
-
-impl Journal {
-    fn enter(&self, label: impl ToString) {
-        lock(&self.0).push(Call { thread: 0, label: label.to_string(), result: None });
-    }
-
-    fn leave(&self, result: impl ToString) {
-        if let Some(call) = lock(&self.0).last_mut() {
-            call.result = Some(result.to_string());
-        }
-    }
-}
-
 /// `Err` if `work` never returns, or panics between two calls, as when the tables are made.
 fn guarded<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Violation> {
     watchdog::guard(|| catch(work))?
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Scenario {
@@ -146,18 +106,17 @@ impl Scenario {
         seed: u64,
         budget: &Arc<Budget>,
     ) -> Result<Option<Trace>, String> {
-        let current = Mutex::new(Box::new(String::new) as Box<_>);
-        let search = Arc::new(Search { size, seed, budget: budget.clone(), current });
+        let search = Arc::new(Search::new(size, seed, budget));
         let searcher = search.clone();
         let found = guarded(move || (self.search)(&searcher));
-        let Some(text) = found.unwrap_or_else(|_| Some(lock(&search.current)())) else {
+        let Some(text) = found.unwrap_or_else(|_| Some(search.current())) else {
             return Ok(None);
         };
-        let journal = Arc::new(Journal::default());
-        let violation = self.play_guarded(&text, &journal)?.err();
+        let log = Arc::new(CallLog::default());
+        let violation = self.play_guarded(&text, &log)?.err();
         let violation =
             violation.ok_or("the core is not deterministic: it failed and then passed")?;
-        let calls = lock(&journal.0).clone();
+        let calls = log.calls();
         Ok(Some(Trace {
             seed: self.is_sampled.then_some(seed),
             ..self.trace(text, calls, violation)
@@ -170,9 +129,9 @@ impl Scenario {
         self.play_guarded(text, &Arc::default())
     }
 
-    fn play_guarded(&'static self, text: &str, journal: &Arc<Journal>) -> Result<Checked, String> {
-        let (text, journal) = (text.to_owned(), journal.clone());
-        guarded(move || (self.play)(&text, &journal)).unwrap_or_else(|broken| Ok(Err(broken)))
+    fn play_guarded(&'static self, text: &str, log: &Arc<CallLog>) -> Result<Checked, String> {
+        let (text, log) = (text.to_owned(), log.clone());
+        guarded(move || (self.play)(&text, &log)).unwrap_or_else(|broken| Ok(Err(broken)))
     }
 
     /// A row without a result is a plain step.

@@ -12,7 +12,8 @@ use corogate_seq::lang::{
 use corogate_seq::play::{CoreSide, Player, SpecSide};
 use rustc_hash::FxHashSet;
 
-use super::{Search, sequence};
+use super::search::Search;
+use super::sequence;
 
 const TABLES: &str = "\
     capacity executors 2; capacity tasks 3; capacity waits 2; capacity awaits 1; generation-bits 2";
@@ -54,8 +55,8 @@ fn explore(search: &Search, opening: &Script) -> Option<Script> {
                 }
             });
             let calls = [path, idle].concat();
-            let blamed = calls.clone();
-            search.blame(move || script(settings, &blamed).to_string());
+            let current = calls.clone();
+            search.set_current(move || script(settings, &current).to_string());
             let mut player = Player::new(CoreSide::shipped(&settings));
             if let Some(last) = calls.iter().position(|call| player.call(call).is_err()) {
                 return Some(script(settings, &calls[..=last]));

@@ -6,7 +6,7 @@ use corogate_seq::fuzz::{Campaign, Coverage, Generator, check_input, sequence_of
 use corogate_seq::lang::{Call, Reply, Script, Word};
 use corogate_seq::play::{CoreSide, Divergence, Player, Stop};
 
-use super::{Journal, Search};
+use super::search::{CallLog, Search};
 
 /// Tries the inputs that `corogate fuzz` starts with.
 pub(super) fn search(search: &Search) -> Option<String> {
@@ -36,8 +36,8 @@ fn try_inputs(
 ) -> Option<String> {
     let mut coverage = Coverage::new(&Generator::ALL);
     let found = inputs.take_while(|_| search.may_try()).find_map(|(generator, input)| {
-        let blamed = input.clone();
-        search.blame(move || sequence_of(generator, &blamed).to_string());
+        let current = input.clone();
+        search.set_current(move || sequence_of(generator, &current).to_string());
         check_input(generator, &input, &CoreSide::shipped, &mut coverage).err()
     });
     found.map(|script| shrunk(search, script))
@@ -45,20 +45,20 @@ fn try_inputs(
 
 pub(super) fn shrunk(search: &Search, script: Script) -> String {
     let whole = script.to_string();
-    search.blame(move || whole.clone());
+    search.set_current(move || whole.clone());
     shrink_briefly(script, &CoreSide::shipped).to_string()
 }
 
-pub(super) fn play(text: &str, journal: &Journal) -> Result<Checked, String> {
+pub(super) fn play(text: &str, log: &CallLog) -> Result<Checked, String> {
     let script = Script::parse(text.as_bytes()).map_err(|error| error.to_string())?;
     let mut player = Player::new(CoreSide::shipped(&script.fitted_settings()));
     for line in &script.lines {
-        journal.enter(line.call);
+        log.enter(line.call);
         match player.call(&line.call) {
-            Ok(reply) => journal.leave(reply),
+            Ok(reply) => log.leave(reply),
             Err(Stop::Unknown(unknown)) => return Err(unknown.to_string()),
             Err(Stop::Diverged(divergence)) => {
-                divergence.core.into_iter().for_each(|reply| journal.leave(reply));
+                divergence.core.into_iter().for_each(|reply| log.leave(reply));
                 return Ok(Err(judge(&line.call, &divergence)));
             }
         }

@@ -5,8 +5,10 @@ mod edit;
 mod linearizable;
 mod names;
 mod outcomes;
+mod owner;
 mod parse;
 mod print;
+mod property;
 mod rules;
 mod setup;
 mod syntax;
@@ -17,12 +19,12 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use corogate_harness::scripted::EVERY_THREAD_ENDS;
 use corogate_seq::lang::{InputError, LINE_ENDS, WordBits, decode, first_thread};
 use corogate_trace::printable;
 pub use coverage::LineCoverage;
 pub use linearizable::LINEARIZABLE;
 pub(crate) use parse::syntax_tree;
+pub use property::is_own_property;
 pub(crate) use syntax::{Command, Program};
 
 use crate::scenarios::{Scenario, Sizes};
@@ -30,14 +32,6 @@ use crate::scenarios::{Scenario, Sizes};
 /// Every trace carries its file, so the limit is far below that of a plain sequence.
 const MAX_FILE_BYTES: usize = 256 << 10;
 const MAX_DESCRIPTION: usize = 200;
-
-const EXPECTED_RESULT: &str = "expected-result";
-const FORBIDDEN_OUTCOME: &str = "forbidden-outcome";
-
-/// Whether a property is about what a file asks for, and not about the protocol.
-pub fn is_own_property(property: &str) -> bool {
-    [EXPECTED_RESULT, FORBIDDEN_OUTCOME, EVERY_THREAD_ENDS].contains(&property)
-}
 
 /// Whether a pattern of `corogate check` can mean nothing but a file.
 pub fn is_path(pattern: &str) -> bool {

@@ -7,8 +7,8 @@ use corogate_engine::op::LocationId;
 use corogate_engine::runtime::{Builder, event};
 use corogate_seq::lang::Reply;
 
-use super::FORBIDDEN_OUTCOME;
 use super::parse::MAX_CLAUSES;
+use super::property::FORBIDDEN_OUTCOME;
 use super::syntax::{Clause, Command, Program};
 
 /// Follows the results of one execution.

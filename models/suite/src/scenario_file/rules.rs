@@ -7,7 +7,7 @@ use super::syntax::{Clause, Command, OWNER, Program, Rule};
 
 /// A line of a thread that can make the call of some clause.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Maker {
+enum CallSite {
     /// The line with this number, which runs once.
     Once(u32),
     /// A `run`, or a line of a thread with `times`.
@@ -17,9 +17,9 @@ enum Maker {
 impl Rule {
     /// Refuses a line that would hold, or fail to be reached, whatever the core does.
     pub(super) fn check(&self, program: &Program) -> Result<(), InputError> {
-        let mut makers = Vec::new();
+        let mut call_sites = Vec::new();
         for clause in &self.clauses {
-            let own = clause.makers(program);
+            let own = clause.call_sites(program);
             if own.is_empty() {
                 let who = match &clause.thread {
                     Some(thread) => format!("the thread `{thread}` never makes"),
@@ -29,14 +29,14 @@ impl Rule {
                     .place
                     .error(format!("{who} the call `{}`", clause.written_call())));
             }
-            makers.push(own);
+            call_sites.push(own);
             // A `reach` of the impossible is left to the search, which finds the file vacuous.
             if self.is_forbidden {
                 clause.check_names(program)?;
                 clause.check_result()?;
             }
         }
-        if self.is_forbidden && !has_distinct_makers(&makers, &[]) {
+        if self.is_forbidden && !has_distinct_sites(&call_sites, &[]) {
             let message = "each part must be met by a call of its own, and the file has too few";
             return Err(self.clauses[0].place.error(message));
         }
@@ -45,11 +45,11 @@ impl Rule {
 }
 
 /// Whether each clause can have a call of its own, beside the lines that are `taken`.
-fn has_distinct_makers(makers: &[Vec<Maker>], taken: &[Maker]) -> bool {
-    let Some((first, others)) = makers.split_first() else { return true };
-    let free = first.iter().filter(|maker| **maker == Maker::Often || !taken.contains(maker));
+fn has_distinct_sites(call_sites: &[Vec<CallSite>], taken: &[CallSite]) -> bool {
+    let Some((first, others)) = call_sites.split_first() else { return true };
+    let free = first.iter().filter(|site| **site == CallSite::Often || !taken.contains(site));
     // The other clauses can take no more lines than there are of them.
-    free.take(makers.len()).any(|maker| has_distinct_makers(others, &[taken, &[*maker]].concat()))
+    free.take(call_sites.len()).any(|site| has_distinct_sites(others, &[taken, &[*site]].concat()))
 }
 
 impl Clause {
@@ -58,21 +58,23 @@ impl Clause {
         self.command == command && self.thread.as_ref().is_none_or(|it| it == thread)
     }
 
-    fn makers(&self, program: &Program) -> Vec<Maker> {
+    fn call_sites(&self, program: &Program) -> Vec<CallSite> {
         let threads = program.threads.iter().map(|it| (it.name.as_str(), &it.body, it.copies));
-        let mut makers = Vec::new();
+        let mut call_sites = Vec::new();
         for (thread, body, copies) in threads.chain([(OWNER, &program.finally, None)]) {
             for statement in body {
                 if self.is_about(thread, statement.command) {
-                    makers.push(copies.map_or(Maker::Once(statement.place.line), |_| Maker::Often));
+                    call_sites.push(
+                        copies.map_or(CallSite::Once(statement.place.line), |_| CallSite::Often),
+                    );
                 } else if self.is_about(thread, self.command)
                     && self.is_made_by(statement.command, program)
                 {
-                    makers.push(Maker::Often);
+                    call_sites.push(CallSite::Often);
                 }
             }
         }
-        makers
+        call_sites
     }
 
     /// Whether `line` is a `run` or `run-ready` that may make this call.

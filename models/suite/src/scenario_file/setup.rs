@@ -11,8 +11,8 @@ use corogate_seq::play::SpecSide;
 
 use super::coverage::LineCoverage;
 use super::names::{self, Counts};
+use super::owner::{Observer, Owner};
 use super::syntax::{Command, OWNER, Place, Program, Statement};
-use super::threads::{Audience, Owner};
 
 /// The state in which the threads start.
 pub(super) struct Start {
@@ -24,7 +24,7 @@ pub(super) struct Start {
 }
 
 /// Lets the spec follow one line of the setup.
-struct Follower<'a> {
+struct SetupObserver<'a> {
     spec: &'a RefCell<SpecSide>,
     coverage: Option<&'a LineCoverage>,
     statement: &'a Statement,
@@ -32,7 +32,7 @@ struct Follower<'a> {
     refusal: Cell<Option<Refusal>>,
 }
 
-impl Audience for Follower<'_> {
+impl Observer for SetupObserver<'_> {
     fn around(&self, command: Command, make: &mut dyn FnMut() -> Answer) -> Reply {
         let answer = make();
         if let (Command::Call(call), Ok(_)) = (command, answer) {
@@ -84,15 +84,15 @@ pub(super) fn play(
     let mut refused = String::new();
     for statement in &program.setup {
         place.set(statement.place);
-        names::require(statement, |kind| owner.driver.count(kind), &refused)?;
-        let follower = Follower { spec: &spec, coverage, statement, refusal: Cell::new(None) };
+        names::require(statement, |kind| owner.driver.names.count(kind), &refused)?;
+        let observer = SetupObserver { spec: &spec, coverage, statement, refusal: Cell::new(None) };
         let reply = loop {
-            if let Some(reply) = owner.step(statement, &stalls, &follower) {
+            if let Some(reply) = owner.step(statement, &stalls, &observer) {
                 break reply;
             }
         };
         let (line, command) = (statement.place.line, statement.command);
-        let reason = follower.refusal.get().map(|refusal| program.explain(command, refusal));
+        let reason = observer.refusal.get().map(|refusal| program.explain(command, refusal));
         if let Some(reason) = &reason {
             refused = format!("; line {line} is refused: {reason}");
         }
@@ -106,7 +106,7 @@ pub(super) fn play(
     let producers = program.threads.iter().filter(|thread| thread.name != OWNER);
     let why = format!("{}{refused}", names::ONLY_THE_SETUP);
     for statement in producers.flat_map(|thread| &thread.body) {
-        names::require(statement, |kind| owner.driver.count(kind), &why)?;
+        names::require(statement, |kind| owner.driver.names.count(kind), &why)?;
         forbid_guessing(program, &owner, statement)?;
     }
     Ok(Start { fixture, stalls, owner, spec: spec.into_inner() })
@@ -135,17 +135,16 @@ fn forbid_guessing(
     owner: &Owner,
     statement: &Statement,
 ) -> Result<(), InputError> {
-    let handles = &owner.driver.handles;
+    let handles = owner.driver.handles();
     let (all, early) = (Counts::of(program.statements()), Counts::of(&program.setup));
     for (kind, written) in names::handles(statement) {
         let HandleRef::MadeUp(slot, generation) = written else { continue };
         let (slots, issued): (_, Vec<_>) = match kind {
-            Kind::Executor => (
-                program.settings.executors,
-                handles.gates.iter().map(|it| it.handle.split()).collect(),
-            ),
+            Kind::Executor => {
+                (program.settings.executors, handles.gates().map(|it| it.handle.split()).collect())
+            }
             Kind::Wait => {
-                (program.settings.waits, handles.waits.iter().map(|it| it.handle.split()).collect())
+                (program.settings.waits, handles.waits().map(|it| it.handle.split()).collect())
             }
             _ => continue,
         };

@@ -3,103 +3,27 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use corogate_core::Phase;
 use corogate_engine::model::Script;
-use corogate_engine::runtime::{call, fail, refuse};
-use corogate_harness::scripted::{Answer, Driver, Handles, Producer, Refusal, Run, Stalls};
+use corogate_engine::runtime::{fail, refuse};
+use corogate_harness::scripted::{Answer, Handles, Producer, Stalls};
 use corogate_harness::{Fixture, ScenarioBuilder};
-use corogate_seq::lang::{Call, InputError, PlainOp, Reply, Word};
+use corogate_seq::lang::{Call, InputError, Reply};
+use corogate_seq::play::Names;
 
-use super::EXPECTED_RESULT;
 use super::coverage::LineCoverage;
 use super::linearizable::Linearizer;
 use super::outcomes::Outcomes;
+use super::owner::{Observer, Owner, row};
+use super::property::EXPECTED_RESULT;
 use super::setup::{self, Start};
 use super::syntax::{Command, OWNER, Program, Statement, Thread};
-
-/// Sees each call of one thread.
-pub(super) trait Audience {
-    /// `make` makes the call.
-    fn around(&self, command: Command, make: &mut dyn FnMut() -> Answer) -> Reply;
-}
-
-/// The owner's thread.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Owner {
-    pub driver: Driver,
-    /// A `run` or `run-ready` has begun.
-    is_running: bool,
-}
-
-impl Owner {
-    pub fn new(fixture: &Arc<Fixture>) -> Self {
-        Self { driver: Driver::new(fixture), is_running: false }
-    }
-
-    /// Makes one call. Gives the line's result, unless it takes more calls.
-    pub fn step(
-        &mut self,
-        statement: &Statement,
-        stalls: &Stalls,
-        audience: &dyn Audience,
-    ) -> Option<Reply> {
-        let (line, driver) = (statement.place.line, &mut self.driver);
-        let command = match statement.command {
-            Command::RunReady if driver.phase() != Phase::Running => None,
-            Command::RunReady if !driver.is_in_action() => {
-                Some(Command::Call(Call::Plain(PlainOp::Next)))
-            }
-            Command::Run | Command::RunReady => driver.next_step().map(|step| match step {
-                Run::Call(call) => Command::Call(call),
-                Run::Block => Command::Block,
-                Run::Join => Command::Join(None),
-            }),
-            single => Some(single),
-        };
-        let reply = command.map(|command| {
-            audience.around(command, &mut || {
-                row(command, line, || match command {
-                    Command::Call(call) => driver.call(stalls, call),
-                    Command::Block => driver.block(stalls, line),
-                    Command::Join(gate) => driver.join(stalls, line, gate),
-                    Command::FreeTables => driver.free_tables(),
-                    Command::Run | Command::RunReady => unreachable!("a run is made of calls"),
-                })
-            })
-        });
-        if command == Some(statement.command) {
-            if matches!(reply, Some(Reply::Spawned(..))) {
-                driver.plan(&statement.plan);
-            }
-            return reply;
-        }
-        let is_idle = statement.command == Command::RunReady && reply == Some(Word::Idle.into());
-        self.is_running |= reply.is_some();
-        (reply.is_none() || is_idle).then(|| {
-            let answer = match std::mem::take(&mut self.is_running) {
-                true => Ok(Word::Ok.into()),
-                false if self.driver.phase() == Phase::Unbound => {
-                    Err(Refusal::NotMade("the executor is unbound; `bind` gives it a gate"))
-                }
-                false => Err(Refusal::NotMade("the executor is asleep, closing or closed")),
-            };
-            audience.around(statement.command, &mut || answer)
-        })
-    }
-}
-
-/// Makes a call as one row of a trace, which names its line.
-fn row(command: Command, line: u32, make: impl FnOnce() -> Answer) -> Answer {
-    let describe = |answer: &Answer| answer.unwrap_or(Reply::REFUSED).to_string();
-    call(format_args!("{command} (line {line})"), make, describe)
-}
 
 /// What the threads share.
 struct Shared {
     fixture: Arc<Fixture>,
     stalls: Stalls,
     /// As the setup left them.
-    handles: Handles,
+    names: Names,
     outcomes: Outcomes,
     linearizer: Option<Linearizer>,
     coverage: Option<Arc<LineCoverage>>,
@@ -113,7 +37,7 @@ struct Caller<'a> {
     statement: &'a Statement,
 }
 
-impl Audience for Caller<'_> {
+impl Observer for Caller<'_> {
     fn around(&self, command: Command, make: &mut dyn FnMut() -> Answer) -> Reply {
         if let Some(coverage) = &self.shared.coverage {
             coverage.begin(self.statement);
@@ -167,7 +91,7 @@ fn add_threads(
     let shared = Arc::new(Shared {
         linearizer: linearizer.transpose()?,
         outcomes: Outcomes::new(program, scenario.builder),
-        handles: owner.driver.handles.clone(),
+        names: owner.driver.names.clone(),
         fixture,
         stalls,
         coverage,
@@ -217,7 +141,7 @@ fn producer_script(shared: &Arc<Shared>, thread: &Thread) -> Script<(usize, Prod
         script.then(move |(index, producer): &mut (usize, Producer)| {
             let mut make = || {
                 row(command, statement.place.line, || {
-                    producer.call((&shared.fixture, &shared.stalls), &shared.handles, call)
+                    producer.call((&shared.fixture, &shared.stalls), Handles(&shared.names), call)
                 })
             };
             let caller =

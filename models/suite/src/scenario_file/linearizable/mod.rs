@@ -1,10 +1,10 @@
 //! Checks that all calls are linearizable against the reference spec.
 //!
-//! A call lasts from its first atomic step to its last. The check keeps every [`Guess`] at the
-//! spec's state that explains the results so far, and fails when a result leaves none. A set of
-//! guesses is kept in a table, and a ghost word holds its digest, so every engine can follow it.
+//! A call lasts from its first atomic step to its last. The check keeps every [`Linearization`] that
+//! explains the results so far, and fails when a result leaves none. Each set of them is kept in a
+//! table, and a ghost word holds its digest, so every engine can follow it.
 
-mod guess;
+mod linearization;
 mod table;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -15,27 +15,27 @@ use corogate_engine::runtime::{Builder, event};
 use corogate_harness::scripted::{Answer, Refusal};
 use corogate_seq::lang::{Call, InputError, Reply};
 use corogate_seq::play::SpecSide;
-use guess::Guess;
+use linearization::Linearization;
 use rustc_hash::FxHashMap;
 use table::{Digest, Table, digest};
 
 pub const LINEARIZABLE: &str = "linearizable";
-/// The guesses grow with the factorial of the calls that overlap.
+/// The linearizations grow with the factorial of the calls that overlap.
 const MAX_THREADS: usize = 6;
-/// In place of a digest: no guesses are kept any more, or no call is about to begin.
+/// In place of a digest: no linearizations are kept any more, or no call is about to begin.
 const NOTHING: u64 = 0;
 
 #[derive(Default)]
 struct Tables {
-    guesses: Table,
+    linearizations: Table,
     calls: FxHashMap<Digest, Call>,
 }
 
 #[derive(Clone)]
 pub(super) struct Linearizer {
     tables: Arc<Mutex<Tables>>,
-    /// Ghost words with digests: the guesses, and each thread's call until its first step.
-    guesses: LocationId,
+    /// Ghost words with digests: the linearizations, and each thread's call until its first step.
+    linearizations: LocationId,
     announced: Arc<[LocationId]>,
 }
 
@@ -51,11 +51,11 @@ impl Linearizer {
         let words = builder.locations();
         let linearizer = Self {
             tables: Arc::default(),
-            guesses: builder.ghost("guesses"),
+            linearizations: builder.ghost("linearizations"),
             announced: (0..threads).map(|_| builder.ghost("announced")).collect(),
         };
-        let first = linearizer.tables().guesses.start(Guess::new(spec, threads));
-        let word = linearizer.guesses;
+        let first = linearizer.tables().linearizations.start(Linearization::new(spec, threads));
+        let word = linearizer.linearizations;
         event(move |ghost| {
             ghost.set(word, first);
             Ok(())
@@ -97,24 +97,25 @@ impl Linearizer {
             return;
         }
         ghost.set(self.announced[thread], NOTHING);
-        let set = ghost.get(self.guesses);
+        let set = ghost.get(self.linearizations);
         // Under weak memory there is no one order of steps to hold the results against.
         if set == NOTHING || !ghost.is_sequential() {
-            ghost.set(self.guesses, NOTHING);
+            ghost.set(self.linearizations, NOTHING);
             return;
         }
         let tables = &mut *self.tables();
-        ghost.set(self.guesses, tables.guesses.begin(set, thread, tables.calls[&key]));
+        ghost
+            .set(self.linearizations, tables.linearizations.begin(set, thread, tables.calls[&key]));
     }
 
     fn end(&self, thread: usize, (call, reply): (Call, Reply), ghost: &mut Ghost<'_>) -> Checked {
         // A call that has no atomic step begins only now.
         self.begin(thread, ghost);
-        let set = ghost.get(self.guesses);
+        let set = ghost.get(self.linearizations);
         if set == NOTHING {
             return Ok(());
         }
-        let left = self.tables().guesses.end(set, thread, reply).map_err(|allowed| {
+        let left = self.tables().linearizations.end(set, thread, reply).map_err(|allowed| {
             let allowed: Vec<_> = allowed.iter().map(|reply| format!("`{reply}`")).collect();
             let message = format!(
                 "`{call}` gives `{reply}`, but in every order of the calls the spec gives {}",
@@ -122,7 +123,7 @@ impl Linearizer {
             );
             Violation { property: LINEARIZABLE, message }
         })?;
-        ghost.set(self.guesses, left);
+        ghost.set(self.linearizations, left);
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
-//! The guesses of one model, each stored once, with the steps between them.
+//! The linearizations of one model, each stored once, with the steps between them.
 //!
-//! A search comes to the same guess in many states, so each step of the spec is computed once.
+//! A search comes to the same linearization in many states, so each step of the spec is computed once.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::Arc;
@@ -8,9 +8,9 @@ use std::sync::Arc;
 use corogate_seq::lang::{Call, Reply};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::guess::Guess;
+use super::linearization::Linearization;
 
-/// Stands for a guess, a set of them or a call. It is never 0.
+/// Stands for a linearization, a set of them or a call. It is never 0.
 pub(super) type Digest = u64;
 
 pub(super) fn digest(value: &impl Hash) -> Digest {
@@ -25,7 +25,7 @@ enum Event {
 
 #[derive(Default)]
 pub(super) struct Table {
-    guesses: FxHashMap<Digest, Guess>,
+    linearizations: FxHashMap<Digest, Linearization>,
     sets: FxHashMap<Digest, Arc<[Digest]>>,
     successors: FxHashMap<Digest, Arc<[Digest]>>,
     after_event: FxHashMap<(Digest, Event), Digest>,
@@ -34,22 +34,24 @@ pub(super) struct Table {
 }
 
 impl Table {
-    /// The set of this one guess.
-    pub fn start(&mut self, guess: Guess) -> Digest {
-        let guess = self.add_guess(guess);
-        self.add_set(vec![guess])
+    /// The set of this one linearization.
+    pub fn start(&mut self, linearization: Linearization) -> Digest {
+        let linearization = self.add_linearization(linearization);
+        self.add_set(vec![linearization])
     }
 
     /// The set after `thread` has begun `call`.
     pub fn begin(&mut self, set: Digest, thread: usize, call: Call) -> Digest {
-        let guesses = self.sets[&set].clone();
-        let begun = guesses.iter().map(|guess| self.after(*guess, Event::Begin { thread, call }));
+        let linearizations = self.sets[&set].clone();
+        let begun = linearizations
+            .iter()
+            .map(|linearization| self.after(*linearization, Event::Begin { thread, call }));
         let begun = begun.collect();
         self.add_set(begun)
     }
 
-    /// The set after the call of `thread` has given `reply`. If no guess explains that, the
-    /// results that some guess would.
+    /// The set after the call of `thread` has given `reply`. If none explains that, `Err` has the
+    /// results that some linearization would explain.
     pub fn end(&mut self, set: Digest, thread: usize, reply: Reply) -> Result<Digest, Vec<Reply>> {
         if let Some(left) = self.after_result.get(&(set, thread, reply)) {
             return Ok(*left);
@@ -57,14 +59,15 @@ impl Table {
         let mut open = self.sets[&set].to_vec();
         let mut seen: FxHashSet<_> = open.iter().copied().collect();
         let (mut left, mut allowed) = (Vec::new(), Vec::new());
-        while let Some(guess) = open.pop() {
-            match self.guesses[&guess].result(thread) {
-                // What other calls do after this one has ended can be guessed when they end.
+        while let Some(linearization) = open.pop() {
+            match self.linearizations[&linearization].result(thread) {
+                // What other calls do after this one has ended is worked out when they end.
                 Some(result) if result.admits(reply) => {
-                    left.push(self.after(guess, Event::End { thread }));
+                    left.push(self.after(linearization, Event::End { thread }));
                 }
                 Some(result) => allowed.push(result.reply),
-                None => open.extend(self.successors(guess).iter().filter(|it| seen.insert(**it))),
+                None => open
+                    .extend(self.successors(linearization).iter().filter(|it| seen.insert(**it))),
             }
         }
         if left.is_empty() {
@@ -77,40 +80,43 @@ impl Table {
         Ok(left)
     }
 
-    fn after(&mut self, guess: Digest, event: Event) -> Digest {
-        if let Some(next) = self.after_event.get(&(guess, event)) {
+    fn after(&mut self, linearization: Digest, event: Event) -> Digest {
+        if let Some(next) = self.after_event.get(&(linearization, event)) {
             return *next;
         }
         let next = match event {
-            Event::Begin { thread, call } => self.guesses[&guess].begun(thread, call),
-            Event::End { thread } => self.guesses[&guess].ended(thread),
+            Event::Begin { thread, call } => {
+                self.linearizations[&linearization].begun(thread, call)
+            }
+            Event::End { thread } => self.linearizations[&linearization].ended(thread),
         };
-        let next = self.add_guess(next);
-        self.after_event.insert((guess, event), next);
+        let next = self.add_linearization(next);
+        self.after_event.insert((linearization, event), next);
         next
     }
 
-    fn successors(&mut self, guess: Digest) -> Arc<[Digest]> {
-        if let Some(known) = self.successors.get(&guess) {
+    fn successors(&mut self, linearization: Digest) -> Arc<[Digest]> {
+        if let Some(known) = self.successors.get(&linearization) {
             return known.clone();
         }
-        let next = self.guesses[&guess].successors();
-        let next: Arc<[_]> = next.into_iter().map(|guess| self.add_guess(guess)).collect();
-        self.successors.insert(guess, next.clone());
+        let next = self.linearizations[&linearization].successors();
+        let next: Arc<[_]> =
+            next.into_iter().map(|linearization| self.add_linearization(linearization)).collect();
+        self.successors.insert(linearization, next.clone());
         next
     }
 
-    fn add_guess(&mut self, guess: Guess) -> Digest {
-        let key = digest(&guess);
-        self.guesses.entry(key).or_insert(guess);
+    fn add_linearization(&mut self, linearization: Linearization) -> Digest {
+        let key = digest(&linearization);
+        self.linearizations.entry(key).or_insert(linearization);
         key
     }
 
-    fn add_set(&mut self, mut guesses: Vec<Digest>) -> Digest {
-        guesses.sort_unstable();
-        guesses.dedup();
-        let key = digest(&guesses);
-        self.sets.entry(key).or_insert_with(|| guesses.into());
+    fn add_set(&mut self, mut linearizations: Vec<Digest>) -> Digest {
+        linearizations.sort_unstable();
+        linearizations.dedup();
+        let key = digest(&linearizations);
+        self.sets.entry(key).or_insert_with(|| linearizations.into());
         key
     }
 }

@@ -2,27 +2,31 @@
 
 use std::cell::{Cell, RefCell};
 use std::fmt::Display;
+use std::time::Duration;
 
-use corogate_core::backend::Hosted;
+use corogate_core::backend::{Hosted, Progress, SystemError};
 use corogate_core::{
     Adapter, Backend, Context, Dispatcher, End, Error, Executor, ExecutorHandle, Exit, Fixed,
     Frame, Inbox, Native32, Notified, Notifier, Outcome, Policy, Post, Profile, Race, Registry,
     Source, Status, TaskId, Tasks, WaitHandle, WakeHandle,
 };
 use corogate_engine::heartbeat::watched;
+use corogate_engine::model::Checked;
 use corogate_engine::runtime::{catch, fail};
 use corogate_harness::property::MATCHES_SPEC;
+use corogate_spec::{Handle, Resumed};
 
-use super::*;
+use super::tape::*;
+use crate::calls::search::CallLog;
 
 type Tables = Fixed<EXECUTORS, TASKS, WAITS, AWAITS, Native32<GENERATION_BITS>>;
 type Home<'a> = (&'a Registry<Tables>, &'a Inbox<Tables>);
-type Sources<'a> = (Tap<'a>, &'a mut Tap<'a>);
+type Sources<'a> = (ReplayedSource<'a>, &'a mut ReplayedSource<'a>);
 
-struct Follower<'a> {
+struct Replayer<'a> {
     home: Home<'a>,
     tape: &'a [Entry],
-    journal: Option<&'a Journal>,
+    log: Option<&'a CallLog>,
     /// The next entry.
     at: Cell<usize>,
     gate: Cell<ExecutorHandle>,
@@ -30,14 +34,14 @@ struct Follower<'a> {
     channels: RefCell<[Channel; SOURCES]>,
 }
 
-/// Returns how many entries were followed, and why the next one was not.
-pub(super) fn follow(tape: &[Entry], journal: Option<&Journal>) -> (usize, Checked) {
+/// Returns how many entries were replayed, and why the next one was not.
+pub(super) fn replay(tape: &[Entry], log: Option<&CallLog>) -> (usize, Checked) {
     let (registry, inbox) = (Registry::new(), Inbox::new());
     let (at, gate, tasks, channels) = Default::default();
     let home = (&registry, &inbox);
-    let follower = Follower { home, tape, journal, at, gate, tasks, channels };
-    let checked = catch(|| watched(|| follower.host()));
-    (follower.at.get(), checked)
+    let replayer = Replayer { home, tape, log, at, gate, tasks, channels };
+    let checked = catch(|| watched(|| replayer.host()));
+    (replayer.at.get(), checked)
 }
 
 fn wait(Handle { slot, generation }: Handle) -> WaitHandle {
@@ -45,36 +49,36 @@ fn wait(Handle { slot, generation }: Handle) -> WaitHandle {
 }
 
 /// The owner's calls, which an executor and a frame's context both have.
-macro_rules! owners_deed {
-    ($follower:expr, $owner:expr, $deed:expr) => {{
-        let (follower, owner) = ($follower, $owner);
-        match $deed {
-            Deed::Spawn(root) => {
+macro_rules! owner_call {
+    ($replayer:expr, $owner:expr, $call:expr) => {{
+        let (replayer, owner) = ($replayer, $owner);
+        match $call {
+            HostCall::Spawn(root) => {
                 let spawned = owner.spawn(Frame(root as usize));
-                told(spawned.map(|task| follower.tasks.borrow_mut().push(task)))
+                result_text(spawned.map(|task| replayer.tasks.borrow_mut().push(task)))
             }
-            Deed::Waker(task) => {
-                told(owner.wake_handle(follower.task(task)).map(|it| (it.slot, it.generation)))
-            }
-            Deed::WakeTask(task) => told(owner.wake_task(follower.task(task))),
-            Deed::Cancel(task) => told(owner.cancel(follower.task(task))),
-            Deed::KeepAlive(keep_alive) => {
+            HostCall::Waker(task) => result_text(
+                owner.wake_handle(replayer.task(task)).map(|it| (it.slot, it.generation)),
+            ),
+            HostCall::WakeTask(task) => result_text(owner.wake_task(replayer.task(task))),
+            HostCall::Cancel(task) => result_text(owner.cancel(replayer.task(task))),
+            HostCall::KeepAlive(keep_alive) => {
                 owner.set_keep_alive(keep_alive);
                 String::new()
             }
-            Deed::StopRun => {
+            HostCall::StopRun => {
                 owner.stop();
                 String::new()
             }
-            Deed::WaitAbandon(it) => told(owner.wait_abandon(wait(it))),
-            Deed::WaitOpen => told(owner.wait_open().map(|it| (it.slot, it.generation))),
-            Deed::WaitClose(it) => told(owner.wait_close(wait(it))),
-            Deed::WaitQuiesce(it) => told(won(owner.wait_quiesce(wait(it))).ok_or(())),
-            Deed::WaitTake(it) => told(owner.wait_take(wait(it))),
-            Deed::WaitRetire(it) => told(owner.wait_retire(wait(it))),
-            Deed::WaitFinish(it) => told(owner.wait_finish(wait(it))),
-            Deed::ShouldYield => owner.should_yield().to_string(),
-            other => follower.producers_deed(other),
+            HostCall::WaitAbandon(it) => result_text(owner.wait_abandon(wait(it))),
+            HostCall::WaitOpen => result_text(owner.wait_open().map(|it| (it.slot, it.generation))),
+            HostCall::WaitClose(it) => result_text(owner.wait_close(wait(it))),
+            HostCall::WaitQuiesce(it) => result_text(won(owner.wait_quiesce(wait(it))).ok_or(())),
+            HostCall::WaitTake(it) => result_text(owner.wait_take(wait(it))),
+            HostCall::WaitRetire(it) => result_text(owner.wait_retire(wait(it))),
+            HostCall::WaitFinish(it) => result_text(owner.wait_finish(wait(it))),
+            HostCall::ShouldYield => owner.should_yield().to_string(),
+            other => replayer.producer_call(other),
         }
     }};
 }
@@ -83,8 +87,8 @@ fn won<T>(race: Result<Race<T>, Error>) -> Option<T> {
     race.ok()?.won()
 }
 
-/// Reading the tape.
-impl<'a> Follower<'a> {
+/// Reads the tape.
+impl<'a> Replayer<'a> {
     fn next(&self) -> Option<&'a Entry> {
         self.tape.get(self.at.get())
     }
@@ -94,40 +98,40 @@ impl<'a> Follower<'a> {
     }
 
     fn note(&self, label: impl Display) {
-        self.journal.into_iter().for_each(|journal| journal.enter(&label));
+        self.log.into_iter().for_each(|log| log.enter(&label));
     }
 
     fn fail(&self, message: String) -> ! {
         fail(MATCHES_SPEC, message)
     }
 
-    fn sees(&self, label: &str) {
+    fn expect_callback(&self, label: &str) {
         self.note(label);
         match self.next() {
-            Some(Entry::Sees(wanted)) if wanted == label => self.advance(),
-            Some(Entry::Sees(wanted)) => {
+            Some(Entry::Callback(wanted)) if wanted == label => self.advance(),
+            Some(Entry::Callback(wanted)) => {
                 self.fail(format!("the dispatcher does `{label}`, the spec `{wanted}`"))
             }
             _ => self.fail(format!("the dispatcher does `{label}`, and the spec does not")),
         }
     }
 
-    fn deeds(&self, mut perform: impl FnMut(Deed) -> String) {
-        while let Some(Entry::Does(deed, wanted)) = self.next() {
-            self.note(deed);
-            let result = perform(*deed);
-            self.journal.into_iter().for_each(|journal| journal.leave(&result));
+    fn make_calls(&self, mut perform: impl FnMut(HostCall) -> String) {
+        while let Some(Entry::Call(call, wanted)) = self.next() {
+            self.note(call);
+            let result = perform(*call);
+            self.log.into_iter().for_each(|log| log.leave(&result));
             if result != *wanted {
-                self.fail(format!("at `{deed}`, the core says `{result}`, the spec `{wanted}`"));
+                self.fail(format!("at `{call}`, the core says `{result}`, the spec `{wanted}`"));
             }
             self.advance();
         }
     }
 
-    fn callback(&self, label: &str, perform: impl FnMut(Deed) -> String) -> Answer {
-        self.sees(label);
-        self.deeds(perform);
-        let Some(Entry::Answers(answer)) = self.next() else { unreachable!("{label} is answered") };
+    fn callback(&self, label: &str, perform: impl FnMut(HostCall) -> String) -> Answer {
+        self.expect_callback(label);
+        self.make_calls(perform);
+        let Some(Entry::Return(answer)) = self.next() else { unreachable!("{label} is answered") };
         self.advance();
         self.note(format_args!("answer {answer:?}"));
         *answer
@@ -140,11 +144,11 @@ impl<'a> Follower<'a> {
     ) -> Answer {
         let (task, id) = (self.number(context.task()), context.pending_action().map(|it| it.id));
         let label = format!("{verb} f{} of t{task} as action {}", frame.0, id.unwrap_or(0));
-        self.callback(&label, |deed| owners_deed!(self, &mut *context, deed))
+        self.callback(&label, |call| owner_call!(self, &mut *context, call))
     }
 
     fn backend_callback(&self, label: &str) -> Result<Progress, SystemError> {
-        match self.callback(label, |deed| self.producers_deed(deed)) {
+        match self.callback(label, |call| self.producer_call(call)) {
             Answer::Backend(progress) => progress,
             other => unreachable!("{label} is answered with {other:?}"),
         }
@@ -159,38 +163,41 @@ impl<'a> Follower<'a> {
     }
 }
 
-/// Making the calls.
-impl Follower<'_> {
+/// Makes the calls on the core.
+impl Replayer<'_> {
     fn host(&self) {
-        let mut second = Tap(self, 1);
-        let mut dispatcher = Dispatcher::new(Executor::new(self.home, (Tap(self, 0), &mut second)));
+        let mut second = ReplayedSource(self, 1);
+        let mut dispatcher =
+            Dispatcher::new(Executor::new(self.home, (ReplayedSource(self, 0), &mut second)));
         loop {
-            self.deeds(|deed| match deed {
-                Deed::Start => {
+            self.make_calls(|call| match call {
+                HostCall::Start => {
                     let started = dispatcher.start().inspect(|gate| self.gate.set(*gate));
-                    told(started.map(|gate| (gate.slot, gate.generation)))
+                    result_text(started.map(|gate| (gate.slot, gate.generation)))
                 }
-                Deed::Stop => {
+                HostCall::Stop => {
                     dispatcher.stop();
                     String::new()
                 }
-                Deed::Policy { main, fatal_panics } => {
+                HostCall::Policy { main, fatal_panics } => {
                     let main = (main != 0).then(|| self.task(main));
                     dispatcher.set_policy(Policy { main, fatal_panics });
                     String::new()
                 }
-                Deed::RivalBinds => told(self.home.0.register().map(|gate| self.rival_binds(gate))),
-                Deed::RivalOpensWaits => self.rival_opens_waits(),
-                deed => owners_deed!(self, dispatcher.executor_mut(), deed),
+                HostCall::RivalBinds => {
+                    result_text(self.home.0.register().map(|gate| self.rival_binds(gate)))
+                }
+                HostCall::RivalOpensWaits => self.rival_opens_waits(),
+                call => owner_call!(self, dispatcher.executor_mut(), call),
             });
-            let Some(&Entry::Runs(budget)) = self.next() else { return };
+            let Some(&Entry::Run(budget)) = self.next() else { return };
             self.advance();
             self.note(budget.map_or("run".to_owned(), |budget| format!("run for {budget}")));
             let status = match budget {
                 Some(budget) => dispatcher.run_for(budget, &mut Frames(self), &self),
                 None => Status::Done(dispatcher.run(&mut Frames(self), &self)),
             };
-            self.sees(&format!("return {}", self.describe(status)));
+            self.expect_callback(&format!("return {}", self.describe(status)));
         }
     }
 
@@ -206,23 +213,23 @@ impl Follower<'_> {
         }
     }
 
-    fn producers_deed(&self, deed: Deed) -> String {
+    fn producer_call(&self, call: HostCall) -> String {
         let (rings, gate) = (Cell::new(0), self.gate.get());
         let notifier = Notifier::new(self.home, Hosted(|| rings.set(rings.get() + 1)), gate);
-        let Notified { post, request } = match deed {
-            Deed::Notify(it, value) => notifier.notify(wait(it), value),
-            Deed::NotifyWake(Handle { slot, generation }) => {
+        let Notified { post, request } = match call {
+            HostCall::Notify(it, value) => notifier.notify(wait(it), value),
+            HostCall::NotifyWake(Handle { slot, generation }) => {
                 notifier.wake(WakeHandle { slot, generation })
             }
-            Deed::Request => Notified { post: Post::Posted, request: Some(notifier.request()) },
-            Deed::NotifyStop => Notified { post: Post::Posted, request: Some(notifier.stop()) },
-            Deed::Deadline { source, millis } => {
+            HostCall::Request => Notified { post: Post::Posted, request: Some(notifier.request()) },
+            HostCall::NotifyStop => Notified { post: Post::Posted, request: Some(notifier.stop()) },
+            HostCall::Deadline { source, millis } => {
                 self.channels.borrow_mut()[source].timeout = millis.map(Duration::from_millis);
                 return String::new();
             }
-            Deed::Pin => return told(self.home.0.pin(gate)),
-            Deed::Unpin => return told(self.home.0.unpin(gate)),
-            Deed::Send { source, task } => {
+            HostCall::Pin => return result_text(self.home.0.pin(gate)),
+            HostCall::Unpin => return result_text(self.home.0.unpin(gate)),
+            HostCall::Send { source, task } => {
                 self.channels.borrow_mut()[source].tasks.push(task);
                 return String::new();
             }
@@ -252,21 +259,21 @@ impl Follower<'_> {
 }
 
 /// One of the user's sources, by its number.
-struct Tap<'a>(&'a Follower<'a>, usize);
+struct ReplayedSource<'a>(&'a Replayer<'a>, usize);
 
-impl Source for Tap<'_> {
+impl Source for ReplayedSource<'_> {
     fn drain<P: Profile>(&mut self, tasks: &mut Tasks<P>) {
-        let Self(follower, source) = *self;
-        let moment = match follower.home.0.inspect(follower.gate.get()) {
-            None => follower.fail("a source is drained after the gate is retired".to_owned()),
-            Some(gate) if gate.closed => Moment::Sealed,
-            Some(gate) if gate.idle_armed => Moment::Armed,
-            Some(gate) if gate.requested => Moment::BeforeAcknowledge,
-            Some(_) => Moment::Awake,
+        let Self(replayer, source) = *self;
+        let gate_state = match replayer.home.0.inspect(replayer.gate.get()) {
+            None => replayer.fail("a source is drained after the gate is retired".to_owned()),
+            Some(gate) if gate.closed => GateState::Sealed,
+            Some(gate) if gate.idle_armed => GateState::Armed,
+            Some(gate) if gate.requested => GateState::BeforeAcknowledge,
+            Some(_) => GateState::Awake,
         };
-        let (label, woken) = follower.channels.borrow_mut()[source].drain(source, moment);
-        label.iter().for_each(|label| follower.sees(label));
-        woken.into_iter().for_each(|task| _ = tasks.wake(follower.task(task)));
+        let (label, woken) = replayer.channels.borrow_mut()[source].drain(source, gate_state);
+        label.iter().for_each(|label| replayer.expect_callback(label));
+        woken.into_iter().for_each(|task| _ = tasks.wake(replayer.task(task)));
     }
 
     fn timeout(&self) -> Option<Duration> {
@@ -274,15 +281,15 @@ impl Source for Tap<'_> {
     }
 
     fn shut<P: Profile>(&mut self, _: &mut Tasks<P>) {
-        let Self(follower, source) = *self;
-        if !follower.home.0.inspect(follower.gate.get()).is_some_and(|gate| gate.closed) {
-            follower.fail("a source is shut before the gate is sealed".to_owned());
+        let Self(replayer, source) = *self;
+        if !replayer.home.0.inspect(replayer.gate.get()).is_some_and(|gate| gate.closed) {
+            replayer.fail("a source is shut before the gate is sealed".to_owned());
         }
-        follower.sees(&format!("shut source {source}"));
+        replayer.expect_callback(&format!("shut source {source}"));
     }
 }
 
-struct Frames<'a>(&'a Follower<'a>);
+struct Frames<'a>(&'a Replayer<'a>);
 
 impl<'a> Adapter<Home<'a>, Sources<'a>> for Frames<'a> {
     fn is_done(&mut self, frame: Frame) -> bool {
@@ -311,21 +318,21 @@ impl<'a> Adapter<Home<'a>, Sources<'a>> for Frames<'a> {
     }
 
     fn task_ended(&mut self, end: End) {
-        self.0.sees(&format!("end t{} {:?}", self.0.number(end.task), end.ending));
+        self.0.expect_callback(&format!("end t{} {:?}", self.0.number(end.task), end.ending));
     }
 
     fn task_failed(&mut self, task: TaskId, _: Error) {
-        self.0.sees(&format!("fail t{}", self.0.number(task)));
+        self.0.expect_callback(&format!("fail t{}", self.0.number(task)));
     }
 
     fn wait_ended(&mut self, wait: WaitHandle, outcome: Outcome) {
-        self.0.sees(&format!("end wait {}:{} {outcome:?}", wait.slot, wait.generation));
+        self.0.expect_callback(&format!("end wait {}:{} {outcome:?}", wait.slot, wait.generation));
     }
 }
 
-impl Backend for Follower<'_> {
+impl Backend for Replayer<'_> {
     fn ring(&self) {
-        self.sees("ring");
+        self.expect_callback("ring");
     }
 
     fn wait(&self) -> Result<Progress, SystemError> {
@@ -345,6 +352,6 @@ impl Backend for Follower<'_> {
     }
 
     fn release(&self) {
-        self.sees("release");
+        self.expect_callback("release");
     }
 }

@@ -1,4 +1,5 @@
-//! One state that the spec may be in, with each open call split into the parts that are atomic.
+//! One order of the calls so far, kept as the state that it leaves the spec in. Each open call is
+//! split into the parts that are atomic.
 
 use corogate_seq::lang::{Call, HandleRef, PlainOp, ProducerCall, Reply, WaitOp, Word};
 use corogate_seq::play::SpecSide;
@@ -20,7 +21,7 @@ impl Answer {
 
 /// A request, alone or as the second half of a notify.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Asking {
+struct PendingRequest {
     gate: Handle,
     has_posted: bool,
     stops: bool,
@@ -35,10 +36,10 @@ enum Part {
     Publish(Handle, Option<Handle>),
     /// The same for a wake.
     PublishWake(Handle, Option<Handle>),
-    Request(Asking),
+    Request(PendingRequest),
     /// A request that will ring: its admit, its effect and its leave.
-    Admit(Asking),
-    Effect(Asking),
+    Admit(PendingRequest),
+    Effect(PendingRequest),
     Leave(Handle, Answer),
     /// A call of the driver, with the steps that it has left.
     Drive(Call, Steps),
@@ -52,39 +53,39 @@ fn end(reply: impl Into<Reply>) -> Part {
 /// What follows a post or a wake that has won: the request to `gate`, if it is a notify.
 fn after_publishing(gate: Option<Handle>) -> Part {
     gate.map_or(end(Word::Posted), |gate| {
-        Part::Request(Asking { gate, has_posted: true, stops: false })
+        Part::Request(PendingRequest { gate, has_posted: true, stops: false })
     })
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Guess {
+pub(super) struct Linearization {
     side: SpecSide,
     /// By thread.
     parts: Vec<Part>,
 }
 
-impl Guess {
+impl Linearization {
     pub fn new(side: SpecSide, threads: usize) -> Self {
         Self { side, parts: vec![Part::NoCall; threads] }
     }
 
     pub fn begun(&self, thread: usize, call: Call) -> Self {
-        let mut guess = self.clone();
-        guess.parts[thread] = Part::Begin(call);
-        guess
+        let mut linearization = self.clone();
+        linearization.parts[thread] = Part::Begin(call);
+        linearization
     }
 
     pub fn ended(&self, thread: usize) -> Self {
-        let mut guess = self.clone();
-        guess.parts[thread] = Part::NoCall;
-        guess
+        let mut linearization = self.clone();
+        linearization.parts[thread] = Part::NoCall;
+        linearization
     }
 
     pub fn result(&self, thread: usize) -> Option<Answer> {
         if let Part::End(answer) = self.parts[thread] { Some(answer) } else { None }
     }
 
-    /// The guesses in which one more part of one call has happened. A call that no other can
+    /// The linearizations in which one more part of one call has happened. A call that no other can
     /// interleave with runs to its end at once.
     pub fn successors(&self) -> Vec<Self> {
         let open: Vec<_> = (0..self.parts.len()).filter(|thread| self.is_open(*thread)).collect();
@@ -120,13 +121,13 @@ impl Guess {
                 spec.publish_wake(waker);
                 after_publishing(gate)
             }
-            Part::Request(asking) if spec.needs_admission(asking.gate) => Part::Admit(asking),
-            Part::Request(asking) => Part::End(self.request(asking)),
-            Part::Admit(asking) => match spec.admit(asking.gate) {
-                Ok(()) => Part::Effect(asking),
-                Err(heard) => Part::End(self.answer(asking, heard)),
+            Part::Request(pending) if spec.needs_admission(pending.gate) => Part::Admit(pending),
+            Part::Request(pending) => Part::End(self.request(pending)),
+            Part::Admit(pending) => match spec.admit(pending.gate) {
+                Ok(()) => Part::Effect(pending),
+                Err(heard) => Part::End(self.answer(pending, heard)),
             },
-            Part::Effect(asking) => Part::Leave(asking.gate, self.request(asking)),
+            Part::Effect(pending) => Part::Leave(pending.gate, self.request(pending)),
             Part::Leave(gate, answer) => {
                 spec.unpin(gate).expect("an admitted request holds a pin");
                 Part::End(answer)
@@ -141,9 +142,9 @@ impl Guess {
 
     fn begin(&mut self, call: Call) -> Part {
         match call {
-            Call::Producer(asks @ (ProducerCall::Request(gate) | ProducerCall::Stop(gate))) => {
-                let (gate, stops) = (self.handle(gate), asks == ProducerCall::Stop(gate));
-                self.perform(Part::Request(Asking { gate, has_posted: false, stops }))
+            Call::Producer(request @ (ProducerCall::Request(gate) | ProducerCall::Stop(gate))) => {
+                let (gate, stops) = (self.handle(gate), request == ProducerCall::Stop(gate));
+                self.perform(Part::Request(PendingRequest { gate, has_posted: false, stops }))
             }
             Call::Producer(ProducerCall::Post(wait, value)) => self.claim(wait, value, None),
             Call::Producer(ProducerCall::Notify(wait, gate, value)) => {
@@ -218,13 +219,18 @@ impl Guess {
         }
     }
 
-    fn request(&mut self, asking: Asking) -> Answer {
+    fn request(&mut self, pending: PendingRequest) -> Answer {
         let spec = self.side.spec_mut();
-        let heard = if asking.stops { spec.stop(asking.gate) } else { spec.request(asking.gate) };
-        self.answer(asking, heard)
+        let heard =
+            if pending.stops { spec.stop(pending.gate) } else { spec.request(pending.gate) };
+        self.answer(pending, heard)
     }
 
-    fn answer(&self, Asking { gate, has_posted, .. }: Asking, heard: Request) -> Answer {
+    fn answer(
+        &self,
+        PendingRequest { gate, has_posted, .. }: PendingRequest,
+        heard: Request,
+    ) -> Answer {
         let reply = |heard: Request| match has_posted {
             true => Reply::Notified(heard.into()),
             false => Reply::Word(heard.into()),

@@ -1,0 +1,54 @@
+//! The gates and waits behind a script's names, each with the life by which the checks know it.
+
+use corogate_core::{ExecutorHandle, WaitHandle, WakeHandle};
+use corogate_seq::lang::{HandleRef, Kind};
+use corogate_seq::play::Names;
+
+use crate::{Gate, Wait};
+
+/// A view of the name table. Lives count up as names do, so the life of `e2` is 2.
+#[derive(Clone, Copy)]
+pub struct Handles<'a>(pub &'a Names);
+
+impl Handles<'_> {
+    pub fn gate(self, written: HandleRef) -> Option<Gate> {
+        let handle = self.0.executor(written).ok()?;
+        Some(Gate { handle, life: self.life(Kind::Executor, written) })
+    }
+
+    pub fn wait(self, written: HandleRef) -> Option<Wait> {
+        let handle = self.0.wait(written).ok()?;
+        Some(Wait { handle, life: self.life(Kind::Wait, written) })
+    }
+
+    pub fn waker(self, written: HandleRef) -> Option<WakeHandle> {
+        self.0.waker(written).ok()
+    }
+
+    pub fn gates(self) -> impl Iterator<Item = Gate> {
+        let lives = (1..).zip(self.0.handles(Kind::Executor));
+        lives.map(|(life, &(slot, generation))| Gate {
+            handle: ExecutorHandle { slot, generation },
+            life,
+        })
+    }
+
+    pub fn waits(self) -> impl Iterator<Item = Wait> {
+        let lives = (1..).zip(self.0.handles(Kind::Wait));
+        lives.map(|(life, &(slot, generation))| Wait {
+            handle: WaitHandle { slot, generation },
+            life,
+        })
+    }
+
+    /// A made-up handle that equals a real one is that one. Any other has life 0, which is none.
+    fn life(self, kind: Kind, written: HandleRef) -> u32 {
+        match written {
+            HandleRef::Named(name) => name.number,
+            HandleRef::MadeUp(slot, generation) => {
+                let real = self.0.handles(kind).iter().rposition(|it| *it == (slot, generation));
+                real.map_or(0, |index| index as u32 + 1)
+            }
+        }
+    }
+}
