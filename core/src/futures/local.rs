@@ -177,11 +177,11 @@ pub(super) fn current() -> Option<Rc<Local>> {
     runs_from(with_front(|front| front.clone())).find(|run| run.is_in_task())
 }
 
-/// Wakes `task` with no atomic operation if the caller is a task of the same runtime, and returns
-/// whether it did.
+/// Wakes `task` with no atomic operation if the caller is a task of the same runtime and `give`
+/// accepts the order. Returns whether it did.
 #[inline(always)]
 #[expect(unsafe_code, reason = "only the owner reads a task's id")]
-pub(super) fn wake(task: &Header) -> bool {
+pub(super) fn wake(task: &Header, give: impl FnOnce(&Orders, Order) -> bool) -> bool {
     with_front(|front| match front {
         Some(run) if ptr::eq(run.running.get(), task) => {
             run.woken.set(true);
@@ -189,8 +189,7 @@ pub(super) fn wake(task: &Header) -> bool {
         }
         Some(run) if run.is_running_a_peer_of(task) => {
             // SAFETY: the task's runtime is running on this thread, so this thread is its owner.
-            run.orders.push(Order::Wake(unsafe { task.id() }));
-            true
+            give(&run.orders, Order::Wake(unsafe { task.id() }))
         }
         _ => false,
     })

@@ -32,11 +32,24 @@ impl Orders {
         self.first.get().is_none()
     }
 
+    /// Pushes unless that would allocate, and returns whether it did.
     #[inline(always)]
-    pub(super) fn push(&self, order: Order) {
+    pub(super) fn try_push(&self, order: Order) -> bool {
         if self.is_empty() {
             self.first.set(Some(order));
-        } else {
+            return true;
+        }
+        match self.more.try_borrow_mut() {
+            Ok(mut more) if more.len() < more.capacity() => more.push(order),
+            _ => return false,
+        }
+        self.has_more.set(true);
+        true
+    }
+
+    #[inline(always)]
+    pub(super) fn push(&self, order: Order) {
+        if !self.try_push(order) {
             self.has_more.set(true);
             self.more.borrow_mut().push(order);
         }

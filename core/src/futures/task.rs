@@ -15,6 +15,7 @@ use core::task::{Context, Poll, RawWaker, RawWakerVTable, Waker, ready};
 use super::completion::Slot;
 use super::join::{JoinHandle, Payload};
 use super::local;
+use super::orders::Orders;
 use super::remote::Shared;
 use crate::sys::Ordering::{AcqRel, Relaxed};
 use crate::sys::{Arc, AtomicBool, UnsafeCell};
@@ -41,19 +42,15 @@ struct Calls {
     retain: unsafe fn(*const ()),
     release: unsafe fn(*const ()),
     waker: RawWakerVTable,
+    result_offset: usize,
 }
 
-/// The part that is the same for every future with the output `T`.
-#[repr(C)]
-struct Head<T> {
-    header: Header,
-    result: Slot<Result<T, Payload>>,
-}
-
+/// A wake and the poll that follows it touch the header and the future, so these are neighbours.
 #[repr(C)]
 struct Task<F: Future> {
-    head: Head<F::Output>,
+    header: Header,
     future: UnsafeCell<ManuallyDrop<F>>,
+    result: Slot<Result<F::Output, Payload>>,
 }
 
 /// Makes a task. Its frame holds a count until [`Running::destroy`].
@@ -99,9 +96,27 @@ impl Header {
 #[inline(always)]
 unsafe fn wake(task: *const ()) {
     // SAFETY: `repr(C)` puts the header first.
+    if !local::wake(unsafe { &*task.cast::<Header>() }, Orders::try_push) {
+        // SAFETY: as for this call.
+        unsafe { wake_slowly(task) }
+    }
+}
+
+/// The wakes that may allocate or lock, so that the others need no stack frame.
+///
+/// # Safety
+///
+/// As for [`wake`].
+#[inline(never)]
+unsafe fn wake_slowly(task: *const ()) {
+    // SAFETY: `repr(C)` puts the header first.
     let header = unsafe { &*task.cast::<Header>() };
+    let is_local = local::wake(header, |orders, order| {
+        orders.push(order);
+        true
+    });
     // A wake that merges writes too. Its Release pairs with `rearm`.
-    if !local::wake(header) && !header.is_queued.swap(true, AcqRel) {
+    if !is_local && !header.is_queued.swap(true, AcqRel) {
         // SAFETY: the queue gets a count of its own.
         header.shared.notify(unsafe {
             (header.calls.retain)(task);
@@ -155,8 +170,8 @@ impl<T> Joinable<T> {
     }
 
     pub(super) fn result(&self) -> &Slot<Result<T, Payload>> {
-        // SAFETY: `new` made this from a task with that output, and `repr(C)` puts its head first.
-        unsafe { &(*self.0.0.as_ptr().cast::<Head<T>>()).result }
+        // SAFETY: `new` made this from a task with that output, and these are its own calls.
+        unsafe { self.0.0.byte_add(self.header().calls.result_offset).cast().as_ref() }
     }
 
     pub(super) fn abort(&self) {
@@ -252,8 +267,8 @@ impl<F: Future + 'static> Task<F> {
             is_queued: AtomicBool::new(false),
             is_aborted: AtomicBool::new(false),
         };
-        let head = Head { header, result: Slot::new() };
-        Arc::new(Self { head, future: UnsafeCell::new(ManuallyDrop::new(future)) })
+        let future = UnsafeCell::new(ManuallyDrop::new(future));
+        Arc::new(Self { header, future, result: Slot::new() })
     }
 }
 
@@ -266,6 +281,7 @@ impl<F: Future + 'static> Task<F> {
         retain: Self::retain,
         release: Self::release,
         waker: RawWakerVTable::new(Self::clone_waker, Self::wake_once, Self::wake, Self::release),
+        result_offset: mem::offset_of!(Self, result),
     };
 
     unsafe fn poll(header: *const Header) -> Poll<()> {
@@ -281,7 +297,7 @@ impl<F: Future + 'static> Task<F> {
         // SAFETY: as for this call.
         unsafe { Self::drop_future(header) };
         // The output of a task without a handle is dropped here.
-        let _ = task.head.result.post(Ok(output));
+        let _ = task.result.post(Ok(output));
         Poll::Ready(())
     }
 
@@ -290,7 +306,7 @@ impl<F: Future + 'static> Task<F> {
         // cells. The flag is cleared first, so a drop that panics is not repeated.
         unsafe {
             let task = &*header.cast::<Self>();
-            if task.head.header.has_future.with_mut(|flag| mem::take(&mut *flag)) {
+            if task.header.has_future.with_mut(|flag| mem::take(&mut *flag)) {
                 task.future.with_mut(|future| ManuallyDrop::drop(&mut *future));
             }
         }
@@ -298,7 +314,7 @@ impl<F: Future + 'static> Task<F> {
 
     unsafe fn settle(header: *const Header, panic: Option<Payload>) {
         // SAFETY: the frame's count keeps the task alive.
-        let result = unsafe { &(*header.cast::<Self>()).head.result };
+        let result = unsafe { &(*header.cast::<Self>()).result };
         match panic {
             Some(payload) => _ = result.post(Err(payload)),
             None => result.abandon(),
