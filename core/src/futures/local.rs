@@ -5,6 +5,7 @@
 //! began: with stackful coroutines, they do not.
 
 use core::cell::{Cell, RefCell};
+use core::hint::black_box;
 use core::iter;
 use core::mem::ManuallyDrop;
 use core::ptr;
@@ -26,6 +27,8 @@ pub(super) struct Local {
     /// That task has woken itself.
     pub(super) woken: Cell<bool>,
     pub(super) orders: Orders,
+    /// The address of the task that a peer woke last. It may have ended.
+    last_woken: Cell<usize>,
     /// How many more tasks may be spawned.
     pub(super) room: Cell<usize>,
     /// The tasks that a run left are being dropped.
@@ -119,6 +122,7 @@ impl Local {
             running: Cell::new(ptr::null()),
             woken: Cell::new(false),
             orders: Orders::default(),
+            last_woken: Cell::new(0),
             room: Cell::new(tasks),
             is_shutting_down: Cell::new(false),
             blocks: Cell::new(false),
@@ -135,6 +139,17 @@ impl Local {
     #[inline(always)]
     fn is_running_a_peer_of(&self, task: &Header) -> bool {
         self.is_in_task() && Arc::ptr_eq(&self.shared, &task.shared)
+    }
+
+    /// Gives `frame` back. The executor has it from a record that may be in no cache, and often it
+    /// is the task that was woken last: past this branch, the processor need not wait for the record.
+    #[inline(always)]
+    pub(super) fn foresee(&self, frame: Frame) -> Frame {
+        if frame.0 == self.last_woken.get() {
+            Frame(black_box(&self.last_woken).get())
+        } else {
+            frame
+        }
     }
 
     /// Makes a task, and orders its spawn.
@@ -188,6 +203,7 @@ pub(super) fn wake(task: &Header, give: impl FnOnce(&Orders, Order) -> bool) -> 
             true
         }
         Some(run) if run.is_running_a_peer_of(task) => {
+            run.last_woken.set(ptr::from_ref(task).addr());
             // SAFETY: the task's runtime is running on this thread, so this thread is its owner.
             give(&run.orders, Order::Wake(unsafe { task.id() }))
         }

@@ -129,6 +129,7 @@ impl Adapter<Tables, Wakes> for Run<'_> {
 
     #[inline(always)]
     fn resume(&mut self, frame: Frame, context: &mut Context<'_>) -> Resumed {
+        let frame = self.entered.local().foresee(frame);
         // SAFETY: only `Orders` gives this executor frames, and a runtime stays on its thread.
         // The core hands out one action at a time, and none for a frame that it had destroyed.
         let mut task = unsafe { Running::new(frame) };
