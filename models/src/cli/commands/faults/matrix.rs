@@ -170,6 +170,6 @@ fn table(rows: &[Row]) -> String {
 
 fn line(fault: &str, place: &str, [stateright, loom, shuttle, actors]: &[String; 4]) -> String {
     format!(
-        "| {fault:24} | {place:8} | {stateright:>10} | {loom:>6} | {shuttle:>7} | {actors:>6} |\n"
+        "| {fault:25} | {place:8} | {stateright:>10} | {loom:>6} | {shuttle:>7} | {actors:>6} |\n"
     )
 }
