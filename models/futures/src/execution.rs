@@ -1,6 +1,6 @@
 //! What lasts for one execution. The search does not see it, so it orders nothing.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 
 use corogate_loom::thread::{Builder, JoinHandle};
 
@@ -10,7 +10,6 @@ use crate::{sys, tracked};
 thread_local! {
     static THREADS: RefCell<Vec<JoinHandle<()>>> = const { RefCell::new(Vec::new()) };
     static OUTCOMES: RefCell<Vec<&'static str>> = const { RefCell::new(Vec::new()) };
-    static PARKS: Cell<usize> = const { Cell::new(0) };
 }
 
 /// Runs a scenario and its threads to their end, and gives the outcomes that it reached.
@@ -18,7 +17,6 @@ pub fn run(scenario: impl FnOnce()) -> Vec<&'static str> {
     // An execution that failed has left these behind.
     THREADS.take();
     OUTCOMES.take();
-    PARKS.set(0);
     sys::reset();
     tracked::reset();
 
@@ -46,13 +44,4 @@ pub fn join_threads() {
 /// Records that this execution is one of those that the scenario is about.
 pub fn reach(outcome: &'static str) {
     OUTCOMES.with_borrow_mut(|outcomes| outcomes.push(outcome));
-}
-
-pub fn count_park() {
-    PARKS.set(PARKS.get() + 1);
-}
-
-/// How often a parker has parked its thread.
-pub fn parks() -> usize {
-    PARKS.get()
 }

@@ -5,7 +5,7 @@ use std::future::pending;
 use corogate_loom::cell::Cell;
 
 use super::parts::{
-    News, PARKS, STAYS_AWAKE, TASKS, join, own_waker, reach_sleep, run, runtime, spawn,
+    News, PARKS, STAYS_AWAKE, TASKS, join, own_waker, reach_sleep, run, runtime, spawn, spawn_on,
     start_waker, suspend, woken_remotely,
 };
 use crate::backend::{Progress, SystemError};
@@ -15,8 +15,8 @@ use crate::property::{
     DROPPED_ONCE, FUTURE_CONTRACT, NO_DATA_RACE, NO_DEADLOCK, NO_LEAK, NO_USE_AFTER_FREE,
 };
 use crate::sys::{self, Parker};
-use crate::tracked::{Value, Watch, unexpected};
-use crate::{Backend, Scenario};
+use crate::tracked::{Value, Watch, expect, unexpected};
+use crate::{Backend, Scenario, Status};
 
 const OWNER_FREES: &str = "the owner frees the runtime's shared part";
 const WAKER_FREES: &str = "the last waker frees the runtime's shared part";
@@ -40,6 +40,14 @@ pub const ALL: &[Scenario] = &[
         sizes: [1, 2, 2],
         outcomes: &[WAITS_FOR_RING, OWNER_FREES, WAKER_FREES],
         run: ring_vs_close,
+    },
+    Scenario {
+        name: "futures-wake-vs-drop",
+        description: "A thread wakes a task while a host drops the runtime, which is asleep.",
+        properties: &[NO_LEAK, NO_USE_AFTER_FREE, NO_DATA_RACE, FUTURE_CONTRACT],
+        sizes: [1, 2, 2],
+        outcomes: &[WAITS_FOR_RING, OWNER_FREES, WAKER_FREES],
+        run: wake_vs_drop,
     },
     Scenario {
         name: "futures-last-waker",
@@ -72,6 +80,8 @@ struct Doorbell {
     parker: Parker,
     descriptor: Cell<()>,
     life: Value,
+    /// What `wait` answers. It blocks only before `Now`.
+    after_wait: Progress,
 }
 
 // SAFETY: the search checks each access to the cell.
@@ -84,7 +94,10 @@ impl Backend for Doorbell {
     }
 
     fn wait(&self) -> Result<Progress, SystemError> {
-        self.parker.wait()
+        match self.after_wait {
+            Progress::Now => self.parker.wait(),
+            Progress::Later => Ok(Progress::Later),
+        }
     }
 
     fn pause(&self) -> Progress {
@@ -99,11 +112,11 @@ impl Backend for Doorbell {
 }
 
 /// A runtime, and a watch on the part of it that wakers keep alive.
-fn watched_runtime() -> (Runtime, Watch) {
+fn watched_runtime(after_wait: Progress) -> (Runtime, Watch) {
     let descriptor = Cell::new(());
     let backend = Value::new("the runtime's backend");
     let watch = backend.watch();
-    let doorbell = Doorbell { parker: sys::parker(), descriptor, life: backend };
+    let doorbell = Doorbell { parker: sys::parker(), descriptor, life: backend, after_wait };
     (Runtime::with_backend(TASKS, doorbell).unwrap_or_else(|error| unexpected(error)), watch)
 }
 
@@ -114,7 +127,7 @@ fn drop_and_reach(runtime: Runtime, shared: Watch) {
 }
 
 fn wake_vs_close(wakes: usize) {
-    let (mut runtime, shared) = watched_runtime();
+    let (mut runtime, shared) = watched_runtime(Progress::Now);
     run(&mut runtime, async {
         drop(spawn(async move {
             start_waker(wakes).await;
@@ -129,13 +142,23 @@ fn wake_vs_close(wakes: usize) {
 }
 
 fn ring_vs_close(wakes: usize) {
-    let (mut runtime, shared) = watched_runtime();
+    let (mut runtime, shared) = watched_runtime(Progress::Now);
     run(&mut runtime, woken_remotely(wakes));
     drop_and_reach(runtime, shared);
 }
 
+fn wake_vs_drop(wakes: usize) {
+    let (mut runtime, shared) = watched_runtime(Progress::Later);
+    drop(spawn_on(&mut runtime, async move {
+        start_waker(wakes).await;
+        pending::<()>().await;
+    }));
+    expect(runtime.run_for(usize::MAX) == Status::Asleep, "a runtime with no work is not asleep");
+    drop_and_reach(runtime, shared);
+}
+
 fn last_waker(threads: usize) {
-    let (mut runtime, shared) = watched_runtime();
+    let (mut runtime, shared) = watched_runtime(Progress::Now);
     run(&mut runtime, async {
         drop(spawn(async move {
             for _ in 0..threads {

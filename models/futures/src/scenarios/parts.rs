@@ -8,8 +8,9 @@ use std::task::{Context, Poll, Waker};
 
 use corogate_loom::sync::atomic::AtomicUsize;
 
-use crate::execution::{parks, reach, thread};
+use crate::execution::{reach, thread};
 use crate::futures::{self, JoinError, JoinHandle, Runtime};
+use crate::sys::thread::has_parked;
 use crate::tracked::{Tracked, Value, unexpected};
 
 pub const PARKS: &str = "the owner parks";
@@ -17,7 +18,7 @@ pub const STAYS_AWAKE: &str = "the owner never parks";
 
 /// Reaches [`PARKS`] or [`STAYS_AWAKE`].
 pub fn reach_sleep() {
-    reach(if parks() > 0 { PARKS } else { STAYS_AWAKE });
+    reach(if has_parked() { PARKS } else { STAYS_AWAKE });
 }
 
 /// The most tasks that a scenario has at once.

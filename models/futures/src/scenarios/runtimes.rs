@@ -1,19 +1,23 @@
 //! Runtimes inside a host's loop, inside a task, and beside each other.
 
 use std::future::pending;
+use std::mem;
+use std::sync::{Arc, Mutex};
+use std::task::Waker;
 
 use corogate_loom::thread::{self as threads, current};
 
 use super::parts::{
     News, PARKS, STAYS_AWAKE, TASKS, join, own_waker, reach_sleep, run, runtime, spawn, spawn_on,
-    woken_remotely,
+    suspend, woken_remotely,
 };
-use crate::backend::Hosted;
+use crate::backend::{Hosted, Progress, SystemError};
 use crate::execution::{join_threads, reach, thread};
 use crate::futures::{Runtime, block_on, completion, yield_now};
 use crate::property::{NO_DATA_RACE, NO_DEADLOCK, NO_LEAK, RIGHT_ANSWER};
+use crate::sys::{Parker, parker};
 use crate::tracked::{expect, unexpected};
-use crate::{Scenario, Status};
+use crate::{Backend, Scenario, Status};
 
 const ASLEEP: &str = "the runtime returns to its host to sleep";
 const JOINING: &str = "the runtime returns to its host to wait for a waker";
@@ -27,6 +31,14 @@ pub const ALL: &[Scenario] = &[
         sizes: [1, 2, 2],
         outcomes: &[ASLEEP, JOINING],
         run: hosted,
+    },
+    Scenario {
+        name: "futures-reactor",
+        description: "The owner wakes a task from inside its backend's wait, as a reactor does.",
+        properties: &[NO_DEADLOCK, NO_LEAK],
+        sizes: [2, 2, 2],
+        outcomes: &[ALL_END],
+        run: reactor,
     },
     Scenario {
         name: "futures-nested",
@@ -74,6 +86,47 @@ fn hosted(wakes: usize) {
         }
     }
     expect(task.is_finished(), "the run is done before its task");
+}
+
+/// A parker that first wakes the task which waits for it.
+struct Reactor {
+    waiting: Mutex<Option<Waker>>,
+    parker: Parker,
+}
+
+impl Reactor {
+    fn replace(&self, waker: Option<Waker>) -> Option<Waker> {
+        mem::replace(&mut self.waiting.lock().expect("nothing panics under this lock"), waker)
+    }
+}
+
+impl Backend for Reactor {
+    fn ring(&self) {
+        self.parker.ring();
+    }
+
+    fn wait(&self) -> Result<Progress, SystemError> {
+        if let Some(waker) = self.replace(None) {
+            waker.wake();
+        }
+        self.parker.wait()
+    }
+
+    fn pause(&self) -> Progress {
+        self.parker.pause()
+    }
+}
+
+fn reactor(rounds: usize) {
+    let reactor = Arc::new(Reactor { waiting: Mutex::new(None), parker: parker() });
+    let runtime = Runtime::with_backend(TASKS, reactor.clone());
+    run(&mut runtime.unwrap_or_else(|error| unexpected(error)), async {
+        for _ in 0..rounds {
+            reactor.replace(Some(own_waker().await));
+            suspend().await;
+        }
+    });
+    reach(ALL_END);
 }
 
 /// Both runtimes park one thread, so each may take the unpark that was meant for the other.
@@ -131,6 +184,10 @@ fn local_wakes(_: usize) {
         let nesting = spawn(async move { block_on(async { theirs.announce(1, waker) }) });
         news.wait(1).await;
         join(nesting).await;
+
+        // The end of the run drops these two, and the drop of the first wakes the second.
+        drop(spawn(spawn(pending::<()>())));
+        yield_now().await;
     });
     reach(ALL_END);
 }

@@ -11,8 +11,8 @@ use std::sync::{self, LockResult, TryLockError};
 
 use corogate_loom as loom;
 use corogate_loom::model::host::fail;
+use corogate_loom::sync::MutexGuard;
 
-use super::MutexGuard;
 use crate::property::NO_USE_AFTER_FREE;
 
 /// A `Weak` of any type.

@@ -26,5 +26,6 @@ pub fn parker() -> Parker {
 /// Forgets the last execution.
 pub fn reset() {
     atomics::reset();
+    thread::reset();
     memory::release_quarantine();
 }

@@ -187,6 +187,13 @@ pub const ALL: &[Bug] = &[
         property: "no-deadlock",
     },
     Bug {
+        name: "local-wake-outside-a-poll",
+        file: LOCAL,
+        edit: ("«self.is_in_task()» && Arc::ptr_eq", "true"),
+        scenario: "futures-reactor",
+        property: "no-deadlock",
+    },
+    Bug {
         name: "cancel-does-not-answer",
         file: RUN,
         edit: ("catch(|| «task.settle(None)»)", "()"),
