@@ -14,15 +14,21 @@ use super::exit::Error;
 use super::{names, scenario_path};
 
 /// The engines that `check` runs, in the order of its output.
-pub(super) const ENGINES: [Engine; 5] =
-    [Engine::Stateright, Engine::Loom, Engine::Shuttle, Engine::Actors, Engine::Calls];
+pub(super) const ENGINES: [Engine; 6] = [
+    Engine::Stateright,
+    Engine::Loom,
+    Engine::Shuttle,
+    Engine::Actors,
+    Engine::Calls,
+    Engine::Graph,
+];
 
 /// Those that can plant a fault.
 pub(super) const FAULT_ENGINES: [Engine; 4] =
     [Engine::Stateright, Engine::Loom, Engine::Shuttle, Engine::Actors];
 
 /// A scenario under one name: a model of atomic steps, an actor model, or both; or else a
-/// comparison with the spec.
+/// comparison with the spec, or a program on the futures layer.
 #[derive(Clone)]
 pub(super) struct Subject {
     pub name: String,
@@ -31,6 +37,7 @@ pub(super) struct Subject {
     pub model: Option<Arc<Scenario>>,
     pub actors: Option<&'static corogate_actors::Scenario>,
     pub calls: Option<&'static calls::Scenario>,
+    pub futures: Option<&'static corogate_futures::Scenario>,
     /// For a scenario file.
     pub path: Option<String>,
 }
@@ -44,6 +51,7 @@ impl Subject {
             model: Some(scenario),
             actors: None,
             calls: None,
+            futures: None,
             path: None,
         }
     }
@@ -56,6 +64,7 @@ impl Subject {
         match engine {
             Engine::Actors => self.actors.is_some(),
             Engine::Calls => self.calls.is_some(),
+            Engine::Graph => self.futures.is_some(),
             Engine::Stateright => self.model.is_some(),
             _ => self.model.as_ref().is_some_and(|model| model.ends),
         }
@@ -75,6 +84,7 @@ pub(super) fn all() -> Vec<Subject> {
         model: None,
         actors: None,
         calls: Some(calls),
+        futures: None,
         path: None,
     });
     let modelled = scenarios::all().into_iter().map(Subject::of);
@@ -89,10 +99,21 @@ pub(super) fn all() -> Vec<Subject> {
                 model: None,
                 actors: Some(actors),
                 calls: None,
+                futures: None,
                 path: None,
             }),
         }
     }
+    subjects.extend(corogate_futures::scenarios().map(|futures| Subject {
+        name: futures.name.to_owned(),
+        description: futures.description.to_owned(),
+        properties: futures.properties.to_vec(),
+        model: None,
+        actors: None,
+        calls: None,
+        futures: Some(futures),
+        path: None,
+    }));
     subjects
 }
 

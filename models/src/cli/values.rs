@@ -16,12 +16,11 @@ const MAX_SECONDS: f64 = 1e7;
 const MAX_MIB: i64 = 1 << 24;
 
 pub(super) fn engine() -> impl TypedValueParser<Value = Engine> {
-    PossibleValuesParser::new(["stateright", "loom", "shuttle", "actors", "calls"]).try_map(
-        |name| {
+    PossibleValuesParser::new(["stateright", "loom", "shuttle", "actors", "calls", "graph"])
+        .try_map(|name| {
             let is_named = |engine: &Engine| engine.to_string().eq_ignore_ascii_case(&name);
             ENGINES.into_iter().find(is_named).ok_or("no such engine")
-        },
-    )
+        })
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]

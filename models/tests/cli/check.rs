@@ -127,3 +127,16 @@ fn the_comparison_with_the_spec_never_says_holds() {
     shell.run("check call-walks --profile deep --max-time 0.2", 3).says("cut short");
     shell.run("check call-walks --fault unbind-first", 2).complains("plants no fault");
 }
+
+#[test]
+fn the_futures_layer_runs_on_the_graph_search() {
+    let shell = Shell::new();
+    let ran = shell.run("check futures-ring-vs-close parker-timeout --json", 0);
+    assert_eq!(ran.column("engine"), ["graph"]);
+    assert_eq!(ran.column("memory"), ["rc11"]);
+    assert_eq!(ran.column("verdict"), ["holds"]);
+    shell.run("list futures-last-waker", 0).says("graph");
+    shell.run("check futures-wake-vs-sleep --profile deep --max-time 0.2", 3).says("cut short");
+    shell.run("check parker-timeout --memory sc", 2).complains("--memory rc11");
+    shell.run("check parker-timeout --fault unbind-first", 2).complains("plants no fault");
+}

@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use super::actors::{ActorCheck, Witness};
 use super::calls::CallsCheck;
+use super::futures::FuturesCheck;
 use crate::cli::catalog::Source;
 use crate::cli::pool;
 
@@ -54,7 +55,7 @@ impl pool::Job for Job {
                 self.is_exhaustive() && (source.text.is_some() || plan.producers.is_some())
             }
             Work::Actors(check) => check.has_chosen_size,
-            Work::Weakened(_) | Work::Calls(_) => false,
+            Work::Weakened(_) | Work::Calls(_) | Work::Futures(_) => false,
         }
     }
 
@@ -83,6 +84,12 @@ impl Job {
         let check = CallsCheck::new(scenario, plan)?;
         let seed = scenario.is_sampled.then_some(plan.seed);
         Ok(Self { blank: check.blank(scenario), work: Work::Calls(check), seed })
+    }
+
+    /// `Err` says why the graph search cannot run it.
+    pub fn of_futures(scenario: &corogate_futures::Scenario, plan: &Plan) -> Result<Self, String> {
+        let check = FuturesCheck::new(scenario, plan)?;
+        Ok(Self { blank: check.blank(), work: Work::Futures(check), seed: None })
     }
 
     fn is_exhaustive(&self) -> bool {
@@ -143,6 +150,7 @@ pub enum Work {
     Actors(ActorCheck),
     Weakened(Trial),
     Calls(CallsCheck),
+    Futures(FuturesCheck),
 }
 
 impl Work {
@@ -179,6 +187,7 @@ impl Work {
                 Ok(Done { witnesses, ..report.into() })
             }
             Self::Weakened(trial) => trial.run(budget).map(Done::from),
+            Self::Futures(check) => check.run(budget).map(Done::from),
             Self::Calls(check) => check.run(budget).map(Done::from),
         }
     }

@@ -2,6 +2,7 @@
 
 mod actors;
 mod calls;
+mod futures;
 pub mod job;
 pub mod select;
 pub mod shard;

@@ -85,7 +85,8 @@ pub fn select(patterns: &[String], engines: &[Engine], plan: &Plan) -> Result<Se
                 format!("loom does not check `linearizable`, which {} asks for", subject.name);
             selection.notes.push(note);
         }
-        let is_fixed = subject.model.as_ref().is_some_and(|model| model.sizes.is_none());
+        let is_fixed = subject.futures.is_some()
+            || subject.model.as_ref().is_some_and(|model| model.sizes.is_none());
         if is_fixed && plan.producers.is_some() {
             let note =
                 format!("--producers does not apply to {}: its threads are fixed", subject.name);
@@ -147,6 +148,9 @@ fn jobs_of(subject: &Subject, engine: Engine, plan: &Plan) -> Result<Vec<Job>, S
     }
     if let Some(scenario) = subject.calls {
         return Ok(vec![Job::of_calls(scenario, plan)?]);
+    }
+    if let Some(scenario) = subject.futures {
+        return Ok(vec![Job::of_futures(scenario, plan)?]);
     }
     match (engine, &subject.model, subject.actors) {
         (Engine::Actors, _, Some(scenario)) => Ok(vec![Job::of_actors(scenario, plan)?]),

@@ -180,7 +180,8 @@ impl Entry {
     }
 
     pub fn is_exhaustive_and_weak(&self) -> bool {
-        self.engine == Engine::Stateright && self.memory == MemoryModel::Rc11
+        matches!(self.engine, Engine::Stateright | Engine::Graph)
+            && self.memory == MemoryModel::Rc11
     }
 }
 

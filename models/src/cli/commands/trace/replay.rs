@@ -91,9 +91,16 @@ fn replay(trace: &Trace, keep_fault: bool) -> Result<Ending, String> {
         };
         return Ok(scenario.replay(trace)?.map_or_else(still_fails, |()| Ending::NoLongerFails));
     }
-    let source = Source { name: trace.scenario.clone(), text: trace.scenario_text.clone() };
-    let code = if keep_fault { ReplayOn::AsRecorded } else { ReplayOn::SoundCore };
-    Ok(match case::replay(trace, &source.build()?, code)? {
+    let replayed = if trace.engine == Engine::Graph {
+        let scenario = corogate_futures::find(&trace.scenario);
+        let unknown = "its scenario is unknown; a test of your own replays with LOOM_REPLAY";
+        scenario.ok_or(unknown)?.replay(trace)?
+    } else {
+        let source = Source { name: trace.scenario.clone(), text: trace.scenario_text.clone() };
+        let code = if keep_fault { ReplayOn::AsRecorded } else { ReplayOn::SoundCore };
+        case::replay(trace, &source.build()?, code)?
+    };
+    Ok(match replayed {
         Replayed::StillFails(found) => {
             Ending::StillFails { property: found.property, reason: found.message }
         }
