@@ -137,6 +137,6 @@ fn the_futures_layer_runs_on_the_graph_search() {
     assert_eq!(ran.column("verdict"), ["holds"]);
     shell.run("list futures-last-waker", 0).says("graph");
     shell.run("check futures-wake-vs-sleep --profile deep --max-time 0.2", 3).says("cut short");
-    shell.run("check parker-timeout --memory sc", 2).complains("--memory rc11");
+    shell.run("check --engine graph --memory sc", 2).complains("--memory rc11");
     shell.run("check parker-timeout --fault unbind-first", 2).complains("plants no fault");
 }

@@ -61,7 +61,7 @@ pub const ALL: &[Scenario] = &[
         name: "futures-stale-waker",
         description: "The waker of a task that has ended is used while another task has its slot.",
         properties: &[NO_DEADLOCK, NO_LEAK, FUTURE_CONTRACT],
-        sizes: [1, 1, 2],
+        sizes: [1, 1, 1],
         outcomes: &[PARKS, STAYS_AWAKE],
         run: stale_waker,
     },

@@ -7,10 +7,13 @@ use std::sync::{Mutex, MutexGuard};
 
 use corogate_engine::model::{Field, LocationInfo, Role};
 use corogate_loom::model::host;
-use corogate_trace::{Trace, Value};
+use corogate_trace::{StepKind, Trace, Value};
 
 use crate::Native;
 use crate::atomics::{self, Atomic, Site, WordName};
+
+/// What a trace calls a retry loop that is one step.
+const UPDATE: &str = "update";
 
 /// Each kind of word, by the place in the core that makes it.
 type Kinds = Vec<(&'static Location<'static>, LocationInfo)>;
@@ -114,7 +117,7 @@ impl Atomic for Word {
     ) -> Result<u64, u64> {
         // Elsewhere an attempt touches other words too.
         if site.starts_with("gate.") || site.starts_with("admission.") {
-            return self.0.try_modify("update", (write, read), change);
+            return self.0.try_modify(UPDATE, (write, read), change);
         }
         atomics::update_loop(self, site, write, read, change)
     }
@@ -139,8 +142,14 @@ pub fn word_name(made_at: &Location<'_>) -> Option<String> {
     kinds().iter().find(|(known, _)| *known == made_at).map(|(_, info)| info.name())
 }
 
-/// Spells out the flags and fields in the values of the core's words.
+/// Spells out the flags and fields in the values of the core's words, and shows an update that
+/// declined to write as the load that it is.
 pub fn decode_words(trace: &mut Trace) {
+    for step in &mut trace.steps {
+        if step.kind == StepKind::FailedCompareExchange && step.operation == UPDATE {
+            (step.kind, step.operation) = (StepKind::Load, "load".to_owned());
+        }
+    }
     let kinds = kinds();
     for (index, word) in trace.words.iter_mut().enumerate() {
         // Words of one name are numbered, as in `gate#2`.
