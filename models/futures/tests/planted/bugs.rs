@@ -182,14 +182,17 @@ pub const ALL: &[Bug] = &[
     Bug {
         name: "any-task-is-a-peer",
         file: LOCAL,
-        edit: ("Arc::ptr_eq(&self.shared, &task.shared)", "true"),
+        edit: ("self.is_in_task() && Arc::ptr_eq(&self.shared, &task.shared)", "self.is_in_task()"),
         scenario: "futures-two-runtimes",
         property: "no-deadlock",
     },
     Bug {
         name: "local-wake-outside-a-poll",
         file: LOCAL,
-        edit: ("«self.is_in_task()» && Arc::ptr_eq", "true"),
+        edit: (
+            "self.is_in_task() && Arc::ptr_eq(&self.shared, &task.shared)",
+            "Arc::ptr_eq(&self.shared, &task.shared)",
+        ),
         scenario: "futures-reactor",
         property: "no-deadlock",
     },
