@@ -2,12 +2,13 @@
 
 mod planted;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use corogate_core::atomics::{Ordering, Site};
 use corogate_seq::fuzz::{Campaign, search, shrink_briefly};
 use corogate_seq::lang::{
-    Call, GateOp, Kind, PlainOp, ProducerCall, Reply, Script, Settings, Word as Said,
+    Call, GateOp, Kind, PlainOp, ProducerCall, Reply, Script, Settings, WaitOp, Word as Said,
 };
 use corogate_seq::play::{CoreSide, Failure, MakeCore, play};
 use planted::{Fault, GenerationUnchecked, Word};
@@ -125,9 +126,22 @@ fn quiesce_ignores_pin() {
 #[test]
 fn a_state_that_differs_while_the_results_agree() {
     let make = |settings: &Settings| {
-        CoreSide::shipped(settings).wrapped(|side, call| match *call {
-            Call::Producer(ProducerCall::Post(wait, _)) => {
-                side.call(&Call::Producer(ProducerCall::Post(wait, 0)))
+        let mut dropped_values = HashMap::new();
+        CoreSide::shipped(settings).wrapped(move |side, call| match *call {
+            Call::Producer(ProducerCall::Post(wait, value)) => {
+                let reply = side.call(&Call::Producer(ProducerCall::Post(wait, 0)))?;
+                if reply == Said::Posted.into() {
+                    dropped_values.insert(side.names().wait(wait)?, value);
+                }
+                Ok(reply)
+            }
+            // This call would show the value in its result before any state does.
+            Call::Wait(WaitOp::Abandon, wait) => {
+                let dropped = dropped_values.get(&side.names().wait(wait)?);
+                Ok(match (side.call(call)?, dropped) {
+                    (Reply::Completed(0), Some(&value)) => Reply::Completed(value),
+                    (reply, _) => reply,
+                })
             }
             _ => side.call(call),
         })

@@ -258,7 +258,7 @@ impl Names {
         self.handle(handle).map(|(slot, generation)| WakeHandle { slot, generation })
     }
 
-    /// The action that a call answers. A frame that has had none gets one that was never handed out.
+    /// The action that a call answers. A frame that has had none gets a made-up one.
     pub fn answered(&self, action: ActionRef) -> Result<Action, Unknown> {
         let (kind, task) = (ActionKind::Destroy, TaskId::default());
         self.action(action, |address| Action { id: 0, kind, task, frame: Frame(address as usize) })

@@ -1,8 +1,8 @@
 //! Checks that all calls are linearizable against the reference spec.
 //!
-//! A call lasts from its first atomic step to its last. The check keeps every [`Linearization`] that
-//! explains the results so far, and fails when a result leaves none. Each set of them is kept in a
-//! table, and a ghost word holds its digest, so every engine can follow it.
+//! A call lasts from its first atomic step to its last. The check keeps every [`Linearization`]
+//! that explains the results so far, and fails when a result leaves none. Each set of them is kept
+//! in a table, and a ghost word holds its digest, so every engine can follow it.
 
 mod linearization;
 mod table;

@@ -1,6 +1,6 @@
 //! The linearizations of one model, each stored once, with the steps between them.
 //!
-//! A search comes to the same linearization in many states, so each step of the spec is computed once.
+//! A search comes to the same one in many states, so each step of the spec is computed once.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::Arc;
