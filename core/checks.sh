@@ -27,8 +27,8 @@ check_codegen() {
     -o "$folder/probe.ll" core/examples/codegen.rs
   # These two calls are hints to the optimiser, and become no instruction.
   ir=$(grep -vE '@llvm\.(assume|experimental\.noalias)' "$folder/probe.ll")
-  # The commit is the only sequentially consistent operation that the probes reach.
-  expect "$ir" 1 'cmpxchg .* seq_cst seq_cst' "commit-sleep"
+  # The probes reach no other such operation than the commit, without and with the stop flag.
+  expect "$ir" 2 'cmpxchg .* seq_cst seq_cst' "commit-sleep"
   safepoint=$(sed -n '/^define .*@probe_safepoint(/,/^}/p' <<<"$ir")
   expect "$safepoint" 1 'load atomic' "safepoint"
   expect "$safepoint" 0 '^ +(%[^ ]+ = )?(tail )?(cmpxchg|atomicrmw|fence|store|call|invoke) ' "safepoint"
