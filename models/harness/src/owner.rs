@@ -245,7 +245,7 @@ impl Owner {
         must(self.polling("poll", |core| core.poll()));
     }
 
-    pub fn next(&mut self) -> Option<Action> {
+    pub(crate) fn next(&mut self) -> Option<Action> {
         let fixture = self.fixture();
         must(self.polling("next", |core| fixture.callers.next(core)))
     }
