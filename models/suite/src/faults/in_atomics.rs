@@ -12,9 +12,9 @@ fn instead(op: &Op, effect: Effect) -> u64 {
     perform(Op { effect, planted: true, ..op.clone() })
 }
 
-/// Adds an operation next to `op`, at the fault's own line.
+/// Adds an operation beside the one that was asked for, at the fault's own line.
 #[track_caller]
-fn beside(op: &Op, site: &'static str, word: LocationId, effect: Effect, order: Ordering) -> u64 {
+fn beside(site: &'static str, word: LocationId, effect: Effect, order: Ordering) -> u64 {
     perform(Op {
         effect,
         location: Some(word),
@@ -24,7 +24,6 @@ fn beside(op: &Op, site: &'static str, word: LocationId, effect: Effect, order: 
         order,
         retry: Retry::Outside,
         planted: true,
-        ..op.clone()
     })
 }
 
@@ -60,7 +59,7 @@ pub(super) fn join_skips_doorbell_tail(builder: &Builder, layout: &Layout) {
     builder.intercept(move |op| match (op.site, &op.effect) {
         ("doorbell.ring", _) => {
             note_planted("leaves admission before its ring", None);
-            beside(&op, "admission.leave-early", admission, Effect::Sub(1), Release);
+            beside("admission.leave-early", admission, Effect::Sub(1), Release);
             perform(op)
         }
         // Zero matches no generation, so the real leave gives up.
@@ -140,7 +139,7 @@ pub(super) fn unbind_first(builder: &Builder, layout: &Layout) {
     builder.intercept(move |op| {
         if op.site == "gate.quiesce" {
             note_planted("publishes \"unbound\" before the gate is retired", None);
-            beside(&op, "mode.publish-early", mode, Effect::And(!bound), Release);
+            beside("mode.publish-early", mode, Effect::And(!bound), Release);
         }
         perform(op)
     });
@@ -157,13 +156,13 @@ pub(super) fn late_hint_wedges_close(builder: &Builder, _: &Layout) {
         match (op.site, &op.effect) {
             ("posted.push", Effect::Exchange { current, .. }) if *current == result => {
                 note_planted("sets a hint after its push", None);
-                beside(&op, "hint.set", hint, Effect::Store(1), Release);
+                beside("hint.set", hint, Effect::Store(1), Release);
             }
-            ("posted.take", _) => _ = beside(&op, "hint.clear", hint, Effect::Store(0), Relaxed),
+            ("posted.take", _) => _ = beside("hint.clear", hint, Effect::Store(0), Relaxed),
             // The hint counts as one more pin.
             ("admission.join", _) => {
                 note_planted("takes the hint for a producer inside", None);
-                return result + beside(&op, "hint.check", hint, Effect::Load, Acquire);
+                return result + beside("hint.check", hint, Effect::Load, Acquire);
             }
             _ => {}
         }
@@ -177,7 +176,7 @@ pub(super) fn unbounded_settle(builder: &Builder, layout: &Layout) {
         let result = perform(op.clone());
         if op.site == "gate.acknowledge" && op.retry == Retry::Commit {
             note_planted("acknowledges until no request is left", None);
-            let settle = || beside(&op, "gate.settle", gate, Effect::And(!requested), Acquire);
+            let settle = || beside("gate.settle", gate, Effect::And(!requested), Acquire);
             WaitLoop::SPIN.until(|| settle() & requested == 0);
         }
         result
@@ -194,14 +193,13 @@ pub(super) fn stale_caller_breaks_bind(builder: &Builder, layout: &Layout) {
             // Every caller of this scenario has the first generation.
             if (word & generation) >> generation.trailing_zeros() > 1 {
                 note_planted("is admitted before its generation is checked", None);
-                beside(&op, "admission.enter-unchecked", admission, Effect::Add(1), Relaxed);
-                beside(&op, "admission.back-out", admission, Effect::Sub(1), Release);
+                beside("admission.enter-unchecked", admission, Effect::Add(1), Relaxed);
+                beside("admission.back-out", admission, Effect::Sub(1), Release);
             }
             word
         }
         ("gate.bind", Effect::Exchange { current, .. })
-            if beside(&op, "admission.check-idle", admission, Effect::Load, Acquire) & pins
-                != 0 =>
+            if beside("admission.check-idle", admission, Effect::Load, Acquire) & pins != 0 =>
         {
             note_planted("takes a pin for a request", None);
             current | requested
