@@ -13,7 +13,7 @@ use crate::scenario_files::{example, with_file};
 use crate::shell::{Shell, text};
 
 /// Each with the most calls that its finding may have.
-const BY_SEQUENCES: [(&str, usize); 10] = [
+const BY_SEQUENCES: [(&str, usize); 14] = [
     ("arm-overwrites-request", 3),
     ("generation-unchecked", 12),
     ("generation-wraps", 12),
@@ -24,6 +24,10 @@ const BY_SEQUENCES: [(&str, usize); 10] = [
     ("woken-task-starves", 13),
     ("refusal-mutates", 5),
     ("stale-caller-breaks-bind", 3),
+    ("stop-coalesces-away", 12),
+    ("cancel-skips-ready-task", 20),
+    ("abandon-drops-post", 12),
+    ("old-wake-reaches-new-task", 24),
 ];
 
 const BY_RACES: [&str; 11] = [
@@ -40,7 +44,14 @@ const BY_RACES: [&str; 11] = [
     "late-hint-wedges-close",
 ];
 
-const BY_NEITHER: [&str; 3] = ["coalesce-only-loads", "weak-idle-handshake", "unbounded-settle"];
+const BY_NEITHER: [&str; 6] = [
+    "coalesce-only-loads",
+    "weak-idle-handshake",
+    "unbounded-settle",
+    "source-not-rechecked",
+    "deadline-ignored",
+    "kept-notifier-posts",
+];
 
 /// The property that each fault breaks.
 fn faults() -> BTreeMap<String, String> {
