@@ -134,7 +134,9 @@ fn against_stateless() {
         let (scenario, _) = ended.max_by_key(|(_, run)| run.size).expect("it ends the smallest");
         let run =
             |searcher| search::run(&Request { seconds: 600, ..request(scenario, 1, searcher) });
-        let rounds = rounds(|| run(Searcher::Atomic), || run(peer));
+        // Each under the peer's own memory model.
+        let ours = if peer == Searcher::Loom { Searcher::Weak } else { Searcher::Atomic };
+        let rounds = rounds(|| run(ours), || run(peer));
         println!(
             "| {peer:?} | {scenario} | {} | {} | {} | {} |",
             rounds[0].1.size,
@@ -162,25 +164,24 @@ fn two_threads() {
 }
 
 fn largest() {
-    heading("scenario | most producers in 60 s and 4 GiB | states | seconds | MiB");
-    for (scenario, sizes) in [(CLOSE, (16..64).step_by(4)), (SLEEP, (5..64).step_by(1))] {
+    heading("scenario | search | most producers in 60 s and 4 GiB | states | seconds | MiB");
+    let ladders = [
+        (CLOSE, Searcher::Weak, (6..64).step_by(1)),
+        (SLEEP, Searcher::Weak, (3..64).step_by(1)),
+        (CLOSE, Searcher::Fused, (16..64).step_by(4)),
+        (SLEEP, Searcher::Fused, (5..64).step_by(1)),
+    ];
+    for (scenario, searcher, sizes) in ladders {
         let run = |producers| {
-            (
-                producers,
-                search::run(&Request {
-                    workers: 2,
-                    ..request(scenario, producers, Searcher::Fused)
-                }),
-            )
+            let request = Request { workers: 2, ..request(scenario, producers, searcher) };
+            (producers, search::run(&request))
         };
         let fits = |(_, run): &(usize, Run)| run.found == Found::Nothing && run.mebibytes <= 4096.0;
         match sizes.map(run).take_while(fits).last() {
-            Some((producers, Run { size, wall_seconds, mebibytes, .. })) => {
-                println!(
-                    "| {scenario} | {producers} | {size} | {wall_seconds:.1} | {mebibytes:.0} |"
-                );
-            }
-            None => println!("| {scenario} | none of the sizes tried | | | |"),
+            Some((producers, Run { size, wall_seconds, mebibytes, .. })) => println!(
+                "| {scenario} | {searcher:?} | {producers} | {size} | {wall_seconds:.1} | {mebibytes:.0} |"
+            ),
+            None => println!("| {scenario} | {searcher:?} | none of the sizes tried | | | |"),
         }
     }
 }

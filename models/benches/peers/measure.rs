@@ -48,7 +48,7 @@ impl Request {
         let result = match self.searcher {
             Searcher::Atomic => exhaust(Options { granularity: Granularity::Atomic, ..fused }),
             Searcher::Fused => exhaust(fused),
-            Searcher::Weak => exhaust(Options::reduced(Rc11)),
+            Searcher::Weak => exhaust(Options { memory: Rc11, ..fused }),
             Searcher::Loom => corogate_peers::loom::search(&model, None, &budget),
             Searcher::ShuttleDfs => {
                 corogate_peers::shuttle::search(&model, DfsScheduler::new(None, true), &budget)

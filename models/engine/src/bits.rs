@@ -61,6 +61,12 @@ impl BitSet {
         }
     }
 
+    pub fn keep_only(&mut self, other: &Self) {
+        let mut others = self.clone();
+        others.remove_all(other);
+        self.remove_all(&others);
+    }
+
     #[inline]
     pub fn is_subset(&self, other: &Self) -> bool {
         self.low & !other.low == 0

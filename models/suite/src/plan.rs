@@ -106,26 +106,28 @@ impl Planner<'_> {
         widths.iter().map(check).collect()
     }
 
+    /// With every reduction that the scenario allows.
+    fn reduced(&self, producers: usize, word_bits: u32, memory: MemoryModel) -> Check {
+        let case = self.case(producers, word_bits);
+        let has_promise = case.outline(|model| model.slot_symmetry.is_some());
+        let symmetry = if has_promise { Symmetry::Slots } else { Symmetry::Threads };
+        Check::new(case, Method::Exhaustive(Options { symmetry, ..Options::reduced(memory) }))
+    }
+
     fn sequential(&self) -> Vec<Check> {
         if !self.plan.includes(Sc) {
             return Vec::new();
         }
         // The smaller size stands on no promise, and on no fusing.
         let unfused = Options { symmetry: Symmetry::Threads, ..Options::unreduced(Sc) };
-        let fused = |producers| {
-            let case = self.case(producers, 64);
-            let has_promise = case.outline(|model| model.slot_symmetry.is_some());
-            let symmetry = if has_promise { Symmetry::Slots } else { Symmetry::Threads };
-            Check::new(case, Method::Exhaustive(Options { symmetry, ..Options::reduced(Sc) }))
-        };
         let profile = self.plan.profile;
         let (small, large) = (profile.of(self.sizes.unfused), profile.of(self.sizes.fused));
         match self.asked {
-            Some(count) if count > small && large != 0 => vec![fused(count)],
+            Some(count) if count > small && large != 0 => vec![self.reduced(count, 64, Sc)],
             Some(count) => self.on_both_widths(count, unfused),
             None => {
                 let mut checks = self.on_both_widths(small, unfused);
-                checks.extend((large > small).then(|| fused(large)));
+                checks.extend((large > small).then(|| self.reduced(large, 64, Sc)));
                 checks
             }
         }
@@ -135,7 +137,7 @@ impl Planner<'_> {
         if !self.plan.includes(Rc11) {
             return Vec::new();
         }
-        let (options, fitting) = (Options::reduced(Rc11), self.plan.profile.of(self.sizes.weak));
+        let fitting = self.plan.profile.of(self.sizes.weak);
         // A large size is for the sequential search, unless weak memory was asked for with it.
         let is_insisted = self.plan.memory.is_some() || self.scenario.text.is_some();
         let producers = match self.asked {
@@ -143,13 +145,15 @@ impl Planner<'_> {
             Some(count) => count.min(fitting),
             None => fitting,
         };
-        if self.scenario.text.is_some() || self.scenario.sizes.is_none() {
-            return self.on_both_widths(producers, options);
+        if self.scenario.text.is_some() {
+            return self.on_both_widths(producers, Options::reduced(Rc11));
         }
-        let check = |count, bits| Check::new(self.case(count, bits), Method::Exhaustive(options));
-        let mut checks = vec![check(producers, 64)];
-        if self.asked.is_none() && self.scenario.word_bits.is_none() {
-            checks.push(check(producers.min(2), 32));
+        let mut checks = vec![self.reduced(producers, 64, Rc11)];
+        // The narrow form differs only in how it hands a value over, which few producers show.
+        let narrow = producers.min(self.plan.profile.of([1, 1, 2]));
+        let is_worth_it = narrow > 0 || self.plan.profile != Profile::Quick;
+        if self.asked.is_none() && self.scenario.word_bits.is_none() && is_worth_it {
+            checks.push(self.reduced(narrow, 32, Rc11));
         }
         checks
     }

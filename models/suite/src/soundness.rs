@@ -97,6 +97,8 @@ fn each_promise_of_slot_symmetry_is_kept() {
         }
         let unfused = Options { granularity: Granularity::Atomic, ..STRONGEST };
         assert_eq!(ends(&case, unfused), ends(&case, plain));
+        let weak = Options { memory: Rc11, ..STRONGEST };
+        assert_eq!(ends(&case, weak), ends(&case, Options::reduced(Rc11)));
         let three = Case { producers: 3, ..case };
         assert_eq!(ends(&three, STRONGEST), ends(&three, Options::reduced(Sc)));
     }

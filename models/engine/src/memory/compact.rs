@@ -24,6 +24,9 @@ pub(crate) trait Demand {
     /// Whether it may run an acquire fence.
     fn may_fence(&self, thread: usize) -> bool;
 
+    /// Whether it may make a plain access that conflicts with an earlier read or write of the cell.
+    fn may_conflict(&self, thread: usize, cell: LocationId, is_write: bool) -> bool;
+
     /// The most writes to keep, for a location whose history could grow for ever.
     fn max_writes(&self, location: LocationId) -> Option<usize>;
 }
@@ -52,6 +55,10 @@ impl Demand for LastWritesOnly {
         true
     }
 
+    fn may_conflict(&self, _: usize, _: LocationId, _: bool) -> bool {
+        true
+    }
+
     fn max_writes(&self, _: LocationId) -> Option<usize> {
         None
     }
@@ -64,7 +71,7 @@ impl History {
         let (mut unused, mut is_exact) = (BitSet::default(), true);
         self.for_each_history(|history, writes| history.find_unused(writes, demand, &mut unused));
         self.forget(&unused);
-        self.forget(&self.settled_accesses(|thread| demand.is_finished(thread)));
+        self.forget(&self.settled_accesses(demand));
 
         let mut surplus = BitSet::default();
         self.for_each_history(|history, writes| {
@@ -105,19 +112,22 @@ impl History {
                 views.acquire = View::default();
             }
         }
-        let threads = 0..self.threads.len();
         for writes in self.writes.chunk_by_mut(|a, b| a.location == b.location) {
             let location = writes[0].location;
             if writes.iter().all(|write| write.view == View::default()) {
                 continue;
             }
-            if threads.clone().any(|thread| demand.may_acquire(thread, location)) {
-                // A reader is past the location's older writes in any case.
-                let own: BitSet = writes.iter().map(|write| write.slot).collect();
-                writes.iter_mut().for_each(|write| write.view.behind.remove_all(&own));
-            } else {
+            let threads = self.threads.iter().enumerate();
+            let mut acquirers = threads.filter(|(thread, _)| demand.may_acquire(*thread, location));
+            let Some((_, first)) = acquirers.next() else {
                 writes.iter_mut().for_each(|write| write.view = View::default());
-            }
+                continue;
+            };
+            // A view need not bring what every reader has already, or gets by the read itself.
+            let mut known = first.current.behind.clone();
+            acquirers.for_each(|(_, views)| known.keep_only(&views.current.behind));
+            writes.iter().for_each(|write| known.insert(write.slot));
+            writes.iter_mut().for_each(|write| write.view.behind.remove_all(&known));
         }
     }
 

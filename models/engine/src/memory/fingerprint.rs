@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::history::History;
+use super::plain::PlainAccess;
 use super::seq_cst::Ancestors;
 use super::view::{ThreadViews, View};
 use crate::bits::combine;
@@ -62,20 +63,29 @@ impl History {
             threads.map(|(thread, views)| (names.thread(key(thread), views), thread)).collect();
         hash = threads.iter().fold(hash, |sum, (thread, _)| sum.wrapping_add(*thread));
 
-        // The reads of one cell share a name, so each is told by the views that have it. Threads
-        // that tie are taken in any order, which can only keep equal states apart.
-        if !self.plain.is_empty() {
-            threads.sort_unstable();
-        }
         for access in &self.plain {
-            let of_threads = threads.iter().flat_map(|(_, thread)| self.threads[*thread].views());
-            let of_threads = (0..).zip(of_threads);
-            let of_writes =
-                self.writes.iter().map(|write| (names.0[write.slot as usize], &write.view));
-            let holders =
-                of_threads.chain(of_writes).filter(|(_, it)| it.behind.contains(access.slot));
-            let column = holders.map(|(name, _)| name).fold(names.0[access.slot as usize], combine);
-            hash = hash.wrapping_add(combine(column, 0));
+            let name = names.0[access.slot as usize];
+            let is_namesake = |other: &&PlainAccess| names.0[other.slot as usize] == name;
+            let is_shared = self.plain.iter().filter(is_namesake).count() > 1;
+            let holders = if is_shared { self.holders(access, &names, &mut threads) } else { 0 };
+            hash = hash.wrapping_add(combine(name, holders));
+        }
+        hash
+    }
+
+    /// The reads of one cell share a name, so each is told by the views that have it. Threads whose
+    /// hashes tie are taken in any order, which can only keep equal states apart.
+    fn holders(&self, access: &PlainAccess, names: &Names, threads: &mut [(u64, usize)]) -> u64 {
+        threads.sort_unstable();
+        let mut hash = 0;
+        let of_threads = threads.iter().flat_map(|(_, thread)| self.threads[*thread].views());
+        for (position, view) in (0..).zip(of_threads) {
+            if view.behind.contains(access.slot) {
+                hash = combine(hash, position);
+            }
+        }
+        for write in self.writes.iter().filter(|write| write.view.behind.contains(access.slot)) {
+            hash = combine(hash, names.0[write.slot as usize]);
         }
         hash
     }

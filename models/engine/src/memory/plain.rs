@@ -3,6 +3,7 @@
 //! Vector clocks never repeat, and tell equal threads apart. So the history keeps each cell's last
 //! write and the reads since, and a view has those that happen before it.
 
+use super::compact::Demand;
 use super::history::History;
 use super::view::Slot;
 use crate::bits::BitSet;
@@ -36,12 +37,14 @@ impl History {
     }
 
     /// The accesses that can be in no race which is not found without them.
-    pub fn settled_accesses(&self, is_finished: impl Fn(usize) -> bool) -> BitSet {
+    pub fn settled_accesses(&self, demand: &impl Demand) -> BitSet {
         let mut settled = BitSet::default();
         for access in &self.plain {
             let mut threads = self.threads.iter().enumerate();
-            let is_behind_all = threads
-                .all(|(thread, it)| is_finished(thread) || it.current.behind.contains(access.slot));
+            let is_harmless = threads.all(|(thread, views)| {
+                views.current.behind.contains(access.slot)
+                    || !demand.may_conflict(thread, access.cell, access.is_write)
+            });
             let stands_for_it = |other: &PlainAccess| {
                 let is_kept_read = !other.is_write && !settled.contains(other.slot);
                 let implies = |set: &BitSet| !set.contains(other.slot) || set.contains(access.slot);
@@ -50,7 +53,7 @@ impl History {
                     && is_kept_read
                     && self.views().all(|view| implies(&view.behind))
             };
-            if is_behind_all || !access.is_write && self.plain.iter().any(stands_for_it) {
+            if is_harmless || !access.is_write && self.plain.iter().any(stands_for_it) {
                 settled.insert(access.slot);
             }
         }

@@ -16,6 +16,7 @@ use rustc_hash::FxHashMap;
 
 use super::automaton::{Automaton, Edge, NodeId};
 use crate::bits::BitSet;
+use crate::model::Event;
 use crate::op::{Effect, LocationId, Op, Retry, acquires};
 
 /// What may follow one node, its own operation included.
@@ -25,6 +26,9 @@ pub(super) struct Future {
     loads: BitSet,
     pub writes: BitSet,
     pub acquires: BitSet,
+    /// The cells that it may access, and those of them that it may write.
+    pub cells: BitSet,
+    pub written_cells: BitSet,
     /// Whether it may run an acquire fence.
     pub fences: bool,
     uses_seq_cst: bool,
@@ -34,6 +38,8 @@ impl Future {
     fn is_within(&self, other: &Self) -> bool {
         self.loads.is_subset(&other.loads)
             && self.writes.is_subset(&other.writes)
+            && self.cells.is_subset(&other.cells)
+            && self.written_cells.is_subset(&other.written_cells)
             && self.orders_within(other)
     }
 
@@ -43,10 +49,19 @@ impl Future {
             && self.uses_seq_cst <= other.uses_seq_cst
     }
 
+    fn add_cell(&mut self, cell: LocationId, writes: bool) {
+        self.cells.insert(cell.0);
+        if writes {
+            self.written_cells.insert(cell.0);
+        }
+    }
+
     fn join(&mut self, other: &Self) {
         self.loads.add_all(&other.loads);
         self.writes.add_all(&other.writes);
         self.acquires.add_all(&other.acquires);
+        self.cells.add_all(&other.cells);
+        self.written_cells.add_all(&other.written_cells);
         self.fences |= other.fences;
         self.uses_seq_cst |= other.uses_seq_cst;
     }
@@ -147,7 +162,21 @@ impl Futures {
 
     fn own_part(&self, node: NodeId) -> Future {
         let mut future = Future::default();
-        let Some(op) = self.automaton.op(node).filter(|op| !op.is_plain) else { return future };
+        for event in self.automaton.node(node).edges().flat_map(|edge| &edge.events) {
+            if let Event::Touch(touch) = event {
+                future.add_cell(touch.cell, touch.writes);
+            }
+        }
+        let Some(op) = self.automaton.op(node) else { return future };
+        if let Some(location) = op.location {
+            if let Some(cell) = self.automaton.model.locations[location.index()].allocation {
+                future.add_cell(cell, false);
+            }
+            if op.is_plain {
+                future.add_cell(location, !op.reads());
+                return future;
+            }
+        }
         let may_acquire = op.orderings().any(acquires);
         future.uses_seq_cst = op.orderings().any(|order| order == SeqCst);
         future.fences = op.effect == Effect::Fence && may_acquire;

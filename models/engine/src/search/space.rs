@@ -40,7 +40,8 @@ impl Space {
         let futures = has_views.then(|| Futures::of(automaton, may_fuse));
         let orders_seq_cst = futures.as_ref().is_some_and(|futures| futures.orders_seq_cst);
         let symmetry = match options.symmetry {
-            Symmetry::Slots if has_views => Symmetry::Threads,
+            // An update that is not fused may fail on an old value, and so not publish its slot.
+            Symmetry::Slots if futures.as_ref().is_some_and(|it| !it.fuses) => Symmetry::Threads,
             symmetry => symmetry,
         };
         Self {
@@ -356,6 +357,11 @@ impl Demand for ThreadsDemand<'_> {
 
     fn may_fence(&self, thread: usize) -> bool {
         self.futures.at(self.nodes[thread]).fences
+    }
+
+    fn may_conflict(&self, thread: usize, cell: LocationId, is_write: bool) -> bool {
+        let future = self.futures.at(self.nodes[thread]);
+        if is_write { &future.cells } else { &future.written_cells }.contains(cell.0)
     }
 
     fn max_writes(&self, location: LocationId) -> Option<usize> {

@@ -12,7 +12,7 @@ pub enum Symmetry {
     /// Those that differ only in which thread is at which node, with which views. No thread or
     /// check can see a thread's index, so this needs no promise.
     Threads,
-    /// Under sequential consistency, also those that differ only by the model's [`SlotSymmetry`].
+    /// Also those that differ only by the model's [`SlotSymmetry`].
     Slots,
 }
 
