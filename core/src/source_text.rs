@@ -59,3 +59,31 @@ pub const SOURCES: &[(&str, &str)] = files![
     "waits/source.rs",
     "wakes.rs"
 ];
+
+#[cfg(test)]
+mod tests {
+    extern crate std;
+
+    use std::collections::BTreeSet;
+    use std::path::Path;
+    use std::string::{String, ToString};
+    use std::{format, fs};
+
+    fn add_files(folder: &Path, prefix: &str, files: &mut BTreeSet<String>) {
+        for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+            let name = format!("{prefix}{}", entry.file_name().display());
+            if entry.path().is_dir() {
+                add_files(&entry.path(), &(name + "/"), files);
+            } else if name.ends_with(".rs") {
+                files.insert(name);
+            }
+        }
+    }
+
+    #[test]
+    fn each_file_is_listed() {
+        let mut on_disk = BTreeSet::new();
+        add_files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), "", &mut on_disk);
+        assert_eq!(on_disk, super::SOURCES.iter().map(|(name, _)| name.to_string()).collect());
+    }
+}

@@ -8,8 +8,7 @@ use std::time::{Duration, Instant};
 use corogate_engine::budget::Budget;
 use corogate_seq::command::{Session, Status};
 use corogate_seq::fuzz::Campaign;
-use corogate_suite::faults::Fault;
-use corogate_suite::faults::Reach;
+use corogate_suite::faults::{Fault, Reach};
 use corogate_suite::fuzzing;
 
 use super::races;

@@ -1,11 +1,10 @@
 //! What ends a run early: a signal, the clock, or memory.
 
-use std::io;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use corogate_engine::budget::Budget;
 use signal_hook::consts::{SIGINT, SIGTERM};

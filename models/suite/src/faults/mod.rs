@@ -11,7 +11,6 @@ use corogate_actors::Flaw;
 use corogate_engine::runtime::Builder;
 use corogate_harness::{Callers, Layout, Sound};
 use corogate_seq::play::CoreSide;
-
 pub use known::ALL;
 
 /// The files whose lines a trace may name, by their paths below `src`.

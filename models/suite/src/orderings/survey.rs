@@ -22,10 +22,13 @@ use crate::weakening::Operation;
 /// Keeps a survey short even if a broken core's states never end.
 const MAX_STATES: u64 = 100_000;
 
-/// The check under weak memory that plain `corogate check` runs. Only these are tried, so whatever shows here
-/// also fails that command when it is done to the source.
-pub(super) fn quick_check(scenario: &Arc<Scenario>) -> Option<Check> {
-    let plan = Plan { memory: Some(MemoryModel::Rc11), ..Plan::QUICK };
+/// The check under weak memory of plain `corogate check`, with at most two producers. So whatever
+/// shows here also fails that command when it is done to the source.
+pub(super) fn small_check(scenario: &Arc<Scenario>) -> Option<Check> {
+    // A backend's one producer makes the calls of two.
+    let most = if scenario.has_long_executions { 1 } else { 2 };
+    let producers = scenario.sizes.map(|sizes| sizes.weak[0].min(most));
+    let plan = Plan { memory: Some(MemoryModel::Rc11), producers, ..Plan::QUICK };
     plan.checks(scenario, Engine::Stateright).ok()?.into_iter().next()
 }
 
@@ -70,7 +73,7 @@ impl Survey {
     /// Leaves out the remaining checks once `is_stopped`.
     pub fn run(is_stopped: impl Fn() -> bool) -> Self {
         let scenarios = scenarios::all();
-        let checks = scenarios.iter().filter_map(quick_check).take_while(|_| !is_stopped());
+        let checks = scenarios.iter().filter_map(small_check).take_while(|_| !is_stopped());
         let mut all: Vec<_> = checks.map(|check| (Reach::of(&check.case), check)).collect();
         all.sort_by_key(|(reach, _)| reach.states);
         Self(all.into_iter().map(|(reach, check)| (check, reach)).collect())

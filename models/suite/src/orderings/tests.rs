@@ -1,6 +1,4 @@
 use std::collections::BTreeSet;
-use std::fs;
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCst};
 
@@ -22,23 +20,6 @@ use crate::check::Check;
 use crate::scenarios;
 use crate::scenarios::Scenario;
 use crate::weakening::{Part, Weakening, operations};
-
-fn files_below(folder: &Path, prefix: &str) -> Vec<String> {
-    let entries = fs::read_dir(folder).unwrap().map(Result::unwrap);
-    let files = entries.flat_map(|entry| {
-        let name = format!("{prefix}{}", entry.file_name().display());
-        if entry.path().is_dir() { files_below(&entry.path(), &(name + "/")) } else { vec![name] }
-    });
-    files.filter(|name| name.ends_with(".rs")).collect()
-}
-
-#[test]
-fn the_core_embeds_each_of_its_files() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../core/src");
-    let on_disk = BTreeSet::from_iter(files_below(&folder, ""));
-    let embedded = corogate_core::SOURCES.iter().map(|(name, _)| (*name).to_owned());
-    assert_eq!(on_disk, embedded.collect(), "bring core/src/source_text.rs up to date");
-}
 
 #[test]
 fn the_scenarios_make_exactly_the_operations_of_the_source() {

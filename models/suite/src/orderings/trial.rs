@@ -7,7 +7,7 @@ use corogate_engine::counterexample::Replayed;
 use corogate_engine::verdict::Verdict;
 use serde::{Deserialize, Serialize};
 
-use super::survey::quick_check;
+use super::survey::small_check;
 use crate::case::{self, Case, ReplayOn};
 use crate::check::{Check, Report};
 use crate::scenarios;
@@ -30,7 +30,7 @@ impl Trial {
         let weakening = Weakening::find(&self.weakening)?;
         let mut last: Option<Report> = None;
         for name in &self.scenarios {
-            let sound = scenarios::find(name).and_then(|scenario| quick_check(&scenario));
+            let sound = scenarios::find(name).and_then(|scenario| small_check(&scenario));
             let Check { case, method, .. } = sound.ok_or(format!("there is no scenario {name}"))?;
             let scenario = case.scenario.clone();
             let weakened = Case { weakening: Some(weakening.clone()), ..case };

@@ -24,7 +24,7 @@ pub(super) fn scenario() -> Scenario {
         "abandon-vs-post",
         "A task that is parked two frames deep is cancelled, and abandons its wait against posts.",
         &[ONE_OUTCOME, DESTROY_ONCE, NO_FALSE_REFUSAL, NO_TOUCH_AFTER_RELEASE],
-        Sizes::HEAVY,
+        Sizes { weak: [3, 4, 5], ..Sizes::HEAVY },
         build,
     )
 }

@@ -26,7 +26,7 @@ pub(super) fn scenario() -> Scenario {
         "arm-idle-vs-request",
         "Producers add work and request while the owner arms idle, commits and blocks.",
         &[NO_LOST_WAKE, ONE_DOORBELL, NO_TOUCH_AFTER_RELEASE, NO_FALSE_REFUSAL],
-        Sizes { unfused: [2, 3, 4], fused: [4, 6, 8], weak: [2, 2, 3] },
+        Sizes { unfused: [2, 3, 4], fused: [4, 6, 8], weak: [3, 4, 5] },
         build,
     )
 }

@@ -21,7 +21,7 @@ pub(super) fn scenario() -> Scenario {
         "cancel-vs-post",
         "Producers notify one wait, each with its own value, while the owner cancels it.",
         &[ONE_OUTCOME, NO_LOST_WAKE, NO_FALSE_REFUSAL, REFUSAL_IS_PURE],
-        Sizes { unfused: [3, 4, 6], fused: [4, 6, 8], weak: [2, 2, 3] },
+        Sizes { unfused: [3, 4, 6], fused: [4, 6, 8], weak: [3, 4, 5] },
         build,
     )
 }

@@ -18,7 +18,7 @@ pub(super) fn scenario() -> Scenario {
         "drain-ack-coalescing",
         "Producers post and coalesce into a published request while the owner polls twice.",
         &[NO_LOST_WAKE, ONE_OUTCOME, OWNER_MAKES_PROGRESS],
-        Sizes { weak: [2, 2, 3], ..Sizes::HEAVY },
+        Sizes::HEAVY,
         build,
     )
 }

@@ -19,7 +19,7 @@ pub(super) fn scenario() -> Scenario {
         "job-vs-sleep",
         "An executor is kept alive, and its source spawns a task for each producer's job.",
         &[NO_LOST_WAKE, DESTROY_ONCE, NO_FALSE_REFUSAL],
-        Sizes { unfused: [2, 2, 3], fused: [0; 3], weak: [2, 2, 3] },
+        Sizes { unfused: [2, 2, 3], fused: [0; 3], weak: [3, 3, 4] },
         build,
     )
 }

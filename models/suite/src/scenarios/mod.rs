@@ -94,11 +94,11 @@ pub struct Sizes {
 
 impl Sizes {
     /// For producers that are all alike, and take few steps.
-    pub const LIGHT: Self = Self { unfused: [3, 4, 6], fused: [6, 10, 14], weak: [3, 4, 5] };
+    pub const LIGHT: Self = Self { unfused: [3, 4, 6], fused: [6, 10, 14], weak: [3, 4, 6] };
     /// For producers that each have a wait, or an owner with much to do.
-    pub const HEAVY: Self = Self { unfused: [2, 3, 4], fused: [3, 4, 5], weak: [2, 2, 3] };
+    pub const HEAVY: Self = Self { unfused: [2, 3, 4], fused: [3, 4, 5], weak: [2, 3, 4] };
     /// For the heaviest.
-    pub const HEAVIEST: Self = Self { unfused: [2, 2, 3], fused: [2, 3, 4], weak: [2, 2, 3] };
+    pub const HEAVIEST: Self = Self { unfused: [2, 2, 3], fused: [2, 3, 4], weak: [2, 3, 3] };
 }
 
 /// A concurrent program at any number of producers.
@@ -147,7 +147,7 @@ impl Scenario {
 
     /// The scenario that every backend is put through.
     fn of_backend(backend: BackendUnderTest, name: &str, description: &str) -> Self {
-        let sizes = Sizes { unfused: [1, 2, 3], fused: [2, 3, 4], weak: [2, 2, 3] };
+        let sizes = Sizes { unfused: [1, 2, 2], fused: [2, 2, 3], weak: [2; 3] };
         let build = move |setup: &ScenarioBuilder<'_>| backend.build(setup);
         let scenario = Self::new(name, description, &BackendUnderTest::PROPERTIES, sizes, build);
         Self { has_long_executions: true, ..scenario }

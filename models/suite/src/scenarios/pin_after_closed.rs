@@ -18,7 +18,7 @@ pub(super) fn scenario() -> Scenario {
         "pin-after-closed",
         "Producers request during a teardown, and those who hear closed then ask for a pin.",
         &[CLOSE_IS_EXACT, PIN_HOLDS_CLOSE],
-        Sizes { unfused: [2, 4, 6], fused: [0; 3], weak: [2, 2, 3] },
+        Sizes { unfused: [2, 4, 6], fused: [0; 3], weak: [3, 4, 6] },
         build,
     )
 }

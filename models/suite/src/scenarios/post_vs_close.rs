@@ -23,7 +23,7 @@ pub(super) fn scenario() -> Scenario {
         "post-vs-close",
         "Each producer notifies a wait that is still open when the last task ends.",
         &[ONE_OUTCOME, CLOSE_IS_EXACT, NO_FALSE_REFUSAL, OWNER_MAKES_PROGRESS],
-        Sizes { weak: [2, 2, 3], ..Sizes::HEAVY },
+        Sizes::HEAVY,
         build,
     )
 }

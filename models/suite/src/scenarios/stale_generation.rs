@@ -24,7 +24,7 @@ pub(super) fn scenario() -> Scenario {
         "stale-generation",
         "Callers hold old handles while a gate and a wait are retired, reused and bound again.",
         &[STALE_IS_HARMLESS, NO_FALSE_REFUSAL, CLOSE_IS_EXACT, ONE_OUTCOME],
-        Sizes { unfused: [2, 3, 4], fused: [3, 5, 7], weak: [2, 2, 3] },
+        Sizes { unfused: [2, 3, 4], fused: [3, 5, 7], weak: [3, 3, 4] },
         build,
     );
     Scenario { generation_bits: GENERATION_BITS, ..scenario }

@@ -16,7 +16,7 @@ pub(super) fn scenario() -> Scenario {
         "stop-vs-sleep",
         "An executor with no task is kept alive, while one producer stops it and others request.",
         &[NO_LOST_WAKE, ONE_DOORBELL, CLOSE_IS_EXACT, NO_TOUCH_AFTER_RELEASE],
-        Sizes::HEAVY,
+        Sizes { weak: [3, 4, 5], ..Sizes::HEAVY },
         build,
     )
 }

@@ -30,7 +30,7 @@ pub(super) fn scenario() -> Scenario {
         "teardown-in-flight",
         "Each producer posts or wakes during a teardown, and the executor binds and closes again.",
         &[ONE_OUTCOME, UNBIND_LAST, NO_FALSE_REFUSAL],
-        Sizes { unfused: [2, 2, 3], fused: [2, 3, 4], weak: [2, 2, 3] },
+        Sizes { unfused: [2, 2, 3], fused: [2, 3, 4], weak: [2, 3, 4] },
         build,
     )
 }

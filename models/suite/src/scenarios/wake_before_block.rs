@@ -19,7 +19,7 @@ pub(super) fn scenario() -> Scenario {
         "wake-before-block",
         "Producers notify one wait after the owner has committed to sleep; it may wake unprompted.",
         &[NO_LOST_WAKE, ONE_DOORBELL, ONE_OUTCOME, NO_TOUCH_AFTER_RELEASE],
-        Sizes { unfused: [3, 4, 6], fused: [4, 6, 8], weak: [2, 2, 3] },
+        Sizes { unfused: [3, 4, 6], fused: [4, 6, 8], weak: [3, 4, 5] },
         build,
     )
 }

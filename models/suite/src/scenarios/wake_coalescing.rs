@@ -8,7 +8,7 @@ pub(super) fn scenario() -> Scenario {
         "wake-coalescing",
         "Producers add work with Relaxed writes and wake a task whose last wake is not drained.",
         &[NO_LOST_WAKE],
-        Sizes { unfused: [1, 2, 3], fused: [0; 3], weak: [2, 2, 3] },
+        Sizes { unfused: [1, 2, 3], fused: [0; 3], weak: [3, 3, 4] },
         |setup| wake_vs_suspend::build(setup, true),
     )
 }

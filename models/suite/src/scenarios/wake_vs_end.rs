@@ -27,7 +27,7 @@ pub(super) fn scenario() -> Scenario {
         "wake-vs-end",
         "Producers wake a task while it ends, and a new task takes its slot and suspends.",
         &[STALE_IS_HARMLESS, NO_FALSE_REFUSAL, NO_LOST_WAKE],
-        Sizes { unfused: [2, 3, 4], fused: [0; 3], weak: [2, 2, 3] },
+        Sizes { unfused: [2, 3, 4], fused: [0; 3], weak: [3, 4, 5] },
         build,
     )
 }

@@ -26,7 +26,7 @@ pub(super) fn scenario() -> Scenario {
         "wake-vs-suspend",
         "Producers add work with Relaxed writes and wake a task that suspends until it has all.",
         &[NO_LOST_WAKE, ONE_DOORBELL, NO_FALSE_REFUSAL, NO_TOUCH_AFTER_RELEASE],
-        Sizes { unfused: [2, 3, 3], fused: [3, 5, 7], weak: [2, 2, 3] },
+        Sizes { unfused: [2, 3, 3], fused: [3, 5, 7], weak: [3, 3, 4] },
         |setup| build(setup, false),
     )
 }

@@ -29,7 +29,7 @@ pub(super) fn scenario() -> Scenario {
         "whole-life",
         "Bind, park, sleep, notify, wake, return, terminal close, join and release, with no setup.",
         &[NO_LOST_WAKE, NO_TOUCH_AFTER_RELEASE, ONE_OUTCOME, DESTROY_ONCE, UNBIND_LAST],
-        Sizes { unfused: [2, 3, 5], fused: [3, 5, 7], weak: [2, 2, 3] },
+        Sizes { unfused: [2, 3, 5], fused: [3, 5, 7], weak: [2, 3, 4] },
         build,
     )
 }

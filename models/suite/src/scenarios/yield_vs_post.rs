@@ -20,7 +20,7 @@ pub(super) fn scenario() -> Scenario {
         "yield-vs-post",
         "One task yields and one thread requests for ever, while producers notify a parked task.",
         &[POSTED_IS_DELIVERED, ONE_OUTCOME],
-        Sizes { unfused: [1, 2, 3], fused: [0; 3], weak: [2, 2, 3] },
+        Sizes { unfused: [1, 2, 3], fused: [0; 3], weak: [3, 3, 3] },
         build,
     );
     Scenario { ends: false, ..scenario }

@@ -31,7 +31,7 @@ Exit codes:
   2  bad usage or input
   3  cut short";
 
-/// Weaken each memory ordering of the core by one step, and see what loom finds
+/// Weaken each memory ordering of the core by one step, and search for what breaks
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, allow_negative_numbers = true)]
 pub(super) struct Args {

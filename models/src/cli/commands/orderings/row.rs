@@ -44,6 +44,7 @@ pub(super) struct Row {
     pub reason: Option<&'static str>,
     /// The scenarios that were searched. A counterexample is from the last.
     pub scenarios: Vec<String>,
+    /// The states that were searched.
     pub executions: u64,
     /// The path of the saved trace.
     pub trace: Option<String>,

@@ -34,9 +34,9 @@ fn row(row: &Row) -> String {
 
 /// A paragraph on a weakening that needs a stated reason.
 fn note(row: &Row) -> Option<String> {
-    let (runs, scenarios) = (grouped(row.executions), counted(row.scenarios.len(), "scenario"));
+    let (states, scenarios) = (grouped(row.executions), counted(row.scenarios.len(), "scenario"));
     let searched = match row.result {
-        Necessity::NotShownToBeNeeded => format!("passes {runs} executions of {scenarios}"),
+        Necessity::NotShownToBeNeeded => format!("holds in {states} states of {scenarios}"),
         Necessity::NotReached => "was not tried: no modelled thread makes the operation".to_owned(),
         _ => return None,
     };
