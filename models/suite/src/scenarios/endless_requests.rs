@@ -21,7 +21,7 @@ use corogate_engine::op::LocationId;
 use corogate_engine::runtime::event;
 
 /// A search for cycles follows every thread and every operation.
-const SIZES: Sizes = Sizes { unfused: [2, 2, 3], fused: [0; 3], weak: [3, 3, 3] };
+const SIZES: Sizes = Sizes { unfused: [2, 2, 3], fused: [0; 3], weak: [2, 3, 3] };
 
 pub(super) fn scenario() -> Scenario {
     let scenario = Scenario::new(

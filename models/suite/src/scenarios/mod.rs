@@ -58,6 +58,7 @@ scenarios! {
     arm_vs_ring,
     ring_vs_reset,
     rearm_vs_wake,
+    inherit_vs_wake,
     join_vs_last_touch,
     guarded_close,
     wake_vs_suspend,

@@ -1,6 +1,6 @@
 //! A second wake against the drain of the first, with no request to order either.
 
-use corogate_core::Post;
+use corogate_core::{Post, TaskId};
 
 use super::Scenario;
 use super::relaxed::Conflict;
@@ -31,6 +31,12 @@ fn build(setup: &ScenarioBuilder<'_>) {
     let fixture = Fixture::new(setup, Capacities::SMALLEST);
     let (mut owner, _) = Owner::bound(&fixture);
     let task = owner.spawn([]);
+    wake_twice(setup, owner, task);
+}
+
+/// Wakes `task`, and lets its drain race a second wake.
+pub(super) fn wake_twice(setup: &ScenarioBuilder<'_>, mut owner: Owner, task: TaskId) {
+    let fixture = owner.fixture();
     let waker = owner.wake_handle(task);
     fixture.inbox.wake(waker);
     let work = Flag::new("work");

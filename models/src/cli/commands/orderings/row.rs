@@ -88,7 +88,7 @@ impl Row {
     pub fn record(&mut self, trial: &Trial, report: Report, trace: Option<PathBuf>) {
         self.result = match report.verdict {
             Verdict::Violated => Necessity::Needed,
-            Verdict::Bounded => Necessity::NotShownToBeNeeded,
+            Verdict::Holds => Necessity::NotShownToBeNeeded,
             _ => Necessity::Incomplete,
         };
         let passed = trial.scenarios.iter().take_while(|name| **name != report.scenario);
