@@ -31,7 +31,7 @@ fn the_table_shows_the_chosen_sites() {
     let shell = Shell::new();
     let ran = shell.run("orderings wfi.check POSTED.PUSH", 0);
     ran.says("core/src/mailbox.rs")
-        .says("posted.push Release Relaxed one-outcome")
+        .says("posted.push Release Relaxed no-lost-wake")
         .says("posted.push (failure) Relaxed - nothing to weaken")
         .says("wfi.check Acquire Relaxed not shown to be needed")
         .says("2 weakenings, 1 with a counterexample, 1 not shown to be needed.");
