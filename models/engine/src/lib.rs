@@ -8,6 +8,7 @@ pub mod budget;
 pub mod cure;
 pub mod fiber;
 pub mod heartbeat;
+pub mod panic_hook;
 pub mod rc11;
 
 #[cfg(feature = "litmus")]

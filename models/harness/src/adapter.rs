@@ -154,6 +154,7 @@ impl AdapterModel {
     }
 
     /// Records a resume whose answer came from a script, and not from the frame's plan.
+    #[cfg_attr(not(feature = "scripted"), expect(dead_code))]
     pub fn answered(&mut self, action: Action, why: Resumed) {
         self.begin_resume(action);
         let waits = self.waits.clone();
@@ -339,6 +340,7 @@ impl AdapterModel {
         }
     }
 
+    #[cfg_attr(not(feature = "scripted"), expect(dead_code))]
     pub fn has_abandoned(&self) -> bool {
         !self.abandoned.is_empty()
     }

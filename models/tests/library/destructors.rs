@@ -70,12 +70,6 @@ fn one_that_fails_while_its_thread_unwinds_is_a_violation_and_no_abort() {
             assert_eq!(word.load(Relaxed), 1);
         });
     });
-    // The coroutine that is stopped holds on to the panic hook, which shuttle's first run replaces.
-    expect(
-        &Check::new("idle", |setup| setup.thread("only", || {})).engine(ENGINES[2]),
-        Verdict::Sampled,
-        "",
-    );
     expect_violation(&check, "no-panic", "a destructor panics while its thread unwinds");
 }
 

@@ -7,6 +7,7 @@ use std::thread;
 
 use super::context::Context;
 use crate::model::{NO_PANIC, Violation};
+use crate::panic_hook;
 
 /// What code unwinds with when its engine has no more use for it.
 pub(super) struct Abandoned;
@@ -16,9 +17,6 @@ impl Abandoned {
         panic::resume_unwind(Box::new(Self))
     }
 }
-
-/// How std reports a destructor that panics while its thread unwinds, just before it aborts.
-const PANIC_IN_CLEANUP: &str = "panic in a destructor during cleanup";
 
 impl Context {
     /// Runs modelled code, inside [`enter`](Self::enter). `Err(None)` if it was abandoned.
@@ -44,9 +42,14 @@ impl Context {
     }
 
     fn on_panic(&self, info: &PanicHookInfo<'_>) {
-        if self.handler.is_none() && info.payload_as_str() == Some(PANIC_IN_CLEANUP) {
-            // The process aborts if this returns, so the coroutine stays here for good.
-            self.halt(self.violation("a destructor panics while its thread unwinds").into());
+        if self.handler.is_none() && panic_hook::is_about_to_abort(info) {
+            let halt = || {
+                let context = Self::current();
+                let why = "a destructor panics while its thread unwinds";
+                context.halt(context.violation(why).into());
+            };
+            // SAFETY: the hook calls this, and a coroutine that has halted is never resumed.
+            unsafe { panic_hook::leave(info, halt) };
         }
         self.panicked_at.replace(info.location().map(Into::into));
     }

@@ -4,6 +4,8 @@ use std::any::Any;
 use std::panic::{self, PanicHookInfo};
 use std::sync::Once;
 
+use corogate_engine::panic_hook;
+
 use super::current::try_with;
 use super::execution::{Execution, Failure, Kind};
 use super::graph::{EventId, ThreadId};
@@ -38,55 +40,14 @@ pub fn install_hook() {
                 Hook::Print => previous(info),
                 Hook::Silent => {}
                 Hook::NeverReturn => {
-                    leave_hook_and_suspend(info);
+                    // SAFETY: this is the hook, and a thread that is stuck in it is never resumed.
+                    unsafe { panic_hook::leave(info, || super::current::suspend()) };
                     previous(info);
                 }
             }
         }));
     });
 }
-
-/// Suspends the thread for good, where std is about to abort the process.
-///
-/// std holds a lock while it calls the hook, and the test harness needs that lock to exit. So the
-/// frame that owns `info` and the lock is unwound first, and no other. If that fails, this returns.
-#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
-fn leave_hook_and_suspend(info: &PanicHookInfo<'_>) {
-    use std::ffi::{c_int, c_void};
-
-    /// Room for the C++ ABI's `_Unwind_Exception`.
-    #[repr(C, align(16))]
-    struct Exception([u64; 8]);
-
-    type Stop = extern "C" fn(c_int, c_int, u64, *mut Exception, *mut c_void, usize) -> c_int;
-
-    unsafe extern "C-unwind" {
-        fn _Unwind_ForcedUnwind(exception: *mut Exception, stop: Stop, argument: usize) -> c_int;
-        fn _Unwind_GetCFA(context: *mut c_void) -> usize;
-    }
-
-    extern "C" fn stop(
-        _: c_int,
-        _: c_int,
-        _: u64,
-        _: *mut Exception,
-        frame: *mut c_void,
-        info: usize,
-    ) -> c_int {
-        // SAFETY: the unwinder passes the context of the frame that it has come to.
-        if unsafe { _Unwind_GetCFA(frame) } > info {
-            super::current::suspend();
-        }
-        0
-    }
-
-    let exception = Box::leak(Box::new(Exception([0; 8])));
-    // SAFETY: the frames up to that of `info` catch nothing, and none is used again.
-    unsafe { _Unwind_ForcedUnwind(exception, stop, std::ptr::from_ref(info).addr()) };
-}
-
-#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
-fn leave_hook_and_suspend(_info: &PanicHookInfo<'_>) {}
 
 enum Hook {
     Print,
@@ -105,9 +66,7 @@ impl Execution {
         let panic =
             Panic { at: info.location().map(Into::into), ..self.panic_with(info.payload()) };
         let thread = &mut self.threads[self.active];
-        // std aborts the process as soon as the hook returns from one of these.
-        let fatal = ["panic in a destructor during cleanup", "panic in a function that cannot"];
-        if fatal.iter().any(|start| panic.message.starts_with(start)) {
+        if panic_hook::is_about_to_abort(info) {
             let first = thread.panics.iter().rev().nth(1).or(thread.panics.last());
             self.failure = Some(Failure::Panic(first.cloned().unwrap_or(panic)));
             self.is_stuck_in_hook = true;
