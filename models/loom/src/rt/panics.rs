@@ -41,7 +41,7 @@ pub fn install_hook() {
                 Hook::Silent => {}
                 Hook::NeverReturn => {
                     // SAFETY: this is the hook, and a thread that is stuck in it is never resumed.
-                    unsafe { panic_hook::leave(info, || super::current::suspend()) };
+                    unsafe { panic_hook::leave(info, super::current::suspend) };
                     previous(info);
                 }
             }
