@@ -56,6 +56,11 @@ fn every_scenario_ends_alike_under_every_reduction() {
         for (memory, most) in [(Sc, 2), (Rc11, 1)] {
             let producers = scenario.sizes.map_or(0, |sizes| sizes.unfused[0].min(most));
             let case = Case::new(&scenario, producers);
+            // With no reduction, an endless thread has endless weak states, and a long one too many.
+            let is_long = || search(&case.model(), Options::reduced(Rc11)).size > 1000;
+            if memory == Rc11 && (!scenario.ends || is_long()) {
+                continue;
+            }
             let expected = ends(&case, Options::unreduced(memory));
             for options in reductions(memory) {
                 assert_eq!(ends(&case, options), expected, "{}, {options:?}", scenario.name);
