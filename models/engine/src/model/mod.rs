@@ -4,7 +4,7 @@
 //! operation that they make is handed, as an [`Op`], to whichever engine is running them.
 //!
 //! Checks keep their state in *ghost* locations, which no thread can read and which order nothing.
-//! A thread updates them by an [`Event`], which happens at once with its last operation.
+//! A thread updates them by an `Event`, which happens at once with its last operation.
 
 mod effects;
 mod location;

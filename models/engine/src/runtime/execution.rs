@@ -40,7 +40,7 @@ struct Thread {
     next: Option<Next>,
 }
 
-/// See the [module](self).
+/// One run of a model, whose holder decides which thread takes each step.
 pub struct Execution {
     threads: Vec<Thread>,
     memory: Memory,
