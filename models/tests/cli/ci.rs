@@ -38,7 +38,12 @@ fn a_junit_failure_is_the_readable_trace() {
 fn github_gets_an_annotation_at_the_source_line_and_a_summary() {
     let shell = Shell::new();
     shell.write("summary.md", "earlier\n");
-    on_github(&shell, FAULTY, 1).says("::error file=core/src/gate/transitions.rs,line=");
+    let log = on_github(&shell, FAULTY, 1).out;
+    let is_in =
+        |folder| log.contains(&format!("::error file={folder}/src/gate/transitions.rs,line="));
+    // The core's folder has the second name where it is an unpacked crate.
+    let unpacked = concat!("corogate-core-", env!("CARGO_PKG_VERSION"));
+    assert!(is_in("core") || is_in(unpacked), "{log}");
     let summary = shell.read("summary.md");
     assert!(summary.starts_with("earlier\n") && summary.contains("Property no-lost-wake"));
     assert!(!on_github(&shell, SMALL, 0).out.contains("::"));
