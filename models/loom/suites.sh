@@ -15,18 +15,46 @@ here=$(cd "$(dirname "$0")" && pwd)
 out=$(realpath -m "${CARGO_TARGET_DIR:-$here/../../target}")/loom-suites
 read -ra checkers <<<"${CHECKERS:-corogate loom}"
 seconds=${TEST_SECONDS:-60}
-export RUSTFLAGS="--cfg loom --cfg oneshot_loom --cfg diatomic_waker_loom --cap-lints allow"
+# The same flags for nearly all suites, so that they share the builds of the checkers.
+common_flags="--cap-lints allow --cfg loom"
+for crate in async_event diatomic_waker multishot nexosim oneshot st3 tachyonix; do
+  common_flags+=" --cfg ${crate}_loom"
+done
 export RUST_BACKTRACE=0
 
 # describe SUITE: sets its `version`, the dev-dependencies to `keep`, what to `build`, which tests
 # it has (`names`), and the bound that its own CI uses.
 describe() {
   keep='loom' names='.' bound=''
+  export RUSTFLAGS=$common_flags
   case $1 in
     loom) version=0.7.3 build=(--tests) ;;
     concurrent-queue) version=2.5.0 build=(--features loom --test loom) ;;
     oneshot) version=0.2.1 build=(--features 'std async loom' --test loom --test sync --test future) ;;
     diatomic-waker) version=0.2.3 keep='loom|waker-fn' build=(--lib) ;;
+    async-event) version=0.2.1 keep='waker-fn' build=(--lib) bound=2 ;;
+    async-lock) version=3.5.0 build=(--features loom --test loom) ;;
+    boxcar) version=0.2.14 build=(--features loom --test loom --test loom_buckets) bound=2 ;;
+    bytes) version=1.12.2 build=(--lib) ;;
+    cordyceps) version=0.3.5 keep='pin-project|proptest|tracing|tracing-subscriber' names=loom build=(--lib) bound=2 ;;
+    crossbeam-epoch)
+      version=0.9.21 build=(--features loom --test loom) bound=2
+      RUSTFLAGS+=' --cfg crossbeam_loom --cfg crossbeam_sanitize'
+      ;;
+    event-listener) version=5.4.2 keep='waker-fn' build=(--features loom --test loom) ;;
+    haphazard) version=0.1.8 build=(--test loom) bound=2 ;;
+    left-right) version=0.11.8 build=(--test loom) bound=3 ;;
+    maitake-sync)
+      version=0.3.0 keep='loom|futures|futures-util|tokio-test|tracing|tracing-subscriber' bound=2
+      build=(--lib)
+      ;;
+    multishot) version=0.3.2 build=(--lib) ;;
+    nexosim) version=1.0.0 keep='loom|waker-fn|futures-executor|futures-util' names=loom build=(--lib) ;;
+    parking) version=2.2.1 build=(--features loom --test loom) ;;
+    sharded-slab) version=0.1.7 keep='loom|proptest|indexmap' names=loom build=(--features loom --lib) bound=2 ;;
+    st3) version=0.4.1 build=(--test loom) bound=3 ;;
+    tachyonix) version=0.3.1 keep='loom|waker-fn' build=(--lib) ;;
+    thingbuf) version=0.1.6 keep='loom|futures-util|tracing|tracing-subscriber' build=(--lib) bound=2 ;;
     tokio)
       version=1.55.1 keep='loom|futures|tokio-test|rand' names='^sync::' bound=2
       build=(--features 'full test-util' --lib --config profile.release.package.tokio.debug-assertions=true)
@@ -59,7 +87,8 @@ fetch() {
   cp -r "$source/." "$2"
   rm -f "$2/Cargo.lock"
   awk -v keep="dev-dependencies\\\\.($keep)]" '
-    /^\[/ { skip = /dev-dependencies/ && $0 !~ keep }
+    /^\[/ { skip = /dev-dependencies/ && $0 !~ keep; is_loom = /dependencies\.loom/ }
+    is_loom && /^version/ { $0 = "version = \"0.7\"" }
     !skip
     END { print "[workspace]" }' "$source/Cargo.toml" >"$2/Cargo.toml"
 }

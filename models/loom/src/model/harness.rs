@@ -122,15 +122,15 @@ pub fn check(builder: &Builder, body: Body) {
         false
     });
     let Searched { executions, runs, .. } = searched;
+    if builder.log {
+        name.say(format_args!("{executions} executions in {runs} runs"));
+    }
     match searched.limit {
         _ if searched.last.failure.is_some() => fail(builder, &name, &searched, &body),
         Some(limit @ Limit::Preemptions(_)) => {
             name.say(format_args!("not exhaustive after {executions} executions: {limit}"));
         }
         Some(limit) => name.say(format_args!("cut short after {executions} executions: {limit}")),
-        None if builder.log => {
-            name.say(format_args!("all {executions} executions pass ({runs} runs)"))
-        }
         None => {}
     }
 }

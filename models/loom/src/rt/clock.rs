@@ -6,11 +6,20 @@ use super::graph::{EventId, ThreadId};
 const INLINE: usize = 8;
 
 /// For each thread, one more than the id of its latest event in some set. 0 stands for none.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Clock {
     first: [u32; INLINE],
     #[expect(clippy::box_collection, reason = "it is nearly always absent, and should be small")]
     rest: Option<Box<Vec<u32>>>,
+}
+
+// The derived one is not inlined, and a search copies several clocks for each event.
+impl Clone for Clock {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        let rest = self.rest.is_some().then(|| self.clone_rest());
+        Self { first: self.first, rest }
+    }
 }
 
 impl Clock {
@@ -47,15 +56,14 @@ impl Clock {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn join(&mut self, other: &Self) {
-        for thread in 0..INLINE {
-            self.first[thread] = self.first[thread].max(other.first[thread]);
-        }
-        if let Some(theirs) = &other.rest {
-            for (ours, &theirs) in self.rest_up_to(theirs.len()).iter_mut().zip(theirs.iter()) {
-                *ours = theirs.max(*ours);
-            }
+        // Every x86-64 can compare vectors of signed numbers, and no id is large enough to differ.
+        let later =
+            |thread: usize| i32::max(self.first[thread] as i32, other.first[thread] as i32) as u32;
+        self.first = std::array::from_fn(later);
+        if other.rest.is_some() {
+            self.join_rest(other.rest());
         }
     }
 
@@ -67,6 +75,19 @@ impl Clock {
 
     fn rest(&self) -> &[u32] {
         self.rest.as_deref().map_or(&[], Vec::as_slice)
+    }
+
+    #[cold]
+    #[expect(clippy::box_collection, reason = "it is the type of the field")]
+    fn clone_rest(&self) -> Box<Vec<u32>> {
+        Box::new(self.rest().to_vec())
+    }
+
+    #[cold]
+    fn join_rest(&mut self, theirs: &[u32]) {
+        for (ours, &theirs) in self.rest_up_to(theirs.len()).iter_mut().zip(theirs) {
+            *ours = theirs.max(*ours);
+        }
     }
 
     #[cold]

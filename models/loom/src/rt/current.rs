@@ -31,7 +31,7 @@ pub fn enter<R>(execution: &mut Execution, code: impl FnOnce() -> R) -> R {
 }
 
 /// Borrows the current execution, if there is one. `action` must not run the user's code.
-#[inline]
+#[inline(always)]
 pub fn try_with<R>(action: impl FnOnce(&mut Execution) -> R) -> Option<R> {
     let mut execution = CURRENT.take()?;
     let _restore = Restore(Some(execution));
@@ -40,22 +40,33 @@ pub fn try_with<R>(action: impl FnOnce(&mut Execution) -> R) -> Option<R> {
     Some(action(unsafe { execution.as_mut() }))
 }
 
-#[inline]
+#[inline(always)]
 #[track_caller]
 pub fn with<R>(action: impl FnOnce(&mut Execution) -> R) -> R {
     match try_with(action) {
         Some(result) => result,
-        None => panic!(
-            "cannot access Loom execution state from outside a Loom model: \
-             loom's types work only inside `loom::model`, and on the threads of `loom::thread`"
-        ),
+        None => outside_a_model(),
     }
 }
 
+#[cold]
+#[track_caller]
+fn outside_a_model() -> ! {
+    panic!(
+        "cannot access Loom execution state from outside a Loom model: \
+         loom's types work only inside `loom::model`, and on the threads of `loom::thread`"
+    )
+}
+
 /// Lets the scheduler pick a thread. It returns when this one is picked again.
-#[inline]
+#[inline(never)]
 pub fn suspend() {
-    let yielder = with(|execution| execution.threads[execution.active].yielder);
+    let local = 0_u8;
+    let yielder = with(|execution| {
+        let thread = &mut execution.threads[execution.active];
+        thread.stack.suspended_at = (&raw const local).expose_provenance();
+        thread.yielder
+    });
     // SAFETY: the active thread is the one that runs, and its yielder lives as long as its body.
     unsafe { yielder.expect("set when the thread starts").as_ref() }.suspend(());
 }

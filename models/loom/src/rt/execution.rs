@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use corogate_engine::fiber::Fiber;
 
-use super::bound::Bound;
+use super::bound::{Bound, Retries};
 use super::current::{Object, enter};
 use super::graph::{EventId, Graph, LocationId, ThreadId};
 use super::leaks::Leaks;
@@ -14,14 +14,14 @@ use super::op::{Guard, Site};
 use super::panics::Panic;
 use super::path::{Choice, Diverged, Path, Point, Postponing};
 use super::refcount::RefCounts;
-use super::retry::Retries;
 use super::search::Settings;
 use super::seq_cst::SeqCstCheck;
+use super::spurious::Spurious;
 use super::threads::{Status, Thread};
 use super::wait_loop::WaitLoops;
 
 /// A run-out that needs this many steps is taken never to end.
-const RUN_OUT_STEPS: usize = 100_000;
+pub const RUN_OUT_STEPS: usize = 100_000;
 
 /// Why an execution fails.
 pub enum Failure {
@@ -92,6 +92,7 @@ pub struct Execution {
     pub(super) refcounts: RefCounts,
     pub(super) leaks: Leaks,
     pub(super) retries: Retries,
+    pub(super) spurious: Spurious,
     pub(super) bound: Bound,
     pub(super) seq_cst: SeqCstCheck,
     /// The alternatives of the node that is being made.
@@ -100,7 +101,7 @@ pub struct Execution {
     pub(super) spawned: Vec<Fiber<(), ()>>,
     /// The threads of earlier executions, for the capacity of their buffers.
     pub(super) spare_threads: Vec<Thread>,
-    steps_left: usize,
+    pub(super) steps_left: usize,
     run_out_since: EventId,
 }
 
@@ -123,6 +124,7 @@ impl Execution {
             refcounts: RefCounts::default(),
             leaks: Leaks::default(),
             retries: Retries::default(),
+            spurious: Spurious::default(),
             bound: Bound::default(),
             seq_cst: SeqCstCheck::default(),
             choices: Vec::new(),
@@ -142,7 +144,12 @@ impl Execution {
             fibers.append(&mut self.spawned);
             if let Some(thread) = self.next_thread() {
                 self.active = thread;
-                enter(self, || fibers[thread].resume(()));
+                loop {
+                    enter(self, || fibers[thread].resume(()));
+                    if !self.continues_probe() {
+                        break;
+                    }
+                }
                 self.note_switch();
             } else if self.threads.iter().all(|thread| thread.status == Status::Finished) {
                 self.finish();
@@ -168,8 +175,7 @@ impl Execution {
         self.spare_threads.append(&mut self.threads);
         self.active = 0;
         self.failure = None;
-        self.path.rewind();
-        self.graph.rewind();
+        self.graph.rewind(self.path.rewind());
         if self.path.is_exhausted() || self.kind == Kind::Diverged {
             self.graph.catch_up();
         }
@@ -179,6 +185,7 @@ impl Execution {
         self.loops.reset();
         self.refcounts.reset();
         self.leaks.reset();
+        self.spurious.reset();
         self.retries.events.clear();
         self.steps_left = self.settings.max_steps;
     }
@@ -288,8 +295,9 @@ impl Execution {
         }
     }
 
+    #[inline]
     fn branch(&mut self, point: Point, mut postponing: Postponing) -> Option<Choice> {
-        // Listing the choices may have started a probe.
+        // Listing the choices may have started a run-out.
         if self.kind != Kind::Searching {
             return None;
         }
@@ -303,7 +311,7 @@ impl Execution {
     }
 
     #[cold]
-    pub(super) fn diverge<T>(&mut self) -> Option<T> {
+    fn diverge<T>(&mut self) -> Option<T> {
         self.run_out(Kind::Diverged);
         None
     }

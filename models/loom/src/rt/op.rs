@@ -16,6 +16,8 @@ pub struct Op {
     /// The ordering if it ends up only reading.
     pub failure: Ordering,
     pub guard: Guard,
+    /// Whether it is a compare-exchange that may fail spuriously.
+    pub is_weak: bool,
     pub site: Site,
 }
 
@@ -23,7 +25,15 @@ impl Op {
     #[inline]
     #[track_caller]
     pub fn new(name: &'static str, role: Role, order: Ordering) -> Self {
-        Self { name, role, order, failure: order, guard: Guard::Open, site: Location::caller() }
+        Self {
+            name,
+            role,
+            order,
+            failure: order,
+            guard: Guard::Open,
+            is_weak: false,
+            site: Location::caller(),
+        }
     }
 
     /// An operation that has no ordering.

@@ -12,6 +12,9 @@ pub type Choice = u32;
 /// The choice to refuse all writes that are there, and wait for another.
 pub const POSTPONE: Choice = Choice::MAX;
 
+/// Added to the choice of a weak compare-exchange that is to fail on the value that it expects.
+pub const SPURIOUS: Choice = 1 << 30;
+
 /// Where an execution stands when it makes a choice.
 #[derive(Clone, Copy, Debug)]
 pub struct Point {
@@ -79,8 +82,16 @@ impl Path {
         &self.nodes
     }
 
-    pub fn rewind(&mut self) {
+    /// Starts another execution. Gives the number of events before its first new choice.
+    pub fn rewind(&mut self) -> EventId {
         self.depth = 0;
+        self.nodes.last().map_or(0, |last| last.point.events)
+    }
+
+    /// Passes a node whose event the graph has repeated.
+    #[inline(always)]
+    pub fn pass(&mut self, node: u32) {
+        self.depth = node as usize + 1;
     }
 
     /// Whether the execution has passed every node, so that what it does now is new.
@@ -112,6 +123,7 @@ impl Path {
     }
 
     /// Adds a node, and takes its first choice. With none, the thread has to wait.
+    #[inline]
     pub fn branch(
         &mut self,
         point: Point,
@@ -130,6 +142,7 @@ impl Path {
                 postponing = Postponing::Impossible;
                 choice
             }
+            (None, [only]) => *only,
             (None, [first, rest @ ..]) => {
                 self.untried.extend(rest.iter().rev());
                 *first
@@ -150,6 +163,14 @@ impl Path {
         let postponing = &mut self.nodes[node as usize].postponing;
         if *postponing == Postponing::Possible {
             *postponing = Postponing::Wanted;
+        }
+    }
+
+    /// Gives up the alternatives of all later nodes.
+    pub fn drop_after(&mut self, node: u32) {
+        if let Some(next) = self.nodes.get(node as usize + 1) {
+            self.untried.truncate(next.untried);
+            self.nodes.truncate(node as usize + 1);
         }
     }
 
@@ -179,7 +200,7 @@ impl Path {
     }
 }
 
-/// The choices of one execution. As text, `0x3.w.1` is three times 0, a wait and a 1.
+/// The choices of one execution. As text, `0x3.w.s1` is three times 0, a wait, and a spurious 1.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Script(Vec<Choice>);
 
@@ -196,6 +217,7 @@ impl fmt::Display for Script {
             f.write_str(if index == 0 { "" } else { "." })?;
             match run[0] {
                 POSTPONE => f.write_str("w")?,
+                choice if choice >= SPURIOUS => write!(f, "s{}", choice - SPURIOUS)?,
                 choice => write!(f, "{choice}")?,
             }
             if run.len() > 1 {
@@ -213,7 +235,11 @@ impl FromStr for Script {
         let mut choices = Vec::new();
         for run in text.split('.') {
             let (choice, count) = run.split_once('x').unwrap_or((run, "1"));
-            let choice = if choice == "w" { POSTPONE } else { choice.parse()? };
+            let choice = match choice.strip_prefix('s') {
+                Some(write) => SPURIOUS | write.parse::<Choice>()?,
+                None if choice == "w" => POSTPONE,
+                None => choice.parse()?,
+            };
             choices.extend(std::iter::repeat_n(choice, count.parse::<u16>()?.into()));
         }
         Ok(Self(choices))

@@ -1,7 +1,5 @@
 //! Accesses that are not atomic, and the data races that they can have.
 
-use std::ffi::{c_int, c_void};
-use std::mem::MaybeUninit;
 use std::panic::Location;
 
 use super::clock::Clock;
@@ -85,11 +83,11 @@ impl PlainAccess {
         retry(|execution| {
             let location = execution.index(object, site)?;
             let op = Op::at(site, "", role);
-            if let Some((_, old, _)) =
-                execution.graph.reuse_access(execution.active, &op, location, |_| new)
+            if let Some(it) = execution.graph.reuse_access(execution.active, &op, location, |_| new)
             {
-                return Some(old);
+                return Some(it.old);
             }
+            execution.graph.catch_up();
             let event = execution.add_plain(location, role, site)?;
             let graph = &mut execution.graph;
             let last = graph.last_write(location);
@@ -123,11 +121,14 @@ impl Execution {
         self.graph.locations[location as usize].plain.creation = Some(creation);
     }
 
+    #[inline(always)]
     fn add_plain(&mut self, location: LocationId, role: Role, site: Site) -> Option<EventId> {
         let id = self.graph.add(self.active, Op::at(site, "", role), Some(location));
-        if self.graph.is_ahead() {
-            return Some(id);
-        }
+        if self.graph.is_ahead() { Some(id) } else { self.check_plain(id, location, role) }
+    }
+
+    /// Fails if a new plain access races with any other.
+    fn check_plain(&mut self, id: EventId, location: LocationId, role: Role) -> Option<EventId> {
         self.graph.plain_log.push((id, self.graph.location(location).plain.accesses.clone()));
         self.check_atomic_access(id, location, role == Role::PlainWrite)?;
 
@@ -168,7 +169,7 @@ impl Execution {
     }
 
     /// Fails if an access races with a plain one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn check_atomic_access(
         &mut self,
         id: EventId,
@@ -188,33 +189,4 @@ impl Execution {
             None => Some(()),
         }
     }
-}
-
-/// The bytes of a value, padding and all.
-#[derive(Debug)]
-pub struct Snapshot(Box<[MaybeUninit<u8>]>);
-
-/// # Safety
-///
-/// `data` must point to `size` bytes.
-pub unsafe fn snapshot(data: *const u8, size: usize) -> Snapshot {
-    // SAFETY: the caller promises the bytes, and any byte is a valid `MaybeUninit`.
-    Snapshot(unsafe { std::slice::from_raw_parts(data.cast(), size) }.into())
-}
-
-/// Whether a value may differ from its snapshot. With none, it may.
-///
-/// # Safety
-///
-/// `data` must point to as many bytes as it did then.
-pub unsafe fn has_changed(before: Option<&Snapshot>, data: *const u8) -> bool {
-    unsafe extern "C" {
-        // Rust has no way to compare padding.
-        fn memcmp(left: *const c_void, right: *const c_void, size: usize) -> c_int;
-    }
-    let Some(Snapshot(before)) = before else { return true };
-    // The compiler must not know what the padding holds, or that this is `memcmp`.
-    let compare = std::hint::black_box(memcmp as unsafe extern "C" fn(_, _, _) -> _);
-    // SAFETY: both point to `before.len()` bytes.
-    unsafe { compare(before.as_ptr().cast(), data.cast(), before.len()) != 0 }
 }

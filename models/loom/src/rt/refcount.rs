@@ -38,7 +38,15 @@ struct Count {
     last_change: Option<usize>,
 }
 
+/// How many counts and changes an execution had at some point.
+#[derive(Clone, Copy)]
+pub struct RefCountMark {
+    counts: usize,
+    changes: usize,
+}
+
 struct Change {
+    count: usize,
     thread: ThreadId,
     /// A drop's event or, as a clone has none, the id of the next event at that time.
     event: EventId,
@@ -50,6 +58,21 @@ impl RefCounts {
     pub fn reset(&mut self) {
         self.counts.clear();
         self.changes.clear();
+    }
+
+    pub fn mark(&self) -> RefCountMark {
+        RefCountMark { counts: self.counts.len(), changes: self.changes.len() }
+    }
+
+    pub fn may_undo(&self, mark: RefCountMark) -> bool {
+        self.counts.len() == mark.counts
+    }
+
+    /// Forgets the clones and drops since the mark, whose events are undone. The counts stay.
+    pub fn undo(&mut self, mark: RefCountMark) {
+        for change in self.changes.drain(mark.changes..).rev() {
+            self.counts[change.count].last_change = change.previous;
+        }
     }
 
     pub fn leak(&self) -> Option<(&'static str, Site)> {
@@ -72,7 +95,7 @@ impl RefCounts {
 
     fn push(&mut self, index: usize, thread: ThreadId, event: EventId, is_drop: bool) {
         let previous = self.counts[index].last_change.replace(self.changes.len());
-        self.changes.push(Change { thread, event, is_drop, previous });
+        self.changes.push(Change { count: index, thread, event, is_drop, previous });
     }
 }
 
@@ -284,11 +307,8 @@ impl Execution {
         let count = &self.refcounts.counts[index];
         let old = (count.strong, count.weak);
         let is_alone = old == (1, 0) && update(1, 0).is_none_or(|new| new == (0, 0));
-        // A step that is being repeated was found to be alone the first time.
-        let is_seen = |drop: EventId| {
-            let hb = &self.graph.views[self.active].hb;
-            self.graph.is_ahead() || hb.covers(self.graph.event(drop).thread, drop)
-        };
+        let hb = self.graph.hb(self.active);
+        let is_seen = |drop: EventId| hb.covers(self.graph.event(drop).thread, drop);
         if !is_alone || !self.refcounts.drops(index).all(is_seen) {
             self.observe(index);
             // For the run-out, it acquires all drops and releases as one would.

@@ -10,7 +10,7 @@ use super::op::Site;
 use super::panics::install_hook;
 use super::path::{Path, Script};
 use super::strengthened::Strengthened;
-use super::wait_loop::{BUSY_ROUNDS, PROBE_ROUNDS};
+use super::wait_loop::BUSY_ROUNDS;
 
 /// How often a path is tried again before the closure counts as not deterministic. One that
 /// compares addresses or looks at a clock strays now and then.
@@ -38,7 +38,7 @@ pub enum Limit {
     /// The bound on preemptions, which left out only what is beyond it.
     Preemptions(usize),
     BusyLoop(Site),
-    LongLoop(Site),
+    CountingLoop(Site),
 }
 
 impl fmt::Display for Limit {
@@ -51,10 +51,10 @@ impl fmt::Display for Limit {
                 "the loop that yields at {site} changes memory in every round, \
                  and only {BUSY_ROUNDS} rounds in a row were searched"
             ),
-            Self::LongLoop(site) => write!(
+            Self::CountingLoop(site) => write!(
                 f,
-                "the loop that yields at {site} looked like a wait loop for {PROBE_ROUNDS} rounds, \
-                 but can end on its own"
+                "the loop that yields at {site} counts its rounds or looks at a clock, \
+                 and not every number of rounds was searched"
             ),
         }
     }
@@ -125,6 +125,9 @@ pub fn search(
 impl Execution {
     /// Moves the path to the next execution, unless this was the last.
     fn advance(&mut self) -> bool {
+        if let Some(node) = self.spurious.redundant_node() {
+            self.path.drop_after(node);
+        }
         self.path.advance(|nodes| {
             let Some((preemptions, last)) = self.settings.preemption_bound.zip(nodes.last()) else {
                 return true;

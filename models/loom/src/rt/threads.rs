@@ -9,13 +9,13 @@ use std::sync::Arc;
 
 use corogate_engine::fiber::{Fiber, Yielder};
 
+use super::bound::LastMiss;
 use super::current::{Object, retry, suspend, with};
 use super::execution::{Execution, Failure};
 use super::graph::{LocationId, ThreadId, WriteId};
 use super::op::{Content, Op, Role, Site};
 use super::panics::Panic;
-use super::retry::LastMiss;
-use super::wait_loop::History;
+use super::wait_loop::{History, Stack};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Status {
@@ -49,6 +49,7 @@ pub struct Thread {
     pub pending: Option<Op>,
     pub locals: Vec<Local>,
     pub history: History,
+    pub(super) stack: Stack,
     /// Its panics so far, caught or not.
     pub panics: Vec<Panic>,
     /// Whether it was unwinding when it was last suspended.
@@ -157,7 +158,6 @@ impl Execution {
     #[inline]
     pub(super) fn note_switch(&mut self) {
         self.threads[self.active].is_unwinding = std::thread::panicking() && self.is_unwinding();
-        self.interrupt_probe();
     }
 
     pub fn current_thread(&self) -> Object {
@@ -189,7 +189,7 @@ fn run_thread(yielder: &Yielder<(), ()>, site: Site, body: impl FnOnce()) {
     let thread = with(|execution| {
         let thread = &mut execution.threads[execution.active];
         thread.yielder = Some(yielder.into());
-        thread.history.stack_base = (&raw const site).addr();
+        thread.stack.base = (&raw const site).expose_provenance();
         execution.active
     });
     let ended = panic::catch_unwind(AssertUnwindSafe(|| {

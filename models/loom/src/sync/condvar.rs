@@ -8,7 +8,7 @@ use super::lock::{Mode, poison_if};
 use super::token::Token;
 use crate::rt::{self, Content, Object, Op, Role};
 
-/// `std::sync::Condvar`, for a model. A wait without a timeout returns only when it is notified.
+/// `std::sync::Condvar`, for a model. Once in an execution, a wait may return for no reason.
 #[derive(Debug)]
 pub struct Condvar {
     /// The number of waiters. Its updates run in the order in which they land, so `waiters` changes
@@ -45,6 +45,9 @@ impl Condvar {
     /// Unlocks the mutex, waits for a notification, and locks it again.
     #[track_caller]
     pub fn wait<'a, T>(&self, guard: MutexGuard<'a, T>) -> LockResult<MutexGuard<'a, T>> {
+        if rt::wakes_spuriously(self.word) {
+            return return_at_once(guard);
+        }
         let (lock, site) = (guard.0.lock, Location::caller());
         let thread = rt::with(|execution| execution.current_thread());
         let token = Token(rt::with(|execution| execution.condvar_token(thread, site)));
@@ -74,6 +77,9 @@ impl Condvar {
         guard: MutexGuard<'a, T>,
         _timeout: Duration,
     ) -> LockResult<(MutexGuard<'a, T>, WaitTimeoutResult)> {
+        if rt::wakes_spuriously(self.word) {
+            return with_result(return_at_once(guard), false);
+        }
         let lock = guard.0.lock;
         let thread = rt::with(|execution| execution.current_thread());
         self.enqueue(Waiter { thread, token: None });
@@ -87,10 +93,7 @@ impl Condvar {
         if timed_out {
             rt::note("times out");
         }
-        let guard = lock.lock("lock", Mode::Exclusive).check(MutexGuard);
-        let is_poisoned = guard.is_err();
-        let guard = guard.unwrap_or_else(PoisonError::into_inner);
-        poison_if(is_poisoned, (guard, WaitTimeoutResult(timed_out)))
+        with_result(lock.lock("lock", Mode::Exclusive).check(MutexGuard), timed_out)
     }
 
     /// Waits for as long as the condition is true, or until it times out.
@@ -145,6 +148,20 @@ impl Condvar {
     fn waiters(&self) -> sync::MutexGuard<'_, Vec<Waiter>> {
         self.waiters.lock().expect("nothing panics under this lock")
     }
+}
+
+#[track_caller]
+fn return_at_once<T>(guard: MutexGuard<'_, T>) -> LockResult<MutexGuard<'_, T>> {
+    let lock = guard.0.lock;
+    drop(guard);
+    rt::note("wakes for no reason");
+    lock.lock("lock", Mode::Exclusive).check(MutexGuard)
+}
+
+fn with_result<G>(guard: LockResult<G>, timed_out: bool) -> LockResult<(G, WaitTimeoutResult)> {
+    let is_poisoned = guard.is_err();
+    let guard = guard.unwrap_or_else(PoisonError::into_inner);
+    poison_if(is_poisoned, (guard, WaitTimeoutResult(timed_out)))
 }
 
 impl Waiter {

@@ -98,7 +98,7 @@ fn a_checkpoint_is_run_first() {
 #[test]
 fn a_search_that_left_executions_out_says_so() {
     for (variable, value, expected) in [
-        ("LOOM_LOG", "1", "all 20 executions pass"),
+        ("LOOM_LOG", "1", "20 executions in 20 runs"),
         ("LOOM_MAX_PERMUTATIONS", "5", "cut short after 5 executions"),
         ("LOOM_MAX_DURATION", "0", "cut short after 1 executions"),
         ("LOOM_MAX_PREEMPTIONS", "1", "its bound on preemptions is 1"),

@@ -4,6 +4,8 @@ mod reuse;
 
 use std::sync::atomic::Ordering::SeqCst;
 
+pub use reuse::{Mark, Repeated};
+
 use super::clock::Clock;
 use super::op::{Content, Op, Role, Site, acquires, releases};
 use super::plain::{PlainAccesses, PlainState};
@@ -26,11 +28,17 @@ pub struct Event {
     pub after: Option<EventId>,
     /// All that happens before it, and itself.
     pub hb: Clock,
+    /// All that comes before it in porf, and itself.
+    porf: Clock,
+    /// Its thread's previous event.
+    previous: Option<EventId>,
+    /// Its thread's latest release fence, which may be itself.
+    release_fence: Option<EventId>,
     /// Its thread's previous atomic access to its location.
     pub previous_here: Option<EventId>,
     /// Its thread's latest earlier event that is not at its location.
     pub previous_elsewhere: Option<EventId>,
-    /// For a read: the node of the path that chose its write.
+    /// The node of the path that chose its source.
     pub node: Option<u32>,
     pub follows_yield: bool,
 }
@@ -45,9 +53,17 @@ impl Event {
     /// RC11's ≠loc. A compare-exchange also accesses its expected value, as `rc11::Graph` explains.
     #[inline]
     pub fn is_elsewhere(&self, other: &Self) -> bool {
-        let is_exchange = self.op.role == Role::Exchange || other.op.role == Role::Exchange;
-        is_exchange || self.location.is_none() || self.location != other.location
+        is_elsewhere((&self.op, self.location), (&other.op, other.location))
     }
+}
+
+#[inline]
+fn is_elsewhere(
+    (op, location): (&Op, Option<LocationId>),
+    (other, other_location): (&Op, Option<LocationId>),
+) -> bool {
+    let is_exchange = op.role == Role::Exchange || other.role == Role::Exchange;
+    is_exchange || location.is_none() || location != other_location
 }
 
 pub struct Write {
@@ -73,22 +89,11 @@ pub struct Location {
     pub plain: PlainState,
 }
 
-/// What a thread's next event comes after.
-#[derive(Default)]
+/// Where a thread stands.
+#[derive(Clone, Copy, Default)]
 pub struct View {
-    pub hb: Clock,
-    clocks: Clocks,
     pub last: Option<EventId>,
     pub has_yielded: bool,
-}
-
-#[derive(Clone, Default)]
-struct Clocks {
-    porf: Clock,
-    /// What the thread's relaxed reads leave for an acquire fence.
-    unacquired: Clock,
-    /// What its last release fence leaves for relaxed writes.
-    fenced: Clock,
 }
 
 /// How much of each the current execution has made.
@@ -110,10 +115,12 @@ pub struct Graph {
     pub seq_cst_fences: Vec<EventId>,
     /// Each plain access, with what its location knew of them before.
     pub plain_log: Vec<(EventId, PlainAccesses)>,
-    /// For each event, the rest of its thread's view after it.
-    clocks: Vec<Clocks>,
     made: Made,
     is_ahead: bool,
+    /// The events before this one are expected to be those of the last execution.
+    repeats_until: EventId,
+    /// The clock of a thread that has no event yet.
+    empty: Clock,
     /// The `order` of locations of earlier executions, for their capacity.
     spare_orders: Vec<Vec<WriteId>>,
 }
@@ -158,7 +165,21 @@ impl Graph {
 
     #[inline]
     pub fn porf(&self, thread: ThreadId) -> &Clock {
-        &self.views[thread].clocks.porf
+        self.views[thread].last.map_or(&self.empty, |last| &self.event(last).porf)
+    }
+
+    /// All that happens before the thread's next event.
+    #[inline]
+    pub fn hb(&self, thread: ThreadId) -> &Clock {
+        self.views[thread].last.map_or(&self.empty, |last| &self.event(last).hb)
+    }
+
+    /// The event that this one waits for or reads from, unless its thread depended on that before.
+    #[inline]
+    pub fn news_of(&self, event: &Event) -> Option<EventId> {
+        let source = event.after.or_else(|| self.write(event.read()?).event)?;
+        let before = event.previous.map_or(&self.empty, |previous| &self.event(previous).porf);
+        (!before.covers(self.event(source).thread, source)).then_some(source)
     }
 
     pub fn add_thread(&mut self) {
@@ -171,31 +192,33 @@ impl Graph {
     #[inline]
     pub fn create(&mut self, content: Content, value: u64, created: Site) -> LocationId {
         if !self.reuse_location(value, created) {
-            let initial = self.next_write();
-            let mut order = self.spare_orders.pop().unwrap_or_default();
-            order.clear();
-            order.push(initial);
-            let released = Clock::default();
-            self.writes.push(Write { value, event: None, position: 0, taken_by: None, released });
-            let (accesses, plain) = Default::default();
-            let newest_write = initial;
-            self.locations.push(Location {
-                content,
-                created,
-                order,
-                newest_write,
-                accesses,
-                plain,
-            });
+            self.push_location(content, value, created);
         }
         self.made.writes += 1;
         self.made.locations += 1;
         self.made.locations - 1
     }
 
+    fn push_location(&mut self, content: Content, value: u64, created: Site) {
+        let initial = self.next_write();
+        let mut order = self.spare_orders.pop().unwrap_or_default();
+        order.clear();
+        order.push(initial);
+        let released = Clock::default();
+        self.writes.push(Write { value, event: None, position: 0, taken_by: None, released });
+        let (accesses, plain) = Default::default();
+        let newest_write = initial;
+        self.locations.push(Location { content, created, order, newest_write, accesses, plain });
+    }
+
     /// The position of the oldest write that coherence lets the thread see.
+    #[inline]
     pub fn oldest_visible(&self, thread: ThreadId, location: LocationId) -> usize {
-        let (hb, location) = (&self.views[thread].hb, self.location(location));
+        let (hb, last) = (self.hb(thread), self.write(self.last_write(location)));
+        if last.event.is_none_or(|id| hb.covers(self.event(id).thread, id)) {
+            return last.position;
+        }
+        let location = self.location(location);
         let mut oldest = location.plain.accesses.position;
         for other in 0..self.views.len() {
             let mut access = location.accesses.latest(other);
@@ -208,61 +231,78 @@ impl Graph {
         oldest
     }
 
-    /// The event that the thread would add next, without adding it.
+    /// The event that the thread would add next, before it synchronizes with any other.
     #[inline(always)]
-    pub fn candidate(
+    fn next_of(
         &self,
         thread: ThreadId,
-        op: Op,
+        op: &Op,
         location: Option<LocationId>,
         source: Option<WriteId>,
     ) -> Event {
-        let view = &self.views[thread];
-        let mut event = Event {
+        let view = self.views[thread];
+        let last = view.last.map(|last| self.event(last));
+        let stays = |last: &&Event| !is_elsewhere((&last.op, last.location), (op, location));
+        Event {
             thread,
-            op,
+            op: *op,
             location,
             source,
             wrote: None,
             after: None,
-            hb: view.hb.clone(),
+            hb: last.map_or(&self.empty, |last| &last.hb).clone(),
+            porf: last.map_or(&self.empty, |last| &last.porf).clone(),
+            previous: view.last,
+            release_fence: last.and_then(|last| last.release_fence),
             previous_here: None,
-            previous_elsewhere: view.last,
+            previous_elsewhere: last.filter(stays).map_or(view.last, |it| it.previous_elsewhere),
             node: None,
             follows_yield: view.has_yielded,
-        };
-        event.hb.set(thread, self.next_event());
-        if let Some(read) = event.read().filter(|_| acquires(op.order)) {
-            event.hb.join(&self.write(read).released);
         }
-        if let Some(last) = view.last.map(|last| self.event(last))
-            && !last.is_elsewhere(&event)
-        {
-            event.previous_elsewhere = last.previous_elsewhere;
+    }
+
+    /// An access that the thread could add next, as far as the SC axiom needs it.
+    pub fn candidate(
+        &self,
+        thread: ThreadId,
+        op: &Op,
+        location: LocationId,
+        source: WriteId,
+    ) -> Event {
+        let mut event = self.next_of(thread, op, Some(location), Some(source));
+        event.hb.set(thread, self.next_event());
+        if event.read().is_some() && acquires(op.order) {
+            event.hb.join(&self.write(source).released);
         }
         event
     }
 
-    /// Adds an event, once its thread's view has all that it comes after.
+    /// Adds an event that so far comes only after those of its own thread.
     #[inline(always)]
-    fn push(&mut self, event: Event) -> EventId {
-        let id = self.next_event();
-        let view = &mut self.views[event.thread];
-        view.hb.clone_from(&event.hb);
-        view.clocks.porf.set(event.thread, id);
-        if event.op.role == Role::Fence && releases(event.op.order) {
-            view.clocks.fenced.clone_from(&event.hb);
-        }
-        self.clocks.push(view.clocks.clone());
-        self.advance(event.thread);
-        self.events.push(event);
+    fn push(
+        &mut self,
+        thread: ThreadId,
+        op: &Op,
+        location: Option<LocationId>,
+        source: Option<WriteId>,
+    ) -> EventId {
+        self.events.push(self.next_of(thread, op, location, source));
+        let id = self.advance(thread);
+        let event = &mut self.events[id as usize];
+        event.hb.set(thread, id);
+        event.porf.set(thread, id);
         id
     }
 
-    #[inline]
+    #[inline(never)]
+    fn push_other(&mut self, thread: ThreadId, op: &Op, location: Option<LocationId>) -> EventId {
+        self.push(thread, op, location, None)
+    }
+
+    #[inline(always)]
     fn advance(&mut self, thread: ThreadId) -> EventId {
-        let (id, view) = (self.made.events, &mut self.views[thread]);
-        (view.last, view.has_yielded) = (Some(id), false);
+        let id = self.made.events;
+        self.views[thread] = View { last: Some(id), has_yielded: false };
         self.made.events += 1;
         id
     }
@@ -272,7 +312,7 @@ impl Graph {
     pub fn add(&mut self, thread: ThreadId, op: Op, location: Option<LocationId>) -> EventId {
         match self.reuse_event(thread, &op, location) {
             Some(id) => id,
-            None => self.push(self.candidate(thread, op, location, None)),
+            None => self.push_other(thread, &op, location),
         }
     }
 
@@ -286,67 +326,85 @@ impl Graph {
         if self.reuse_event(thread, &op, None).is_some() {
             return;
         }
-        let mut after = None;
+        self.push_other(thread, &op, None);
+        let (event, others) = self.events.split_last_mut().expect("it was just added");
         for id in earlier {
-            let (view, event) = (&mut self.views[thread], &self.events[id as usize]);
-            view.hb.join(&event.hb);
-            view.clocks.porf.join(&self.clocks[id as usize].porf);
-            after = after.or(Some(id));
+            event.hb.join(&others[id as usize].hb);
+            event.porf.join(&others[id as usize].porf);
+            event.after.get_or_insert(id);
         }
-        self.push(Event { after, ..self.candidate(thread, op, None, None) });
     }
 
+    #[inline]
     pub fn add_fence(&mut self, thread: ThreadId, op: Op) {
-        if self.reuse_event(thread, &op, None).is_some() {
-            return;
+        if self.reuse_event(thread, &op, None).is_none() {
+            self.push_fence(thread, &op);
         }
-        let view = &mut self.views[thread];
+    }
+
+    fn push_fence(&mut self, thread: ThreadId, op: &Op) {
+        let id = self.push_other(thread, op, None);
+        let (fence, others) = self.events.split_last_mut().expect("it was just added");
         if acquires(op.order) {
-            view.hb.join(&view.clocks.unacquired);
+            // It acquires for each read since the thread's last such fence.
+            let event = |id: Option<EventId>| id.map(|id| &others[id as usize]);
+            let reads = std::iter::successors(event(fence.previous), |last| event(last.previous))
+                .take_while(|event| event.op.role != Role::Fence || !acquires(event.op.order))
+                .filter(|event| event.op.role != Role::PlainRead)
+                .filter_map(Event::read);
+            for write in reads {
+                fence.hb.join(&self.writes[write as usize].released);
+            }
         }
-        let id = self.push(self.candidate(thread, op, None, None));
+        if releases(op.order) {
+            fence.release_fence = Some(id);
+        }
         if op.order == SeqCst {
             self.seq_cst_fences.push(id);
         }
     }
 
     /// Adds an atomic access that reads `source` unless it is a store, and may write after it.
+    #[inline]
     pub fn add_access(
         &mut self,
         thread: ThreadId,
-        op: Op,
+        op: &Op,
         location: LocationId,
         source: WriteId,
         written: Option<u64>,
     ) -> EventId {
-        let mut event = self.candidate(thread, op, Some(location), Some(source));
-        let (id, reads) = (self.next_event(), event.read().is_some());
+        let id = self.push(thread, op, Some(location), Some(source));
+        let (event, others) = self.events.split_last_mut().expect("it was just added");
         let accesses = &mut self.locations[location as usize].accesses;
         event.previous_here = accesses.latest(thread);
         accesses.set(thread, id);
-        let (clocks, write) = (&mut self.views[thread].clocks, &mut self.writes[source as usize]);
-        if reads {
-            if let Some(writer) = write.event {
-                clocks.porf.join(&self.clocks[writer as usize].porf);
-            }
-            if !acquires(op.order) {
-                clocks.unacquired.join(&write.released);
+
+        let (write, reads) = (&mut self.writes[source as usize], op.role != Role::Store);
+        if reads && let Some(writer) = write.event {
+            event.porf.join(&others[writer as usize].porf);
+            if acquires(op.order) {
+                event.hb.join(&write.released);
             }
         }
-        let Some(value) = written else { return self.push(event) };
-        let mut released = if releases(op.order) { &event.hb } else { &clocks.fenced }.clone();
+        let Some(value) = written else { return id };
+        let mut released = match event.release_fence {
+            _ if releases(op.order) => &event.hb,
+            Some(fence) => &others[fence as usize].hb,
+            None => &self.empty,
+        }
+        .clone();
         if reads {
             // A read-modify-write continues the release sequence.
             released.join(&write.released);
             write.taken_by = Some(id);
         }
-        self.push(event);
         self.add_write(id, location, source, value, released);
         id
     }
 
     /// Gives an event its write, directly after another in modification order.
-    #[inline]
+    #[inline(always)]
     pub fn add_write(
         &mut self,
         event: EventId,

@@ -9,15 +9,47 @@ use std::ptr;
 use super::{EventId, Graph, LocationId, Made, ThreadId, View};
 use crate::rt::op::{Op, Site};
 
+/// A point in an execution, to which a thread that has run alone since can go back.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    made: Made,
+    view: View,
+}
+
+/// An access that was taken over from the last execution.
+pub struct Repeated {
+    pub node: Option<u32>,
+    pub old: u64,
+    pub new: Option<u64>,
+}
+
 impl Graph {
-    /// Starts another execution.
-    pub fn rewind(&mut self) {
+    /// Starts another execution, which is to repeat so many events of the last.
+    pub fn rewind(&mut self, events: EventId) {
         self.made = Made::default();
         self.is_ahead = true;
+        self.repeats_until = events;
     }
 
-    /// Whether the execution is still repeating the last one. Meanwhile the clocks, the orders and
-    /// the accesses are those of the old graph's end.
+    pub fn mark(&self, thread: ThreadId) -> Mark {
+        Mark { made: self.made, view: self.views[thread] }
+    }
+
+    /// Lets the thread repeat its events since the mark, unless it has made something that would
+    /// outlive them.
+    pub fn rewind_to(&mut self, mark: Mark, thread: ThreadId) -> bool {
+        if (self.made.locations, self.made.threads) != (mark.made.locations, mark.made.threads) {
+            return false;
+        }
+        self.is_ahead = true;
+        self.repeats_until = self.made.events;
+        self.made = mark.made;
+        self.views[thread] = mark.view;
+        true
+    }
+
+    /// Whether the execution is still repeating the last one. Meanwhile the orders and the accesses
+    /// of the locations are those of the old graph's end.
     #[inline]
     pub fn is_ahead(&self) -> bool {
         self.is_ahead
@@ -27,28 +59,22 @@ impl Graph {
     #[inline]
     pub fn catch_up(&mut self) {
         if self.is_ahead {
-            self.is_ahead = false;
             self.truncate();
         }
     }
 
     fn truncate(&mut self) {
+        self.is_ahead = false;
+        self.repeats_until = 0;
         for id in (self.made.events..self.events.len() as EventId).rev() {
             self.undo(id);
         }
         self.events.truncate(self.made.events as usize);
-        self.clocks.truncate(self.made.events as usize);
         self.writes.truncate(self.made.writes as usize);
         self.seq_cst_fences.retain(|&fence| fence < self.made.events);
         let locations = self.locations.drain(self.made.locations as usize..);
         self.spare_orders.extend(locations.map(|location| location.order));
         self.views.truncate(self.made.threads);
-        for view in &mut self.views {
-            if let Some(last) = view.last {
-                view.hb.clone_from(&self.events[last as usize].hb);
-                view.clocks.clone_from(&self.clocks[last as usize]);
-            }
-        }
     }
 
     #[inline]
@@ -67,6 +93,10 @@ impl Graph {
             location.order.remove(position);
             for &later in &location.order[position..] {
                 self.writes[later as usize].position -= 1;
+            }
+            // That happens only after `rewind_to`.
+            if location.newest_write == wrote {
+                location.newest_write = location.order.iter().copied().max().unwrap_or(0);
             }
         }
     }
@@ -103,7 +133,7 @@ impl Graph {
         true
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_next(&self, thread: ThreadId, op: &Op, location: Option<LocationId>) -> bool {
         self.events.get(self.made.events as usize).is_some_and(|old| {
             (old.thread, old.op.role, old.location) == (thread, op.role, location)
@@ -111,7 +141,7 @@ impl Graph {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn reuse_event(
         &mut self,
         thread: ThreadId,
@@ -121,31 +151,32 @@ impl Graph {
         self.has(self.is_next(thread, op, location)).then(|| self.advance(thread))
     }
 
-    /// Repeats an access that may write, and gives its event and its old and new value.
-    #[inline]
+    /// Repeats an access that may write, if it is the one that comes next. If not, nothing changes:
+    /// the thread may have to wait here, as it did in the last execution.
+    #[inline(always)]
     pub fn reuse_access(
         &mut self,
         thread: ThreadId,
         op: &Op,
         location: LocationId,
         update: impl FnOnce(u64) -> Option<u64>,
-    ) -> Option<(EventId, u64, Option<u64>)> {
-        if !self.has(self.is_next(thread, op, Some(location))) {
+    ) -> Option<Repeated> {
+        if self.made.events >= self.repeats_until || !self.is_next(thread, op, Some(location)) {
             return None;
         }
         let event = self.event(self.made.events);
-        let (source, wrote) = (event.source, event.wrote);
-        let old = source.map_or(0, |source| self.write(source).value);
+        let (node, wrote) = (event.node, event.wrote);
+        let old = self.write(event.source?).value;
         let new = update(old);
-        let is_same_write = wrote == new.map(|_| self.made.writes);
-        if !self.has(is_same_write && !op.guard.blocks(old)) {
+        if wrote != new.map(|_| self.made.writes) || op.guard.blocks(old) {
             return None;
         }
-        if let Some((write, value)) = wrote.zip(new) {
-            self.writes[write as usize].value = value;
-            self.locations[location as usize].newest_write = write;
+        if let Some(value) = new {
+            self.writes[self.made.writes as usize].value = value;
+            self.locations[location as usize].newest_write = self.made.writes;
             self.made.writes += 1;
         }
-        Some((self.advance(thread), old, new))
+        self.advance(thread);
+        Some(Repeated { node, old, new })
     }
 }

@@ -13,6 +13,9 @@ const MAX_YIELDS_IN_PERIOD: usize = 32;
 const MAX_UNMARKED_STEPS: usize = 8;
 const UNMARKED_ROUNDS: usize = 4;
 
+/// The steps between two looks for such a loop. A prime comes to each step of any round in turn.
+const STEPS_BETWEEN_LOOKS: usize = 11;
+
 /// Values above this may be addresses, which differ between executions.
 const LARGEST_NUMBER: u64 = 4096;
 
@@ -76,9 +79,19 @@ pub struct History {
     yields_in_a_row: usize,
     /// The depth of the stack at the last yield tells one caller of a loop from another.
     stack_depth: usize,
-    pub stack_base: usize,
     /// The last step of a round of a loop that never yields.
     unmarked: Option<Step>,
+    /// The number of steps at which such a loop is next looked for.
+    next_look: usize,
+    skip: Option<Skip>,
+}
+
+/// Rounds that the thread makes with no choice but to repeat itself.
+#[derive(Clone, Copy)]
+struct Skip {
+    period: usize,
+    /// The number of steps at which it ends.
+    until: usize,
 }
 
 impl History {
@@ -86,9 +99,10 @@ impl History {
         self.steps.clear();
         self.round_ends.clear();
         (self.last_yield, self.yields_in_a_row, self.unmarked) = (None, 0, None);
+        (self.next_look, self.skip) = (STEPS_BETWEEN_LOOKS, None);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, step: Step) {
         self.steps.push(step);
         self.yields_in_a_row = 0;
@@ -98,31 +112,76 @@ impl History {
         self.steps.last()
     }
 
+    pub fn len(&self) -> usize {
+        self.steps.len()
+    }
+
+    pub fn sites(&self) -> impl Iterator<Item = Site> {
+        self.steps.iter().map(|step| step.site)
+    }
+
+    /// Goes back to the end of an earlier round.
+    pub fn truncate(&mut self, steps: usize) {
+        self.steps.truncate(steps);
+        while self.round_ends.pop_if(|end| *end >= steps).is_some() {}
+    }
+
+    /// Whether `needs_yield` has anything to do.
+    #[inline(always)]
+    pub fn may_need_yield(&self) -> bool {
+        self.unmarked.is_some() || self.steps.len() >= self.next_look
+    }
+
     /// Whether the last step ends a round of a loop that never yields.
-    #[inline]
     pub fn needs_yield(&mut self) -> bool {
-        // Looking is rare, at a distance that comes to each step of any round in turn.
-        if self.steps.len().is_multiple_of(11) {
+        if self.len() >= self.next_look {
+            self.next_look = self.len() + STEPS_BETWEEN_LOOKS;
             self.find_unmarked_loop();
         }
-        self.unmarked
-            .as_ref()
-            .zip(self.steps.last())
-            .is_some_and(|(end, last)| end.is_same_code(last))
+        self.unmarked.as_ref().zip(self.last()).is_some_and(|(end, last)| end.is_same_code(last))
     }
 
     fn find_unmarked_loop(&mut self) {
         let steps = &self.steps[self.round_ends.last().map_or(0, |&end| end + 1)..];
+        let Some((last, earlier)) = steps.split_last() else { return };
+        let longest = MAX_UNMARKED_STEPS.min(steps.len() / UNMARKED_ROUNDS);
         let repeats = |period: usize| {
-            let Some(start) = steps.len().checked_sub(period * UNMARKED_ROUNDS) else {
-                return false;
-            };
+            let start = steps.len() - period * UNMARKED_ROUNDS;
             let mut pairs = steps[start..].iter().zip(&steps[start + period..]);
             pairs.all(|(then, now)| then.is_same_code(now) && then.old == now.old)
         };
-        if (1..=MAX_UNMARKED_STEPS).any(repeats) {
-            self.unmarked = steps.last().copied();
+        let mut periods = (1..longest + 1).zip(earlier.iter().rev());
+        if periods.any(|(period, then)| std::ptr::eq(then.site, last.site) && repeats(period)) {
+            self.unmarked = Some(*last);
         }
+    }
+
+    /// The address of the last yield's site, and the depth of the stack there.
+    pub fn place_of_yield(&self) -> (usize, usize) {
+        (self.last_yield.map_or(0, |site| std::ptr::from_ref(site).addr()), self.stack_depth)
+    }
+
+    /// Makes `skipped_value` repeat the last round so many times.
+    pub fn skip(&mut self, period: usize, rounds: usize) {
+        self.skip = Some(Skip { period, until: self.len() + period * rounds });
+    }
+
+    /// The value that an access must see, if it is of a round that is skipped.
+    #[inline]
+    pub fn skipped_value(&mut self, op: &Op, location: LocationId) -> Option<u64> {
+        let skip = self.skip?;
+        let then = self.steps[self.len() - skip.period];
+        let is_same = std::ptr::eq(then.site, op.site) && then.location == location;
+        self.skip = Some(skip).filter(|_| is_same && self.len() < skip.until);
+        self.skip.map(|_| then.old)
+    }
+
+    /// Whether the last two rounds have read and written the same values.
+    pub fn ends_with_equal_rounds(&self, period: usize) -> bool {
+        let mut rounds = self.steps.rchunks_exact(period);
+        rounds.next().zip(rounds.next()).is_some_and(|(last, before)| {
+            last.iter().zip(before).all(|(now, then)| (now.old, now.new) == (then.old, then.new))
+        })
     }
 
     pub fn ends_in_yield(&self) -> bool {
@@ -130,10 +189,10 @@ impl History {
     }
 
     /// Gives the number of yields since the last step.
-    pub fn note_yield(&mut self, site: Site, stack: usize) -> usize {
+    pub fn note_yield(&mut self, site: Site, stack_depth: usize) -> usize {
         if self.yields_in_a_row == 0 {
             self.last_yield = Some(site);
-            self.stack_depth = self.stack_base.wrapping_sub(stack);
+            self.stack_depth = stack_depth;
             if let Some(last) = self.steps.last_mut() {
                 last.yields = true;
                 self.round_ends.push(self.steps.len() - 1);
@@ -153,7 +212,10 @@ impl History {
 
     /// The ways in which the history ends with a repeat, the shortest first.
     pub fn repeats(&self) -> Vec<Repeat> {
-        let Some(last) = self.steps.len().checked_sub(1) else { return Vec::new() };
+        if self.steps.is_empty() || self.skip.is_some_and(|skip| self.len() < skip.until) {
+            return Vec::new();
+        }
+        let last = self.len() - 1;
         let ends = self.round_ends.iter().rev().take(MAX_YIELDS_IN_PERIOD);
         let alike =
             ends.filter(|&&end| end < last && self.steps[end].is_same_code(&self.steps[last]));
@@ -169,7 +231,7 @@ impl History {
             return None;
         }
         let mut hasher = DefaultHasher::new();
-        (self.last_yield.map(std::ptr::from_ref), self.stack_depth, effect).hash(&mut hasher);
+        (self.place_of_yield(), effect).hash(&mut hasher);
         for step in round {
             let is_number = step.new.is_none() && step.old <= LARGEST_NUMBER;
             let value = (is_number && effect == Effect::Idle).then_some(step.old);
@@ -178,9 +240,9 @@ impl History {
         Some(Repeat { round: round.to_vec(), rounds, effect, signature: hasher.finish() })
     }
 
-    /// The effect of this many last steps.
-    pub fn effect_of(&self, steps: usize) -> Effect {
-        effect(&self.steps[self.steps.len().saturating_sub(steps)..])
+    /// The effect of all steps but so many first ones.
+    pub fn effect_since(&self, steps: usize) -> Effect {
+        effect(self.steps.get(steps..).unwrap_or_default())
     }
 
     /// Whether every read of the last round saw what memory now holds.

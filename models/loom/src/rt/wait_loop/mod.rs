@@ -5,28 +5,34 @@
 //! step is a read, the values that would complete the repeat are not offered to it at all.
 //!
 //! That is wrong for a loop that counts its rounds, such as one that spins ten times and then
-//! parks. So before a loop is first cut, an execution of its own *probes* it: the thread repeats
-//! the round alone, on the same values, and the loop is a wait loop if it is still at it after
-//! `PROBE_ROUNDS`.
+//! parks. So before a loop is first cut, an execution of its own *probes* it. Unless it proves to be
+//! a wait loop, it is searched to its end, or the search says that it was cut short.
 //!
 //! A loop that never yields is given a yield once it has repeated itself a few times.
 
 mod history;
+mod probe;
+mod stacks;
 
 use std::collections::HashMap;
 
-pub use history::History;
-use history::{Effect, Repeat, Step};
+pub use history::{Effect, History};
+use history::{Repeat, Step};
+use probe::Probe;
+pub use stacks::Stack;
 
-use super::access::Update;
 use super::execution::{Execution, Kind};
-use super::graph::{LocationId, WriteId};
-use super::op::{Op, Role, Site};
+use super::graph::LocationId;
+use super::op::{Op, Site};
 use super::search::Limit;
 use super::threads::Status;
 
-/// More than a loop that spins 1,000 or 1,024 times makes.
-pub const PROBE_ROUNDS: usize = 1100;
+/// A loop that gives up within this many rounds is searched in full. It is more than one that spins
+/// 1,000 or 1,024 times makes.
+const SEARCHED_ROUNDS: usize = 1100;
+
+/// The last rounds that are searched of a longer one.
+const LAST_ROUNDS: usize = 5;
 
 /// The probes that must agree on a count of rounds, before no clock is suspected of it.
 const AGREEING_PROBES: u8 = 3;
@@ -43,23 +49,14 @@ const COUNTED_YIELDS: usize = 8;
 /// What a probe found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Loop {
-    /// It goes on for ever, with this effect in each round.
-    Endless(Effect),
+    /// It goes on for ever, and one round is as good as another.
+    Waits,
+    /// It changes memory in each round.
+    Busy,
+    /// It counts its rounds or looks at a clock, and may end at a time that no probe can tell.
+    Counts,
     /// It has left by this round, in so many probes.
-    Ends { by: usize, probes: u8 },
-}
-
-struct Probe {
-    signature: u64,
-    /// The round to repeat, and the index of its next step.
-    round: Vec<Step>,
-    next: usize,
-    effect: Effect,
-    /// The rounds before the probe, and those in it.
-    earlier_rounds: usize,
-    rounds: usize,
-    /// Whether a read could not see its old value again.
-    saw_news: bool,
+    Ends { by: usize, steps_in_round: usize, probes: u8 },
 }
 
 #[derive(Default)]
@@ -68,7 +65,9 @@ pub struct WaitLoops {
     known: HashMap<u64, Loop>,
     /// Those that a probe could not repeat at the node that is to be made next.
     unrepeatable: Vec<u64>,
-    probe: Option<Probe>,
+    /// The places of the yields whose loops have had a long probe.
+    long_probes: Vec<(usize, usize)>,
+    probe: Option<Box<Probe>>,
     /// The yield of a thread that seemed unable ever to go on, at this execution's dead end.
     hung_at: Option<Site>,
     /// The first cut that may have lost executions.
@@ -89,33 +88,17 @@ impl WaitLoops {
     pub fn note_branch(&mut self) {
         self.unrepeatable.clear();
     }
-
-    /// The probed thread has left its loop.
-    fn end_probe(&mut self) {
-        let Some(probe) = self.probe.take() else { return };
-        if probe.saw_news {
-            return self.unrepeatable.push(probe.signature);
-        }
-        let by = probe.earlier_rounds + probe.rounds + 1;
-        let found = match self.known.get(&probe.signature) {
-            // Its rounds are counted by a clock, and no search can cover those.
-            Some(&Loop::Ends { by: before, .. }) if before != by => Loop::Endless(Effect::Idle),
-            Some(&Loop::Ends { probes, .. }) => Loop::Ends { by, probes: probes + 1 },
-            // Most of what is probed is no loop at all.
-            _ => Loop::Ends { by, probes: if probe.rounds < 3 { AGREEING_PROBES } else { 1 } },
-        };
-        self.known.insert(probe.signature, found);
-    }
 }
 
 impl Execution {
-    /// Whether the active thread has yielded, and so may be in a wait loop.
+    /// Whether it can matter if the active thread's writes change nothing.
     #[inline]
     pub fn may_spin(&self) -> bool {
         self.threads[self.active].history.last_yield.is_some()
+            || self.spurious.was_given_to(self.active)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn record_step(
         &mut self,
         op: &Op,
@@ -124,7 +107,7 @@ impl Execution {
         new: Option<u64>,
     ) {
         if self.loops.is_probing() {
-            self.follow_probe(&Step::new(op, location, old, new));
+            self.follow_probe(Step::new(op, location, old, new));
         }
         self.threads[self.active].history.push(Step::new(op, location, old, new));
     }
@@ -133,25 +116,30 @@ impl Execution {
     #[inline]
     pub(super) fn would_only_spin(
         &mut self,
-        op: Op,
+        op: &Op,
         location: LocationId,
         old: u64,
         new: Option<u64>,
     ) -> bool {
-        if !self.may_spin() || new.is_some_and(|new| new != old) || self.path.is_scripted() {
+        let history = &mut self.threads[self.active].history;
+        let may_end_round = history.last_yield.is_some() && new.is_none_or(|new| new == old);
+        if !may_end_round || self.path.is_scripted() {
             return false;
         }
-        let history = &mut self.threads[self.active].history;
-        let repeats = history.repeats_with(Step::new(&op, location, old, new));
-        self.cuts(repeats, true)
+        let repeats = history.repeats_with(Step::new(op, location, old, new));
+        !repeats.is_empty() && self.cuts(repeats, true)
     }
 
     /// Whether the thread must now be suspended.
     pub(super) fn note_yield(&mut self, site: Site, stack: usize) -> bool {
         self.graph.views[self.active].has_yielded = true;
-        let in_a_row = self.threads[self.active].history.note_yield(site, stack);
+        let thread = &mut self.threads[self.active];
+        let in_a_row = thread.history.note_yield(site, thread.stack.base.wrapping_sub(stack));
         if (in_a_row <= COUNTED_YIELDS || in_a_row > IDLE_YIELDS) && self.count_step().is_none() {
             return true;
+        }
+        if self.loops.is_probing() {
+            return self.note_probed_yield(in_a_row == 1) || in_a_row >= IDLE_YIELDS;
         }
         let is_cut = match in_a_row {
             1 => self.recall(site, |this| {
@@ -164,11 +152,11 @@ impl Execution {
         if is_cut {
             self.threads[self.active].status = Status::Spinning;
         }
-        !self.loops.is_probing() || in_a_row >= IDLE_YIELDS
+        !self.loops.is_probing()
     }
 
-    /// Whether one of the repeats is of a wait loop. If one is not known yet, this becomes its
-    /// probe, whose first step is the round's last if that `is_pending`.
+    /// Whether one of the repeats ends this branch of the search. If the loop of one is not known
+    /// yet, this execution becomes its probe.
     fn cuts(&mut self, repeats: Vec<Repeat>, is_pending: bool) -> bool {
         for repeat in repeats {
             let mut signature = repeat.signature.wrapping_add(self.active as u64);
@@ -178,89 +166,43 @@ impl Execution {
             {
                 signature = signature.rotate_left(17) ^ 1;
             }
-            match self.loops.known.get(&signature) {
-                _ if self.loops.unrepeatable.contains(&signature) => {}
-                Some(Loop::Endless(_)) if repeat.effect == Effect::Idle => return true,
-                Some(Loop::Endless(Effect::Busy)) => {
-                    let site = self.threads[self.active].history.last_yield;
-                    self.loops.limit = self.loops.limit.or(site.map(Limit::BusyLoop));
-                    return true;
+            let is_cut = match self.loops.known.get(&signature).copied() {
+                _ if self.loops.unrepeatable.contains(&signature) => false,
+                Some(Loop::Waits) => repeat.effect == Effect::Idle,
+                Some(Loop::Busy) => self.leave_out(Limit::BusyLoop),
+                Some(Loop::Counts) => self.leave_out(Limit::CountingLoop),
+                Some(Loop::Ends { by, steps_in_round, probes: AGREEING_PROBES }) => {
+                    by > SEARCHED_ROUNDS && !self.skips_to_end(&repeat, by, steps_in_round)
                 }
-                Some(Loop::Endless(Effect::Idle) | Loop::Ends { probes: AGREEING_PROBES, .. }) => {}
                 Some(Loop::Ends { .. }) | None => {
-                    self.run_out(Kind::Probe);
-                    self.loops.probe = Some(Probe {
-                        signature,
-                        next: if is_pending { repeat.round.len() - 1 } else { 0 },
-                        round: repeat.round,
-                        effect: repeat.effect,
-                        earlier_rounds: repeat.rounds,
-                        rounds: 0,
-                        saw_news: false,
-                    });
+                    self.start_probe(signature, repeat, is_pending);
                     return false;
                 }
+            };
+            if is_cut {
+                return true;
             }
         }
         false
     }
 
-    /// The write that lets the probed thread repeat its round, or else the last one.
-    pub(super) fn probed_write(
-        &mut self,
-        location: LocationId,
-        op: Op,
-        update: Update<'_>,
-    ) -> WriteId {
-        let probe = self.loops.probe.as_ref().expect("a probe is running");
-        let expected = probe.round[probe.next];
-        if expected.location != location || op.role == Role::Store {
-            return self.graph.last_write(location);
-        }
-        let oldest = self.graph.oldest_visible(self.active, location);
-        let writes = update(expected.old).is_some();
-        // After a few equal rounds, one more adds nothing to the order of SeqCst operations.
-        let is_settled = probe.rounds > 3;
-        // The oldest comes first, since a later write of the same value may bring news with it.
-        for position in oldest..self.graph.location(location).order.len() {
-            let id = self.graph.location(location).order[position];
-            let write = self.graph.write(id);
-            if write.value == expected.old
-                && !(writes && write.taken_by.is_some())
-                && (is_settled || self.keeps_seq_cst(location, op, id, writes))
-            {
-                return id;
-            }
-        }
-        // If the thread now leaves, that says nothing about its loop.
-        let probe = self.loops.probe.as_mut().expect("a probe is running");
-        let is_own = probe.round.iter().any(|own| own.location == location && own.changes());
-        probe.saw_news |= probe.effect == Effect::Idle || !is_own;
-        self.graph.last_write(location)
+    /// Notes that the search leaves out rounds of the active thread's loop. It gives `true`.
+    fn leave_out(&mut self, limit: fn(Site) -> Limit) -> bool {
+        let site = self.threads[self.active].history.last_yield;
+        self.loops.limit = self.loops.limit.or(site.map(limit));
+        true
     }
 
-    fn follow_probe(&mut self, step: &Step) {
-        let probe = self.loops.probe.as_mut().expect("a probe is running");
-        let history = &self.threads[self.active].history;
-        let (expected, length) = (probe.round[probe.next], probe.round.len());
-        let previous = probe.round[(probe.next + length - 1) % length];
-        if !expected.is_same_code(step) || previous.yields != history.ends_in_yield() {
-            return self.loops.end_probe();
+    /// Makes the thread repeat a long loop, with no other choice, until it is about to give up.
+    /// Gives whether the execution has room for that.
+    fn skips_to_end(&mut self, repeat: &Repeat, by: usize, steps_in_round: usize) -> bool {
+        self.leave_out(Limit::CountingLoop);
+        let rounds = by.saturating_sub(repeat.rounds + LAST_ROUNDS);
+        let has_room = rounds * steps_in_round <= self.steps_left / 2;
+        if has_room {
+            self.threads[self.active].history.skip(repeat.round.len(), rounds);
         }
-        probe.next = (probe.next + 1) % length;
-        probe.rounds += usize::from(probe.next == 0);
-        if probe.rounds == PROBE_ROUNDS {
-            self.loops.known.insert(probe.signature, Loop::Endless(history.effect_of(length)));
-            self.loops.probe = None;
-        }
-    }
-
-    /// A probed thread is suspended only once it has left its loop.
-    #[inline]
-    pub(super) fn interrupt_probe(&mut self) {
-        if self.loops.is_probing() {
-            self.loops.end_probe();
-        }
+        has_room
     }
 
     /// Notes whether every thread seems to wait for ever, as opposed to one having waited too long.
@@ -287,6 +229,6 @@ impl Execution {
 
     /// If such a run-out ends after all, a loop was cut that had more to show.
     pub(super) fn note_finish(&mut self) {
-        self.loops.limit = self.loops.limit.or(self.loops.hung_at.map(Limit::LongLoop));
+        self.loops.limit = self.loops.limit.or(self.loops.hung_at.map(Limit::CountingLoop));
     }
 }

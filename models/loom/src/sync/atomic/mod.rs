@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 pub use std::sync::atomic::Ordering;
 
 use crate::rt::{self, Op, Role};
-use word::{Word, load_part};
+use word::{WEAK, Word, load_part};
 
 /// A memory fence.
 #[track_caller]
@@ -95,7 +95,7 @@ macro_rules! atomic {
                 self.0.exchange("compare_exchange", (current, new), success, failure)
             }
 
-            /// The same as `compare_exchange`: it never fails on `current`.
+            /// Like `compare_exchange`, but once in an execution it may fail on `current`.
             #[track_caller]
             pub fn compare_exchange_weak(
                 &self,
@@ -104,7 +104,7 @@ macro_rules! atomic {
                 success: Ordering,
                 failure: Ordering,
             ) -> Result<$value, $value> {
-                self.0.exchange("compare_exchange_weak", (current, new), success, failure)
+                self.0.exchange(WEAK, (current, new), success, failure)
             }
 
             /// Tries to exchange the value for what `f` makes of it, until that succeeds or `f`

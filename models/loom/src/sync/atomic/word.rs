@@ -4,6 +4,9 @@ use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release};
 
 use crate::rt::{self, Content, Object, Op, PlainAccess, Role};
 
+/// The name of the exchange that may fail spuriously.
+pub const WEAK: &str = "compare_exchange_weak";
+
 /// A value that an atomic can hold.
 pub trait Bits: Copy {
     const CONTENT: Content;
@@ -92,9 +95,16 @@ impl Word {
     ) -> Result<T, T> {
         assert!(!matches!(failure, Release | AcqRel), "a failed exchange cannot be {failure:?}");
         let (current, new) = (current.to_bits(), new.to_bits());
-        let op = Op::new(name, Role::Exchange, success).or_else(failure);
-        let old = rt::access(self.0, op, &|old| (old == current).then_some(new));
-        if old == current { Ok(T::from_bits(old)) } else { Err(T::from_bits(old)) }
+        let op = Op { is_weak: name == WEAK, ..Op::new(name, Role::Exchange, success) };
+        let update = |old| (old == current).then_some(new);
+        let accessed = rt::read_and_write(self.0, op.or_else(failure), &update);
+        if accessed.has_written {
+            return Ok(T::from_bits(accessed.old));
+        }
+        if accessed.old == current {
+            rt::note("fails for no reason");
+        }
+        Err(T::from_bits(accessed.old))
     }
 
     #[track_caller]

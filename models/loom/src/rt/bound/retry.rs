@@ -9,11 +9,11 @@
 
 use std::collections::BTreeSet;
 
-use super::access::Update;
-use super::bound::Prefix;
-use super::execution::Execution;
-use super::graph::{EventId, LocationId};
-use super::op::{Op, Role, Site};
+use super::Prefix;
+use crate::rt::access::Update;
+use crate::rt::execution::{Execution, Kind};
+use crate::rt::graph::{EventId, LocationId};
+use crate::rt::op::{Op, Role, Site};
 
 /// An exchange that failed on another value than its thread had just seen.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,21 +70,21 @@ impl Execution {
     }
 
     /// Whether failing on this value is known to lead to a retry.
-    pub(super) fn would_retry(
+    pub(in crate::rt) fn would_retry(
         &self,
         op: &Op,
         at: LocationId,
         update: Update<'_>,
         found: u64,
     ) -> bool {
-        let expected = self.expectation(op, at, update).filter(|&(expected, _)| expected != found);
+        let expected = self.expectation(op, at, update).filter(|_| update(found).is_none());
         expected.is_some_and(|(value, _)| {
             self.retries.known.contains(&Miss::new(op.site, value, found))
         })
     }
 
     /// Whether the bound allows one more retry.
-    pub(super) fn may_retry(&mut self) -> bool {
+    pub(in crate::rt) fn may_retry(&mut self) -> bool {
         let (events, idle) = (self.graph.next_event(), self.idle_threads());
         let Some(preemptions) = self.settings.preemption_bound else { return true };
         let prefix = Prefix { nodes: self.path.nodes(), events, idle };
@@ -95,15 +95,26 @@ impl Execution {
         may
     }
 
-    /// Called for each atomic access, before it enters the thread's history.
-    pub(super) fn note_retry(
+    /// Whether `note_retry` has anything to do for an access.
+    #[inline(always)]
+    pub(in crate::rt) fn may_be_retry(&self, op: &Op, has_written: bool) -> bool {
+        self.settings.preemption_bound.is_some()
+            && (op.role == Role::Exchange && !has_written
+                || self.threads[self.active].last_miss.is_some())
+    }
+
+    /// Called for an access before it enters the thread's history.
+    pub(in crate::rt) fn note_retry(
         &mut self,
-        event: EventId,
         op: &Op,
         at: LocationId,
         update: Update<'_>,
         found: u64,
     ) {
+        if self.kind != Kind::Searching {
+            return;
+        }
+        let event = self.graph.next_event() - 1;
         let expectation = self.expectation(op, at, update);
         let thread = &mut self.threads[self.active];
         if let Some(last) = thread.last_miss.take()
@@ -115,7 +126,7 @@ impl Execution {
                 self.retries.events.push(last.event);
             }
         }
-        if let Some((expected, read_at)) = expectation.filter(|&(expected, _)| expected != found) {
+        if let Some((expected, read_at)) = expectation.filter(|_| update(found).is_none()) {
             let miss = Miss::new(op.site, expected, found);
             thread.last_miss = Some(LastMiss { miss, event, found, read_at });
         }

@@ -1,0 +1,230 @@
+//! Finds out whether a loop would go on for ever if memory stayed as it is.
+//!
+//! The thread repeats its round alone, on the same values. A loop that counts its rounds shows that
+//! by leaving, or by local variables that never come back to the same values. A count on the heap
+//! shows only by leaving, so a probe is long. Once two rounds are equal, each further one reuses
+//! the events of the last, and takes no memory.
+
+use super::history::{Effect, Repeat, Step};
+use super::stacks::Stacks;
+use super::{AGREEING_PROBES, Loop, SEARCHED_ROUNDS};
+use crate::rt::access::Update;
+use crate::rt::execution::{Execution, Kind, RUN_OUT_STEPS};
+use crate::rt::graph::{LocationId, Mark, WriteId};
+use crate::rt::op::{Op, Role};
+use crate::rt::refcount::RefCountMark;
+
+/// The steps and yields of the first probe of a loop, unless an execution may have more. That is
+/// enough for 100,000 short rounds, and takes a few milliseconds.
+const PROBE_STEPS: usize = 1 << 18;
+
+/// After this many equal rounds, one more adds nothing to the order of SeqCst operations.
+const SETTLING_ROUNDS: usize = 3;
+
+pub struct Probe {
+    signature: u64,
+    /// The round to repeat, and the index of its next step.
+    round: Vec<Step>,
+    next: usize,
+    effect: Effect,
+    /// Whether a read could not see its old value again.
+    saw_news: bool,
+    /// Whether the thread is suspended only because it has ended a round.
+    is_between_rounds: bool,
+    /// The yields of the current round.
+    yields: usize,
+    /// Whether the rounds so far are more than `SETTLING_ROUNDS`.
+    is_settled: bool,
+    /// The thread must not touch these. They differ from round to round, and what it touches can
+    /// stay behind on its stack.
+    totals: Totals,
+    stacks: Stacks,
+    /// Where the current round began.
+    start: Option<Start>,
+}
+
+#[derive(Default)]
+struct Totals {
+    /// The rounds before the probe, and those in it.
+    earlier_rounds: usize,
+    rounds: usize,
+    /// Those that added events to the graph.
+    kept_rounds: usize,
+    steps_and_yields: usize,
+    /// What the last round took of an execution's limit.
+    steps_in_round: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Start {
+    graph: Mark,
+    history: usize,
+    refcounts: RefCountMark,
+}
+
+impl Execution {
+    /// The probe's first step is the round's last, if that `is_pending`.
+    pub(super) fn start_probe(&mut self, signature: u64, repeat: Repeat, is_pending: bool) {
+        self.run_out(Kind::Probe);
+        self.loops.probe = Some(Box::new(Probe {
+            signature,
+            next: if is_pending { repeat.round.len() - 1 } else { 0 },
+            round: repeat.round,
+            effect: repeat.effect,
+            saw_news: false,
+            is_between_rounds: false,
+            yields: 0,
+            is_settled: false,
+            totals: Totals { earlier_rounds: repeat.rounds, ..Totals::default() },
+            stacks: Stacks::default(),
+            start: None,
+        }));
+    }
+
+    /// The write that lets the probed thread repeat its round, or else the last one.
+    pub(in crate::rt) fn probed_write(
+        &mut self,
+        location: LocationId,
+        op: &Op,
+        update: Update<'_>,
+    ) -> WriteId {
+        let probe = self.loops.probe.as_ref().expect("a probe is running");
+        let (expected, is_settled) = (probe.round[probe.next], probe.is_settled);
+        if expected.location != location || op.role == Role::Store {
+            return self.graph.last_write(location);
+        }
+        let oldest = self.graph.oldest_visible(self.active, location);
+        let writes = update(expected.old).is_some();
+        // The oldest comes first, since a later write of the same value may bring news with it.
+        for position in oldest..self.graph.location(location).order.len() {
+            let id = self.graph.location(location).order[position];
+            let write = self.graph.write(id);
+            if write.value == expected.old
+                && !(writes && write.taken_by.is_some())
+                && (is_settled || self.keeps_seq_cst(location, op, id, writes))
+            {
+                return id;
+            }
+        }
+        // If the thread now leaves, that says nothing about its loop.
+        let probe = self.loops.probe.as_mut().expect("a probe is running");
+        let is_own = probe.round.iter().any(|own| own.location == location && own.changes());
+        probe.saw_news |= probe.effect == Effect::Idle || !is_own;
+        self.graph.last_write(location)
+    }
+
+    /// Called with each step of the probed thread, before it enters the history.
+    pub(super) fn follow_probe(&mut self, step: Step) {
+        let probe = self.loops.probe.as_mut().expect("a probe is running");
+        let previous = probe.round[probe.next.checked_sub(1).unwrap_or(probe.round.len() - 1)];
+        let has_yielded = self.threads[self.active].history.ends_in_yield();
+        if !probe.round[probe.next].is_same_code(&step) || previous.yields != has_yielded {
+            return self.leave_probe();
+        }
+        probe.next = if probe.next + 1 == probe.round.len() { 0 } else { probe.next + 1 };
+    }
+
+    /// Called with each yield of the probed thread. Gives whether it ends a round.
+    pub(super) fn note_probed_yield(&mut self, is_first_in_a_row: bool) -> bool {
+        let probe = self.loops.probe.as_mut().expect("a probe is running");
+        probe.yields += 1;
+        probe.is_between_rounds = is_first_in_a_row && probe.next == 0;
+        probe.is_between_rounds
+    }
+
+    /// Called when the active thread has been suspended. Gives whether it is to go on at once.
+    #[inline]
+    pub(in crate::rt) fn continues_probe(&mut self) -> bool {
+        self.loops.is_probing() && self.start_next_round()
+    }
+
+    fn start_next_round(&mut self) -> bool {
+        let probe = self.loops.probe.as_mut().expect("a probe is running");
+        if !std::mem::take(&mut probe.is_between_rounds) {
+            self.leave_probe();
+            return false;
+        }
+        let totals = &mut probe.totals;
+        totals.rounds += 1;
+        totals.steps_and_yields += probe.round.len() + std::mem::take(&mut probe.yields);
+        let most_steps = RUN_OUT_STEPS.max(self.settings.max_steps);
+        totals.steps_in_round = most_steps - std::mem::replace(&mut self.steps_left, most_steps);
+        probe.is_settled = totals.rounds > SETTLING_ROUNDS;
+        probe.stacks.compare(&self.threads, totals.rounds);
+
+        let (signature, found) = (probe.signature, self.conclusion());
+        match found {
+            Some(found) => {
+                self.loops.known.insert(signature, found);
+                self.loops.probe = None;
+                self.graph.catch_up();
+            }
+            None => self.reuse_last_round(),
+        }
+        found.is_none()
+    }
+
+    /// What the loop is, once the probe has been long enough.
+    fn conclusion(&mut self) -> Option<Loop> {
+        let probe = self.loops.probe.as_ref().expect("a probe is running");
+        let (totals, history) = (&probe.totals, &self.threads[self.active].history);
+        if totals.rounds < SEARCHED_ROUNDS {
+            return None;
+        }
+        let place = history.place_of_yield();
+        let is_long = totals.kept_rounds >= SEARCHED_ROUNDS
+            || totals.steps_and_yields >= PROBE_STEPS.max(self.settings.max_steps);
+        let was_long = || probe.stacks.have_repeated && self.loops.long_probes.contains(&place);
+        if !is_long && !was_long() {
+            return None;
+        }
+        self.loops.long_probes.push(place);
+        Some(match history.effect_since(history.len() - probe.round.len()) {
+            Effect::Busy => Loop::Busy,
+            Effect::Idle if probe.stacks.have_repeated => Loop::Waits,
+            Effect::Idle => Loop::Counts,
+        })
+    }
+
+    /// Goes back to the start of the last round, if that was equal to the one before it.
+    fn reuse_last_round(&mut self) {
+        let probe = self.loops.probe.as_mut().expect("a probe is running");
+        let history = &mut self.threads[self.active].history;
+        if let Some(start) = probe.start
+            && probe.is_settled
+            && history.ends_with_equal_rounds(probe.round.len())
+            && self.refcounts.may_undo(start.refcounts)
+            && self.graph.rewind_to(start.graph, self.active)
+        {
+            history.truncate(start.history);
+            return self.refcounts.undo(start.refcounts);
+        }
+        probe.totals.kept_rounds += 1;
+        probe.start = Some(Start {
+            graph: self.graph.mark(self.active),
+            history: history.len(),
+            refcounts: self.refcounts.mark(),
+        });
+    }
+
+    /// The probed thread has left its loop.
+    fn leave_probe(&mut self) {
+        let probe = self.loops.probe.take().expect("a probe is running");
+        self.graph.catch_up();
+        if probe.saw_news {
+            return self.loops.unrepeatable.push(probe.signature);
+        }
+        let Totals { earlier_rounds, rounds, steps_in_round, .. } = probe.totals;
+        let by = earlier_rounds + rounds + 2;
+        let probes = match self.loops.known.get(&probe.signature) {
+            // Its rounds are counted by a clock, and no search can cover those.
+            Some(&Loop::Ends { by: before, .. }) if before != by => None,
+            Some(&Loop::Ends { probes, .. }) => Some(probes + 1),
+            // Most of what is probed is no loop at all.
+            _ if rounds < SETTLING_ROUNDS => Some(AGREEING_PROBES),
+            _ => Some(1),
+        };
+        let found = probes.map_or(Loop::Counts, |probes| Loop::Ends { by, steps_in_round, probes });
+        self.loops.known.insert(probe.signature, found);
+    }
+}
