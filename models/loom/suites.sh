@@ -17,7 +17,7 @@ read -ra checkers <<<"${CHECKERS:-corogate loom}"
 seconds=${TEST_SECONDS:-60}
 # The same flags for nearly all suites, so that they share the builds of the checkers.
 common_flags="--cap-lints allow --cfg loom"
-for crate in async_event diatomic_waker multishot nexosim oneshot st3 tachyonix; do
+for crate in async_event diatomic_waker multishot oneshot st3; do
   common_flags+=" --cfg ${crate}_loom"
 done
 export RUST_BACKTRACE=0
@@ -49,12 +49,13 @@ describe() {
       build=(--lib)
       ;;
     multishot) version=0.3.2 build=(--lib) ;;
-    nexosim) version=1.0.0 keep='loom|waker-fn|futures-executor|futures-util' names=loom build=(--lib) ;;
     parking) version=2.2.1 build=(--features loom --test loom) ;;
     sharded-slab) version=0.1.7 keep='loom|proptest|indexmap' names=loom build=(--features loom --lib) bound=2 ;;
-    st3) version=0.4.1 build=(--test loom) bound=3 ;;
-    tachyonix) version=0.3.1 keep='loom|waker-fn' build=(--lib) ;;
-    thingbuf) version=0.1.6 keep='loom|futures-util|tracing|tracing-subscriber' build=(--lib) bound=2 ;;
+    st3) version=0.4.1 build=(--test integration) bound=3 ;;
+    nexosim) version=1.0.0 keep='loom|waker-fn|futures-executor|futures-util' names=loom build=(--lib) ;;&
+    tachyonix) version=0.3.1 keep='loom|waker-fn' build=(--lib) ;;&
+    # Their dependencies must not use loom.
+    nexosim | tachyonix) RUSTFLAGS='--cap-lints allow --cfg nexosim_loom --cfg tachyonix_loom' ;;
     tokio)
       version=1.55.1 keep='loom|futures|tokio-test|rand' names='^sync::' bound=2
       build=(--features 'full test-util' --lib --config profile.release.package.tokio.debug-assertions=true)

@@ -187,6 +187,9 @@ impl Execution {
         }
         if written.is_some() && self.kind == Kind::Searching && self.path.is_exhausted() {
             self.offer_write(location);
+            if self.settings.preemption_bound.is_some() {
+                self.suspect_reads(id, location);
+            }
         }
         self.check_atomic_access(id, location, written.is_some())
     }
@@ -271,6 +274,7 @@ impl Execution {
                 if !self.graph.depends_on(thread, rival) {
                     self.want_postponed(rival);
                 }
+                self.suspect(rival);
                 continue;
             }
             if counts_retries

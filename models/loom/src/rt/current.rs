@@ -17,9 +17,10 @@ thread_local! {
 struct Restore(Option<NonNull<Execution>>);
 
 impl Drop for Restore {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        CURRENT.set(self.0);
+        // `set` is not inlined.
+        CURRENT.replace(self.0);
     }
 }
 

@@ -175,8 +175,11 @@ impl Execution {
         self.spare_threads.append(&mut self.threads);
         self.active = 0;
         self.failure = None;
-        self.graph.rewind(self.path.rewind());
-        if self.path.is_exhausted() || self.kind == Kind::Diverged {
+        let repeated = self.path.rewind();
+        let repeated = if self.kind == Kind::Diverged { 0 } else { repeated };
+        self.graph.rewind(repeated);
+        self.bound.rewind(repeated);
+        if repeated == 0 {
             self.graph.catch_up();
         }
         self.kind = Kind::Searching;
@@ -306,7 +309,15 @@ impl Execution {
             postponing = Postponing::Impossible;
         }
         self.loops.note_branch();
-        let idle = self.settings.preemption_bound.map_or(0, |_| self.idle_threads());
+        let mut idle = 0;
+        if self.settings.preemption_bound.is_some() && postponing == Postponing::Possible {
+            idle = self.idle_threads();
+            // If no other thread can run, no write can come.
+            let mut others = (0..self.threads.len()).filter(|&other| other != self.active);
+            if !others.any(|other| self.is_enabled(other)) {
+                postponing = Postponing::Impossible;
+            }
+        }
         self.path.branch(point, idle, &self.choices, postponing).ok().or_else(|| self.diverge())
     }
 

@@ -40,6 +40,8 @@ pub enum Postponing {
     Impossible,
     /// No execution has shown a write to wait for yet.
     Possible,
+    /// Executions have shown only writes that depend on the read.
+    Suspected,
     Wanted,
     /// The node's choice is to wait, though it had others.
     Chosen,
@@ -65,6 +67,8 @@ pub struct Path {
     untried: Vec<Choice>,
     /// How many nodes the execution has passed.
     depth: usize,
+    /// The bound on preemptions has left out an execution after each of so many first nodes.
+    incomplete: usize,
     /// If present, it makes every choice.
     script: Option<Script>,
 }
@@ -161,9 +165,23 @@ impl Path {
     #[inline]
     pub fn want_postponed(&mut self, node: u32) {
         let postponing = &mut self.nodes[node as usize].postponing;
-        if *postponing == Postponing::Possible {
+        if matches!(postponing, Postponing::Possible | Postponing::Suspected) {
             *postponing = Postponing::Wanted;
         }
+    }
+
+    /// Notes that another thread has written after a node's read.
+    #[inline]
+    pub fn suspect(&mut self, node: u32) {
+        let postponing = &mut self.nodes[node as usize].postponing;
+        if *postponing == Postponing::Possible {
+            *postponing = Postponing::Suspected;
+        }
+    }
+
+    /// Notes that the bound on preemptions leaves out an execution that has all these nodes.
+    pub fn note_left_out(&mut self) {
+        self.incomplete = self.nodes.len();
     }
 
     /// Gives up the alternatives of all later nodes.
@@ -178,16 +196,23 @@ impl Path {
     /// last of the nodes that it is given.
     pub fn advance(&mut self, mut may_postpone: impl FnMut(&[Node]) -> bool) -> bool {
         while let Some(last) = self.nodes.len().checked_sub(1) {
+            self.incomplete = self.incomplete.min(self.nodes.len());
             if self.untried.len() > self.nodes[last].untried {
                 self.nodes[last].choice = self.untried.pop().expect("it was not empty");
                 return true;
             }
-            if self.nodes[last].postponing == Postponing::Wanted {
+            let is_wanted = match self.nodes[last].postponing {
+                Postponing::Wanted => true,
+                Postponing::Suspected => last < self.incomplete,
+                _ => false,
+            };
+            if is_wanted {
                 self.nodes[last].choice = POSTPONE;
                 self.nodes[last].postponing = Postponing::Chosen;
                 if may_postpone(&self.nodes) {
                     return true;
                 }
+                self.note_left_out();
             }
             self.nodes.pop();
         }

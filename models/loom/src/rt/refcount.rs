@@ -273,12 +273,17 @@ impl Execution {
 
     /// Each drop that the last one does not depend on could have been the last.
     fn offer_last_drop(&mut self, index: usize) {
-        for drop in self.refcounts.drops(index) {
-            if let Some(node) = self.graph.event(drop).node
-                && !self.graph.depends_on(self.active, drop)
-            {
-                self.path.want_postponed(node);
+        let mut change = self.refcounts.counts[index].last_change;
+        while let Some(at) = change {
+            let Change { event: drop, is_drop, previous, .. } = self.refcounts.changes[at];
+            change = previous;
+            if !is_drop {
+                continue;
             }
+            if !self.graph.depends_on(self.active, drop) {
+                self.want_postponed(drop);
+            }
+            self.suspect(drop);
         }
     }
 

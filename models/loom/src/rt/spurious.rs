@@ -5,8 +5,9 @@
 //! to the same call having changed nothing, the execution is run out, and the search gives that
 //! result no more to a thread that has reached the call by the same steps.
 
-use std::collections::HashSet;
 use std::panic::Location;
+
+use rustc_hash::FxHashSet;
 
 use super::current::{Object, with};
 use super::execution::{Execution, Kind};
@@ -22,7 +23,7 @@ const MAX_RETRIED: usize = 1 << 16;
 #[derive(Default)]
 pub struct Spurious {
     /// The fingerprints of the calls that were only tried again. It lasts for the whole search.
-    retried: HashSet<u64>,
+    retried: FxHashSet<u64>,
     given: Option<Given>,
 }
 

@@ -1,15 +1,15 @@
 //! The search against herd7's answers, and against plain enumeration under the axioms.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::Ordering::Relaxed;
 
 use corogate_engine::litmus::{self, Answer, Op, Program, Shape, Step};
 use corogate_loom::cell::Cell;
 use corogate_loom::model::{Builder, Outcome, Verdict};
 use corogate_loom::sync::atomic::{AtomicU64, fence};
 use corogate_loom::{hint, thread};
+
+use crate::{collect, seeds};
 
 fn run_thread(steps: &[Step], atomics: &[AtomicU64], cells: &[Cell<u64>]) -> Vec<u64> {
     let mut results = Vec::new();
@@ -44,11 +44,10 @@ fn run_thread(steps: &[Step], atomics: &[AtomicU64], cells: &[Cell<u64>]) -> Vec
 }
 
 fn search(program: &Program, preemptions: Option<usize>) -> (Outcome, BTreeSet<litmus::Outcome>) {
-    let seen = Arc::new(Mutex::new(BTreeSet::new()));
-    let (program, theirs) = (program.clone(), seen.clone());
+    let program = program.clone();
     let mut builder = Builder::exhaustive();
     builder.preemption_bound = preemptions;
-    let outcome = builder.search(&AtomicBool::new(false), move || {
+    collect(&builder, move || {
         let atomics: Vec<_> = (0..program.atomics).map(|_| AtomicU64::new(0)).collect();
         let cells: Vec<_> = (0..program.cells).map(|_| Cell::new(0)).collect();
         let mut outcome: Vec<u64> = thread::scope(|scope| {
@@ -58,9 +57,8 @@ fn search(program: &Program, preemptions: Option<usize>) -> (Outcome, BTreeSet<l
             threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
         });
         outcome.extend(atomics.iter().map(|atomic| atomic.load(Relaxed)));
-        theirs.lock().unwrap().insert(outcome);
-    });
-    (outcome, std::mem::take(&mut *seen.lock().unwrap()))
+        outcome
+    })
 }
 
 fn has_await(program: &Program) -> bool {
@@ -86,11 +84,6 @@ fn check(name: &str, program: &Program, answer: &Answer, can_hang: bool) -> Opti
         }
         _ => panic!("{name}: {outcome:?}, but it can race or hang: {program:?}"),
     }
-}
-
-/// The seeds of a test. `LITMUS_SEEDS` asks for more.
-fn seeds(default: u64) -> Range<u64> {
-    0..std::env::var("LITMUS_SEEDS").map_or(default, |count| count.parse().expect("a number"))
 }
 
 fn shape(seed: u64) -> Shape {
@@ -154,11 +147,9 @@ fn a_bounded_search_covers_every_schedule_within_its_bound() {
 #[test]
 fn a_bounded_search_covers_the_retries_that_its_preemptions_cause() {
     for preemptions in 1..=3 {
-        let most = Arc::new(Mutex::new(0));
-        let theirs = most.clone();
         let mut builder = Builder::exhaustive();
         builder.preemption_bound = Some(preemptions);
-        let outcome = builder.search(&AtomicBool::new(false), move || {
+        let (outcome, attempts) = collect(&builder, || {
             let (word, mut attempts) = (AtomicU64::new(0), 0);
             thread::scope(|scope| {
                 scope.spawn(|| {
@@ -166,11 +157,10 @@ fn a_bounded_search_covers_the_retries_that_its_preemptions_cause() {
                 });
                 scope.spawn(|| (0..8).for_each(|_| _ = word.fetch_add(1, Relaxed)));
             });
-            let mut most = theirs.lock().unwrap();
-            *most = attempts.max(*most);
+            attempts
         });
         assert_eq!(outcome.verdict, Verdict::Bounded);
         // Each retry takes a preemption of each thread, but the last takes only one.
-        assert!(*most.lock().unwrap() > preemptions.div_ceil(2), "{preemptions}");
+        assert!(attempts.last() > Some(&preemptions.div_ceil(2)), "{preemptions}");
     }
 }

@@ -4,9 +4,12 @@ mod failures;
 mod harness;
 mod litmus;
 mod primitives;
+mod schedules;
+mod spurious;
 mod wait_loops;
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
@@ -34,15 +37,29 @@ fn breaks(property: &str, body: impl Fn() + Send + Sync + 'static) -> Trace {
     *trace
 }
 
-/// All that a model, which must hold, can return.
-#[track_caller]
-fn results<T: Ord + Send + 'static>(body: impl Fn() -> T + Send + Sync + 'static) -> Vec<T> {
+/// Searches a model, and gives all that it returned.
+fn collect<T: Ord + Send + 'static>(
+    builder: &Builder,
+    body: impl Fn() -> T + Send + Sync + 'static,
+) -> (Outcome, BTreeSet<T>) {
     let seen = Arc::new(Mutex::new(BTreeSet::new()));
     let theirs = seen.clone();
-    holds(move || {
+    let outcome = builder.search(&AtomicBool::new(false), move || {
         let result = body();
         theirs.lock().unwrap().insert(result);
     });
-    let seen = std::mem::take(&mut *seen.lock().unwrap());
+    (outcome, std::mem::take(&mut *seen.lock().unwrap()))
+}
+
+/// All that a model, which must hold, can return.
+#[track_caller]
+fn results<T: Ord + Send + 'static>(body: impl Fn() -> T + Send + Sync + 'static) -> Vec<T> {
+    let (outcome, seen) = collect(&Builder::exhaustive(), body);
+    assert_eq!(outcome.verdict, Verdict::Holds);
     seen.into_iter().collect()
+}
+
+/// The seeds of a test. `LITMUS_SEEDS` asks for more.
+fn seeds(default: u64) -> Range<u64> {
+    0..std::env::var("LITMUS_SEEDS").map_or(default, |count| count.parse().expect("a number"))
 }

@@ -92,6 +92,9 @@ impl Execution {
         self.retries.events.push(events - 1);
         let may = self.bound.allows(&self.graph, &prefix, &self.retries.events, preemptions);
         self.retries.events.pop();
+        if !may {
+            self.path.note_left_out();
+        }
         may
     }
 

@@ -14,7 +14,7 @@ mod history;
 mod probe;
 mod stacks;
 
-use std::collections::HashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use history::{Effect, History};
 use history::{Repeat, Step};
@@ -62,11 +62,11 @@ enum Loop {
 #[derive(Default)]
 pub struct WaitLoops {
     /// By signature. It lasts for the whole search.
-    known: HashMap<u64, Loop>,
+    known: FxHashMap<u64, Loop>,
     /// Those that a probe could not repeat at the node that is to be made next.
     unrepeatable: Vec<u64>,
     /// The places of the yields whose loops have had a long probe.
-    long_probes: Vec<(usize, usize)>,
+    long_probes: FxHashSet<(usize, usize)>,
     probe: Option<Box<Probe>>,
     /// The yield of a thread that seemed unable ever to go on, at this execution's dead end.
     hung_at: Option<Site>,

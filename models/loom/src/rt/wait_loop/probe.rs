@@ -14,9 +14,8 @@ use crate::rt::graph::{LocationId, Mark, WriteId};
 use crate::rt::op::{Op, Role};
 use crate::rt::refcount::RefCountMark;
 
-/// The steps and yields of the first probe of a loop, unless an execution may have more. That is
-/// enough for 100,000 short rounds, and takes a few milliseconds.
-const PROBE_STEPS: usize = 1 << 18;
+/// The steps and yields of a loop's first probe. They take a millisecond or two.
+const PROBE_STEPS: usize = 1 << 15;
 
 /// After this many equal rounds, one more adds nothing to the order of SeqCst operations.
 const SETTLING_ROUNDS: usize = 3;
@@ -172,13 +171,16 @@ impl Execution {
             return None;
         }
         let place = history.place_of_yield();
-        let is_long = totals.kept_rounds >= SEARCHED_ROUNDS
-            || totals.steps_and_yields >= PROBE_STEPS.max(self.settings.max_steps);
-        let was_long = || probe.stacks.have_repeated && self.loops.long_probes.contains(&place);
-        if !is_long && !was_long() {
+        let enough_steps = match probe.stacks.have_repeated {
+            true if self.loops.long_probes.contains(&place) => 0,
+            true => PROBE_STEPS,
+            // Its end is worth knowing if an execution could get there.
+            false => PROBE_STEPS.max(self.settings.max_steps),
+        };
+        if totals.steps_and_yields < enough_steps && totals.kept_rounds < SEARCHED_ROUNDS {
             return None;
         }
-        self.loops.long_probes.push(place);
+        self.loops.long_probes.insert(place);
         Some(match history.effect_since(history.len() - probe.round.len()) {
             Effect::Busy => Loop::Busy,
             Effect::Idle if probe.stacks.have_repeated => Loop::Waits,

@@ -1,0 +1,87 @@
+//! A weak exchange and a wait on a `Condvar` may return for no reason. Loops lose no time by that.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use corogate_loom::cell::Cell;
+use corogate_loom::sync::atomic::{AtomicBool, AtomicUsize};
+use corogate_loom::sync::{Condvar, Mutex};
+use corogate_loom::thread;
+
+use crate::{breaks, holds, results};
+
+fn try_lock(lock: &AtomicBool) -> bool {
+    lock.compare_exchange_weak(false, true, Acquire, Relaxed).is_ok()
+}
+
+#[test]
+fn a_weak_exchange_can_fail_on_the_value_that_it_expects() {
+    let seen = results(|| AtomicUsize::new(7).compare_exchange_weak(7, 8, Relaxed, Relaxed));
+    assert_eq!(seen, [Ok(7), Err(7)]);
+    let trace = breaks("no-panic", || assert!(try_lock(&AtomicBool::new(false))));
+    assert!(trace.to_json().contains("fails for no reason"));
+}
+
+#[test]
+fn a_spurious_failure_has_only_the_ordering_of_a_failure() {
+    breaks("no-data-race", || {
+        let (data, state) = (Cell::new(0), AtomicUsize::new(0));
+        thread::scope(|scope| {
+            scope.spawn(|| (data.set(1), state.store(1, Release)));
+            if let Ok(1) | Err(1) = state.compare_exchange_weak(1, 2, Acquire, Relaxed) {
+                data.get();
+            }
+        });
+    });
+}
+
+#[test]
+fn a_loop_around_one_call_does_not_hide_another_call() {
+    breaks("no-panic", || {
+        let lock = AtomicBool::new(false);
+        while !try_lock(&lock) {}
+        lock.store(false, Release);
+        assert!(try_lock(&lock));
+    });
+    breaks("no-panic", || {
+        let lock = AtomicBool::new(false);
+        assert!([try_lock(&lock), try_lock(&lock)][0]);
+    });
+}
+
+#[test]
+fn a_loop_of_weak_exchanges_has_the_executions_of_one_of_strong_ones() {
+    let count = |is_weak| {
+        holds(move || {
+            let word = AtomicUsize::new(0);
+            let exchange = |old| match is_weak {
+                true => word.compare_exchange_weak(old, old + 1, Relaxed, Relaxed),
+                false => word.compare_exchange(old, old + 1, Relaxed, Relaxed),
+            };
+            let add = || while exchange(word.load(Relaxed)).is_err() {};
+            thread::scope(|scope| (0..3).for_each(|_| _ = scope.spawn(add)));
+            assert_eq!(word.load(Relaxed), 3);
+        })
+    };
+    assert_eq!(count(true), count(false));
+}
+
+#[test]
+fn a_wait_on_a_condvar_needs_its_loop() {
+    let wait = |has_loop: bool| {
+        let (ready, changed) = (Mutex::new(false), Condvar::new());
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                *ready.lock().unwrap() = true;
+                changed.notify_one();
+            });
+            let mut guard = ready.lock().unwrap();
+            while !*guard {
+                guard = changed.wait(guard).unwrap();
+                assert!(has_loop || *guard);
+            }
+        });
+    };
+    holds(move || wait(true));
+    let trace = breaks("no-panic", move || wait(false));
+    assert!(trace.to_json().contains("wakes for no reason"));
+}
