@@ -92,7 +92,8 @@ impl Driver {
     pub fn join(&mut self, stalls: &Stalls, line: u32, gate: Option<Name>) -> Answer {
         let core = &self.owner.core;
         let is_closing = matches!(core.phase(), Phase::Closing | Phase::TerminalClosing);
-        let gate = gate.map_or(self.bound_gate(), |it| self.handles().gate(HandleRef::Named(it)));
+        let gate =
+            gate.map_or(self.bound_gate(), |it| self.handles().gate(HandleRef::Named(it)).ok());
         let is_joined = |gate: Gate| match self.state(gate) {
             GateState::Bound => core.is_joined(),
             _ => core.registry().inspect(gate.handle).is_some_and(|view| view.pins == 0),

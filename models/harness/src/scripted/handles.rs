@@ -1,8 +1,8 @@
 //! The gates and waits behind a script's names, each with the life by which the checks know it.
 
-use corogate_core::{ExecutorHandle, WaitHandle, WakeHandle};
+use corogate_core::{ExecutorHandle, WaitHandle};
 use corogate_seq::lang::{HandleRef, Kind};
-use corogate_seq::play::Names;
+use corogate_seq::play::{Names, Unknown};
 
 use crate::{Gate, Wait};
 
@@ -11,18 +11,14 @@ use crate::{Gate, Wait};
 pub struct Handles<'a>(pub &'a Names);
 
 impl Handles<'_> {
-    pub fn gate(self, written: HandleRef) -> Option<Gate> {
-        let handle = self.0.executor(written).ok()?;
-        Some(Gate { handle, life: self.life(Kind::Executor, written) })
+    pub fn gate(self, written: HandleRef) -> Result<Gate, Unknown> {
+        let handle = self.0.executor(written)?;
+        Ok(Gate { handle, life: self.life(Kind::Executor, written) })
     }
 
-    pub fn wait(self, written: HandleRef) -> Option<Wait> {
-        let handle = self.0.wait(written).ok()?;
-        Some(Wait { handle, life: self.life(Kind::Wait, written) })
-    }
-
-    pub fn waker(self, written: HandleRef) -> Option<WakeHandle> {
-        self.0.waker(written).ok()
+    pub fn wait(self, written: HandleRef) -> Result<Wait, Unknown> {
+        let handle = self.0.wait(written)?;
+        Ok(Wait { handle, life: self.life(Kind::Wait, written) })
     }
 
     pub fn gates(self) -> impl Iterator<Item = Gate> {

@@ -14,7 +14,6 @@ mod turns;
 use std::ops::Range;
 
 pub use driver::{Driver, Run};
-pub use handles::Handles;
 pub use producer::Producer;
 pub use refusal::{Answer, Refusal};
 pub use stall::{EVERY_THREAD_ENDS, Stalls};

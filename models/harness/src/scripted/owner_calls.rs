@@ -5,10 +5,9 @@ use std::collections::VecDeque;
 use corogate_core::{Action, Error, Executor, Outcome, Phase, Resumed, Step, TaskId};
 use corogate_engine::runtime::fail;
 use corogate_seq::lang::{Call, GateOp, How, PlainOp, Reply, WaitOp, Word};
-use corogate_seq::play::{Effect, Hooks, Timers, owner_call};
+use corogate_seq::play::{Effect, OwnerHooks, Timers, owner_call};
 
 use super::driver::{Driver, GateState};
-use super::handles::Handles;
 use super::refusal::{Answer, Refusal};
 use super::stall::Stalls;
 use super::turns;
@@ -22,7 +21,7 @@ struct Hooked<'a> {
     effect: Option<Effect>,
 }
 
-impl Hooks for Hooked<'_> {
+impl OwnerHooks for Hooked<'_> {
     type Home = Home;
     type Source = Sources;
 
@@ -84,7 +83,7 @@ impl Driver {
     pub fn call(&mut self, stalls: &Stalls, call: Call) -> Answer {
         let fixture = self.owner.fixture();
         if let Call::Producer(call) = call {
-            return self.producer.call((&fixture, stalls), Handles(&self.names), call);
+            return self.producer.call(&fixture, stalls, &self.names, call);
         }
         let (is_in_turn, before) = (self.is_in_turn(call), self.before(call));
         self.must_join = false;

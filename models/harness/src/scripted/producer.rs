@@ -1,7 +1,8 @@
-//! The calls that any thread may make.
+//! Runs the player of `.seq` for any thread, with the checks of the harness around each call.
 
-use corogate_core::{Notified, Post, Request};
-use corogate_seq::lang::{ProducerCall, Reply, Word};
+use corogate_core::{Notified, Post, Request, WakeHandle};
+use corogate_seq::lang::{HandleRef, ProducerCall, Reply};
+use corogate_seq::play::{Names, ProducerHooks, Unknown, producer_call};
 
 use super::handles::Handles;
 use super::refusal::{Answer, Refusal};
@@ -19,98 +20,111 @@ pub struct Producer {
 impl Producer {
     pub fn call(
         &mut self,
-        shared: (&Fixture, &Stalls),
-        handles: Handles<'_>,
+        fixture: &Fixture,
+        stalls: &Stalls,
+        names: &Names,
         call: ProducerCall,
     ) -> Answer {
-        match (self.make(shared, handles, call), call) {
-            (Some(Reply::REFUSED), _) => Err(Refusal::Lost("the gate is closed, full or unknown")),
-            (Some(reply), _) => Ok(reply),
-            (None, ProducerCall::Unpin(_)) => Err(Refusal::NotMade("the thread holds no such pin")),
-            (None, _) => Err(Refusal::NO_SUCH_NAME),
+        match producer_call(&mut Hooked { producer: self, fixture, stalls }, names, call) {
+            Ok(Reply::REFUSED) | Err(_) if matches!(call, ProducerCall::Unpin(_)) => {
+                Err(Refusal::NotMade("the thread holds no such pin"))
+            }
+            Ok(Reply::REFUSED) => Err(Refusal::Lost("the gate is closed, full or unknown")),
+            Ok(reply) => Ok(reply),
+            Err(_) => Err(Refusal::NO_SUCH_NAME),
         }
     }
+}
 
-    /// None if the call was not made: a name does not exist, or there is no pin to give back.
-    fn make(
-        &mut self,
-        (fixture, stalls): (&Fixture, &Stalls),
-        handles: Handles<'_>,
-        call: ProducerCall,
-    ) -> Option<Reply> {
-        Some(match call {
-            ProducerCall::Stop(gate) => {
-                let gate = handles.gate(gate)?;
-                let heard = fixture.stop(gate);
-                self.requested(stalls, gate, heard);
-                Word::from(heard).into()
-            }
-            ProducerCall::Request(gate) => {
-                let gate = handles.gate(gate)?;
-                let heard = fixture.request(gate);
-                self.requested(stalls, gate, heard);
-                Word::from(heard).into()
-            }
-            ProducerCall::Pin(gate) => {
-                let gate = handles.gate(gate)?;
-                if !fixture.pin(gate) {
-                    return Some(Reply::REFUSED);
-                }
-                stalls.count_pins(1);
-                self.pins.push(gate);
-                Word::Ok.into()
-            }
-            ProducerCall::Unpin(gate) => {
-                // The core cannot tell whose pin it is, so a surplus unpin would take another's.
-                let gate = handles.gate(gate)?;
-                self.pins.remove(self.pins.iter().position(|held| *held == gate)?);
-                fixture.unpin(gate);
-                stalls.count_pins(-1);
-                Word::Ok.into()
-            }
-            ProducerCall::Observe(gate) => {
-                fixture.registry.observe(handles.gate(gate)?.handle).into()
-            }
-            ProducerCall::Post(wait, value) => {
-                let wait = handles.wait(wait)?;
-                let heard = fixture.post(wait, value, false);
-                self.posted(wait, heard);
-                Word::from(heard).into()
-            }
-            ProducerCall::Notify(wait, gate, value) => {
-                let (wait, gate) = (handles.wait(wait)?, handles.gate(gate)?);
-                let heard = fixture.callers.notify(fixture, wait, value, gate);
-                self.posted(wait, heard.post);
-                self.notified(stalls, gate, heard)
-            }
-            ProducerCall::PostWake(waker) => {
-                let heard = fixture.inbox.wake(handles.waker(waker)?);
-                stalls.woke(heard, None);
-                Word::from(heard).into()
-            }
-            ProducerCall::NotifyWake(waker, gate) => {
-                let (waker, gate) = (handles.waker(waker)?, handles.gate(gate)?);
-                let heard = fixture.through_notifier(gate, |notifier| notifier.wake(waker));
-                stalls.woke(heard.post, Some(gate));
-                self.notified(stalls, gate, heard)
-            }
-        })
+/// The fixture's calls, each noted for the judgement of an owner that stays blocked.
+struct Hooked<'a> {
+    producer: &'a mut Producer,
+    fixture: &'a Fixture,
+    stalls: &'a Stalls,
+}
+
+impl Hooked<'_> {
+    fn note_post(&mut self, wait: Wait, heard: Post) {
+        self.producer.posted |= u64::from(heard == Post::Posted) << wait.life;
     }
 
-    fn posted(&mut self, wait: Wait, heard: Post) {
-        self.posted |= u64::from(heard == Post::Posted) << wait.life;
-    }
-
-    fn notified(&self, stalls: &Stalls, gate: Gate, heard: Notified) -> Reply {
-        heard.request.map_or(Word::from(heard.post).into(), |request| {
-            self.requested(stalls, gate, request);
-            Reply::Notified(request.into())
-        })
-    }
-
-    fn requested(&self, stalls: &Stalls, gate: Gate, heard: Request) {
-        if matches!(heard, Request::Published | Request::IdleWake | Request::Coalesced) {
-            stalls.notified(gate, self.posted);
+    fn note_request(&self, gate: Gate, heard: Option<Request>) {
+        if matches!(heard, Some(Request::Published | Request::IdleWake | Request::Coalesced)) {
+            self.stalls.notified(gate, self.producer.posted);
         }
+    }
+}
+
+impl ProducerHooks for Hooked<'_> {
+    type Gate = Gate;
+    type Wait = Wait;
+
+    fn gate(names: &Names, written: HandleRef) -> Result<Gate, Unknown> {
+        Handles(names).gate(written)
+    }
+
+    fn wait(names: &Names, written: HandleRef) -> Result<Wait, Unknown> {
+        Handles(names).wait(written)
+    }
+
+    fn request(&mut self, gate: Gate) -> Request {
+        let heard = self.fixture.request(gate);
+        self.note_request(gate, Some(heard));
+        heard
+    }
+
+    fn stop(&mut self, gate: Gate) -> Request {
+        let heard = self.fixture.stop(gate);
+        self.note_request(gate, Some(heard));
+        heard
+    }
+
+    fn pin(&mut self, gate: Gate) -> bool {
+        let is_admitted = self.fixture.pin(gate);
+        if is_admitted {
+            self.stalls.count_pins(1);
+            self.producer.pins.push(gate);
+        }
+        is_admitted
+    }
+
+    /// The core cannot tell whose pin it is, so a surplus unpin would take another thread's.
+    fn unpin(&mut self, gate: Gate) -> bool {
+        let pins = &mut self.producer.pins;
+        let Some(index) = pins.iter().position(|held| *held == gate) else { return false };
+        pins.remove(index);
+        self.fixture.unpin(gate);
+        self.stalls.count_pins(-1);
+        true
+    }
+
+    fn observe(&mut self, gate: Gate) -> bool {
+        self.fixture.registry.observe(gate.handle)
+    }
+
+    fn post(&mut self, wait: Wait, value: u64) -> Post {
+        let heard = self.fixture.post(wait, value, false);
+        self.note_post(wait, heard);
+        heard
+    }
+
+    fn notify(&mut self, wait: Wait, value: u64, gate: Gate) -> Notified {
+        let heard = self.fixture.callers.notify(self.fixture, wait, value, gate);
+        self.note_post(wait, heard.post);
+        self.note_request(gate, heard.request);
+        heard
+    }
+
+    fn post_wake(&mut self, waker: WakeHandle) -> Post {
+        let heard = self.fixture.inbox.wake(waker);
+        self.stalls.woke(heard, None);
+        heard
+    }
+
+    fn notify_wake(&mut self, waker: WakeHandle, gate: Gate) -> Notified {
+        let heard = self.fixture.through_notifier(gate, |notifier| notifier.wake(waker));
+        self.stalls.woke(heard.post, Some(gate));
+        self.note_request(gate, heard.request);
+        heard
     }
 }

@@ -46,9 +46,9 @@ impl Driver {
             Call::Gate(op, gate) => {
                 let can_bind =
                     op != GateOp::Bind || matches!(phase, Phase::Unbound | Phase::Closed);
-                can_bind && self.state(self.handles().gate(gate)?).allows(op)
+                can_bind && self.state(self.handles().gate(gate).ok()?).allows(op)
             }
-            Call::Wait(WaitOp::Close, wait) => self.is_live(self.handles().wait(wait)?),
+            Call::Wait(WaitOp::Close, wait) => self.is_live(self.handles().wait(wait).ok()?),
             Call::Plain(op) => match op {
                 PlainOp::Poll | PlainOp::PrepareSleep | PlainOp::Next | PlainOp::BeginTeardown => {
                     is_between(Phase::Running)

@@ -5,7 +5,8 @@ use std::fmt::{Debug, Display};
 use corogate_core::{Executor, ExecutorHandle, Home, Phase};
 use corogate_spec::{self as spec, Handle, Life, Wait};
 
-use super::core_calls::{self, Names};
+use super::names::Names;
+use super::owner_calls;
 use super::spec_side::{self, SpecSide};
 use super::timers::Timers;
 use crate::lang::{HandleRef, Kind, Name, Word};
@@ -110,7 +111,7 @@ impl<H: Home> Sides<'_, H> {
             let wanted = spec.wait(Handle { slot, generation });
             same(
                 format_args!("outcome of wait {slot}:{generation}"),
-                Some(core_calls::outcome(self.core.wait_outcome(wait))),
+                Some(owner_calls::outcome(self.core.wait_outcome(wait))),
                 wanted.map(Wait::outcome).map(spec_side::outcome),
             )?;
             count += 1;

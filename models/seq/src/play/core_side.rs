@@ -7,8 +7,9 @@ use corogate_core::atomics::Atomics;
 use corogate_core::{Executor, Heap, Inbox, Native, Native32, Registry};
 
 use super::compare::{Compared, Sides};
-use super::core_calls::{Names, owner_call, producer_call};
-use super::names::Unknown;
+use super::names::{Names, Unknown};
+use super::owner_calls::owner_call;
+use super::producer_calls::{Tables, producer_call};
 use super::spec_side::SpecSide;
 use super::timers::Timers;
 use super::watched::{self, Watched};
@@ -136,9 +137,9 @@ impl<A: Atomics> Machine for Parts<A> {
             return Ok(answer.unwrap_or(Reply::REFUSED));
         };
         let (registry, inbox) = self.executor.home();
-        let mut rang = false;
-        let reply = producer_call(registry, inbox, &self.names, call, || rang = true)?;
-        self.misrang |= rang != (reply.word() == Some(Word::IdleWake));
+        let mut tables = Tables::new(registry, inbox);
+        let reply = producer_call(&mut tables, &self.names, *call)?;
+        self.misrang |= tables.has_rung != (reply.word() == Some(Word::IdleWake));
         Ok(reply)
     }
 

@@ -9,7 +9,7 @@ use super::timers::Timers;
 
 /// The core that [`owner_call`](super::owner_call) plays on. The provided methods are the core's
 /// own calls, and a harness overrides those in which it can plant a fault.
-pub trait Hooks {
+pub trait OwnerHooks {
     /// Where the executor's shared tables are.
     type Home: Home;
     /// The executor's sources.
@@ -69,7 +69,7 @@ pub enum Effect {
 }
 
 /// The plain core.
-impl<H: Home> Hooks for Executor<H, Timers> {
+impl<H: Home> OwnerHooks for Executor<H, Timers> {
     type Home = H;
     type Source = Timers;
 

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use corogate_core::{Action, ExecutorHandle, TaskId, WaitHandle, WakeHandle};
+
 use crate::lang::{ActionRef, HandleRef, Kind, Name};
 
 /// By default frame addresses look aligned, like real ones.
@@ -187,5 +189,25 @@ impl<T: Copy + Ord, A: Copy> NameTable<T, A> {
             entry.actions.push(action);
         }
         frame
+    }
+}
+
+/// The name table of the core's side.
+pub type Names = NameTable<TaskId, Action>;
+
+impl Names {
+    /// The core's form of an executor's handle.
+    pub fn executor(&self, handle: HandleRef) -> Result<ExecutorHandle, Unknown> {
+        self.handle(handle).map(|(slot, generation)| ExecutorHandle { slot, generation })
+    }
+
+    /// The core's form of a wait's handle.
+    pub fn wait(&self, handle: HandleRef) -> Result<WaitHandle, Unknown> {
+        self.handle(handle).map(|(slot, generation)| WaitHandle { slot, generation })
+    }
+
+    /// The core's form of a wake handle.
+    pub fn waker(&self, handle: HandleRef) -> Result<WakeHandle, Unknown> {
+        self.handle(handle).map(|(slot, generation)| WakeHandle { slot, generation })
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use corogate_engine::model::Script;
 use corogate_engine::runtime::{fail, refuse};
-use corogate_harness::scripted::{Answer, Handles, Producer, Stalls};
+use corogate_harness::scripted::{Answer, Producer, Stalls};
 use corogate_harness::{Fixture, ScenarioBuilder};
 use corogate_seq::lang::{Call, InputError, Reply};
 use corogate_seq::play::Names;
@@ -141,7 +141,7 @@ fn producer_script(shared: &Arc<Shared>, thread: &Thread) -> Script<(usize, Prod
         script.then(move |(index, producer): &mut (usize, Producer)| {
             let mut make = || {
                 row(command, statement.place.line, || {
-                    producer.call((&shared.fixture, &shared.stalls), Handles(&shared.names), call)
+                    producer.call(&shared.fixture, &shared.stalls, &shared.names, call)
                 })
             };
             let caller =

@@ -1,64 +1,22 @@
-//! Plays one call on the core, over any atomics and any storage.
+//! Plays one of the owner's calls on the core, over any atomics and any storage.
 
 use std::time::Duration;
 
 use corogate_core::{
-    Action, ActionKind, Cause, Ending, Error, ExecutorHandle, Frame, Home, Inbox, Outcome, Post,
-    Profile, Race, Registry, Request, Resumed, Sleep, Step, TaskId, WaitClose, WaitHandle,
-    WakeHandle,
+    Action, ActionKind, Cause, Ending, Error, ExecutorHandle, Frame, Home, Outcome, Race, Resumed,
+    Sleep, Step, TaskId, WaitClose, WaitHandle,
 };
 
-use super::hooks::{Effect, Hooks};
-use super::names::{NameTable, Unknown};
-use crate::lang::{
-    ActionRef, Call, GateOp, HandleRef, How, Kind, PlainOp, ProducerCall, Reply, WaitOp, Word,
-};
-
-/// The name table of the core's side.
-pub type Names = NameTable<TaskId, Action>;
-
-/// Makes a producer's call. `ring` is called, still inside the gate, if a request hears idle-wake.
-pub(super) fn producer_call<P: Profile>(
-    registry: &Registry<P>,
-    inbox: &Inbox<P>,
-    names: &Names,
-    call: &ProducerCall,
-    ring: impl FnOnce(),
-) -> Result<Reply, Unknown> {
-    let (posted, executor) = match *call {
-        ProducerCall::Pin(gate) => return Ok(ok_or_refused(registry.pin(names.executor(gate)?))),
-        ProducerCall::Unpin(gate) => {
-            return Ok(ok_or_refused(registry.unpin(names.executor(gate)?)));
-        }
-        ProducerCall::Observe(gate) => return Ok(registry.observe(names.executor(gate)?).into()),
-        ProducerCall::Request(gate) => {
-            return Ok(Reply::Word(registry.request(names.executor(gate)?, ring).into()));
-        }
-        ProducerCall::Stop(gate) => {
-            return Ok(Reply::Word(registry.stop(names.executor(gate)?, ring).into()));
-        }
-        ProducerCall::Post(wait, value) => (inbox.post(names.wait(wait)?, value), None),
-        ProducerCall::PostWake(waker) => (inbox.wake(names.waker(waker)?), None),
-        ProducerCall::Notify(wait, gate, value) => {
-            let (wait, gate) = (names.wait(wait)?, names.executor(gate)?);
-            (inbox.post(wait, value), Some(gate))
-        }
-        ProducerCall::NotifyWake(waker, gate) => {
-            let (waker, gate) = (names.waker(waker)?, names.executor(gate)?);
-            (inbox.wake(waker), Some(gate))
-        }
-    };
-    Ok(match executor.filter(|_| posted == Post::Posted) {
-        Some(gate) => Reply::Notified(registry.request(gate, ring).into()),
-        None => Reply::Word(posted.into()),
-    })
-}
+use super::hooks::{Effect, OwnerHooks};
+use super::names::{Names, Unknown};
+use super::producer_calls::{Tables, producer_call};
+use crate::lang::{ActionRef, Call, GateOp, How, Kind, PlainOp, Reply, WaitOp, Word};
 
 /// Makes any call as the owner, and names what it creates. A request made here rings no doorbell.
 ///
 /// The inner `Err` is the core's own, which the language calls `refused`, as it does a lost race.
 pub fn owner_call(
-    core: &mut impl Hooks,
+    core: &mut impl OwnerHooks,
     names: &mut Names,
     call: &Call,
 ) -> Result<Result<Reply, Error>, Unknown> {
@@ -72,14 +30,14 @@ struct Owner<'a, C> {
     names: &'a mut Names,
 }
 
-impl<C: Hooks> Owner<'_, C> {
+impl<C: OwnerHooks> Owner<'_, C> {
     fn call(&mut self, call: &Call) -> Result<Answer, Unknown> {
         let Self { core, names } = self;
         let executor = core.executor();
         Ok(match *call {
             Call::Producer(call) => {
                 let home = executor.home();
-                Ok(producer_call(home.registry(), home.inbox(), names, &call, || ())?)
+                Ok(producer_call(&mut Tables::new(home.registry(), home.inbox()), names, call)?)
             }
             Call::Plain(op) => self.plain(op),
             Call::Gate(op, gate) => self.gate(op, self.names.executor(gate)?),
@@ -243,21 +201,6 @@ impl<C: Hooks> Owner<'_, C> {
 }
 
 impl Names {
-    /// The core's form of an executor's handle.
-    pub fn executor(&self, handle: HandleRef) -> Result<ExecutorHandle, Unknown> {
-        self.handle(handle).map(|(slot, generation)| ExecutorHandle { slot, generation })
-    }
-
-    /// The core's form of a wait's handle.
-    pub fn wait(&self, handle: HandleRef) -> Result<WaitHandle, Unknown> {
-        self.handle(handle).map(|(slot, generation)| WaitHandle { slot, generation })
-    }
-
-    /// The core's form of a wake handle.
-    pub fn waker(&self, handle: HandleRef) -> Result<WakeHandle, Unknown> {
-        self.handle(handle).map(|(slot, generation)| WakeHandle { slot, generation })
-    }
-
     /// The action that a call answers. A frame that has had none gets a made-up one.
     pub fn answered(&self, action: ActionRef) -> Result<Action, Unknown> {
         let (kind, task) = (ActionKind::Destroy, TaskId::default());
@@ -293,10 +236,6 @@ fn ok((): ()) -> Reply {
     Word::Ok.into()
 }
 
-fn ok_or_refused(result: Result<(), Error>) -> Reply {
-    result.map_or(Reply::REFUSED, ok)
-}
-
 /// The language has one word for misuse and for a lost race.
 fn raced(race: Race) -> Reply {
     race.won().map_or(Reply::REFUSED, ok)
@@ -319,7 +258,5 @@ impl From<Option<Duration>> for Word {
     }
 }
 
-same_words!(Request: Published, IdleWake, Coalesced, Closed, Stale, Invalid);
-same_words!(Post: Posted, Duplicate, Closed, Stale, Invalid);
 same_words!(ActionKind: CheckResume, Resume, CheckDestroy, Destroy, PanicDestroy, CancelDestroy);
 same_words!(WaitClose: Started, CompletionPending, AlreadyClosing, AlreadyQuiesced);
