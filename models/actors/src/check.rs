@@ -3,8 +3,8 @@
 use std::fmt;
 use std::num::NonZero;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
+use corogate_engine::budget::Budget;
 use corogate_seq::play::{CoreSide, MakeCore};
 use corogate_trace::Trace;
 
@@ -29,10 +29,8 @@ pub struct Options<'a> {
     pub threads: Option<NonZero<usize>>,
     /// The name of one of [`faults`](crate::faults).
     pub fault: Option<&'a str>,
-    /// Set it to end the check. It is read at every step.
-    pub stop: Arc<AtomicBool>,
-    /// Goes up by one for each state that is checked.
-    pub progress: Arc<AtomicU64>,
+    /// Counts each state that is checked. Another thread can stop the check with it.
+    pub budget: Arc<Budget>,
     /// The core that witnesses are played on; by default the one that ships.
     pub core: MakeCore<'a>,
 }
@@ -43,8 +41,7 @@ impl Default for Options<'_> {
             producers: None,
             threads: None,
             fault: None,
-            stop: Arc::default(),
-            progress: Arc::default(),
+            budget: Arc::default(),
             core: &CoreSide::shipped,
         }
     }
@@ -92,7 +89,8 @@ pub struct Report {
     pub verdict: Verdict,
     /// How many producers ran.
     pub producers: usize,
-    /// Distinct states, counting as one those that differ only in the order of like producers. It is the same on every run that holds or is vacuous.
+    /// Distinct states, counting as one those that differ only in the order of like producers.
+    /// It is the same on every run that holds or is vacuous.
     pub states: u64,
     /// The scenario's outcomes that were reached.
     pub reached: Vec<&'static str>,
@@ -112,9 +110,9 @@ pub fn check(scenario: &str, options: &Options<'_>) -> Result<Report, Error> {
     let system = System::new(scenario, producers, options.fault)?;
     let threads = options.threads.or_else(|| std::thread::available_parallelism().ok());
     let threads = threads.map_or(1, NonZero::get).min(MAX_THREADS);
-    let stop = || options.stop.load(Relaxed);
+    let stop = || options.budget.stopped().is_some();
 
-    let survey = survey(&system, threads, &options.stop, &options.progress);
+    let survey = survey(&system, threads, &options.budget);
     let (reached, missed): (Vec<_>, Vec<_>) =
         scenario.required(producers).partition(|it| survey.outcomes.contains(*it as u32));
     let mut witnesses = Vec::new();

@@ -3,8 +3,9 @@
 use std::collections::{HashSet, VecDeque};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
+use corogate_engine::budget::Budget;
 use stateright::{Checker, HasDiscoveries, Model, Property};
 
 use crate::model::{Action, State, System, breach};
@@ -22,8 +23,7 @@ pub(crate) struct Survey {
 
 struct Surveyed {
     system: System,
-    stop: Arc<AtomicBool>,
-    progress: Arc<AtomicU64>,
+    budget: Arc<Budget>,
     outcomes: AtomicU32,
     cut_short: AtomicBool,
 }
@@ -54,14 +54,14 @@ impl Model for Surveyed {
 
     fn properties(&self) -> Vec<Property<Self>> {
         vec![Property::always(SAFE, |model: &Self, state| {
-            model.progress.fetch_add(1, Relaxed);
+            model.budget.spend(1);
             breach(state).is_none()
         })]
     }
 
     /// stateright cannot be told to stop, but it soon runs out of states if it gets no new ones.
     fn within_boundary(&self, _: &State) -> bool {
-        let stop = self.stop.load(Relaxed);
+        let stop = self.budget.stopped().is_some();
         if stop {
             self.cut_short.store(true, Relaxed);
         }
@@ -69,16 +69,10 @@ impl Model for Surveyed {
     }
 }
 
-pub(crate) fn survey(
-    system: &System,
-    threads: usize,
-    stop: &Arc<AtomicBool>,
-    progress: &Arc<AtomicU64>,
-) -> Survey {
+pub(crate) fn survey(system: &System, threads: usize, budget: &Arc<Budget>) -> Survey {
     let model = Surveyed {
         system: system.clone(),
-        stop: Arc::clone(stop),
-        progress: Arc::clone(progress),
+        budget: Arc::clone(budget),
         outcomes: AtomicU32::new(0),
         cut_short: AtomicBool::new(false),
     };

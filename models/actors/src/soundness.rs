@@ -90,7 +90,7 @@ fn symmetry_visits_one_state_of_each_class() {
             }
             unclassed.is_empty()
         });
-        let survey = survey(&system, 2, &Arc::default(), &Arc::default());
+        let survey = survey(&system, 2, &Arc::default());
         assert!(unclassed.is_empty());
         assert_eq!(
             (survey.states, survey.outcomes),
@@ -105,7 +105,7 @@ fn symmetry_and_no_symmetry_agree_on_every_fault() {
         for fault in faults().iter().map(|fault| Some(fault.name)).chain([None]) {
             let system = System::new(scenario, 2, fault).unwrap();
             let (plain, states) = enumerate(system.start(), |state| successors(&system, state));
-            let survey = survey(&system, 1, &Arc::default(), &Arc::default());
+            let survey = survey(&system, 1, &Arc::default());
             match survey.failure.map(|path| breach(&system.run(&path)).unwrap().0) {
                 Some(property) => assert!(plain.broken.contains(property as u32)),
                 None => {
@@ -133,7 +133,7 @@ fn prompt_delivery_and_fingerprints_lose_nothing() {
         let (reduced, states) = enumerate(system.start(), |state| successors(&system, state));
         assert!(all == reduced, "{} with {fault:?}", scenario.name);
         if fault.is_none() && !system.plan.is_symmetric() {
-            let survey = survey(&system, 2, &Arc::default(), &Arc::default());
+            let survey = survey(&system, 2, &Arc::default());
             assert_eq!((survey.states, survey.outcomes), (states.len() as u64, all.outcomes));
         }
     }

@@ -3,7 +3,6 @@
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::num::NonZero;
-use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::Duration;
 
@@ -35,7 +34,7 @@ fn every_scenario_holds_and_its_witnesses_are_seq_files() {
             assert_eq!(report.verdict, Verdict::Holds, "{}: {:?}", scenario.name, report.missed);
             assert_eq!(report.reached, scenario.outcomes(producers));
             assert_eq!(report.witnesses.len(), report.reached.len());
-            assert_eq!(options.progress.load(Relaxed), report.states);
+            assert_eq!(options.budget.work(), report.states);
             for witness in report.witnesses {
                 let script = Script::parse(witness.text.as_bytes()).unwrap();
                 assert!(script.lines.iter().all(|line| line.expected.is_some()));
@@ -105,10 +104,10 @@ fn a_stopped_check_never_holds() {
         let options = Options { producers: Some(8), ..Options::default() };
         let report = thread::scope(|scope| {
             scope.spawn(|| {
-                while options.progress.load(Relaxed) < states_before {
+                while options.budget.work() < states_before {
                     thread::yield_now();
                 }
-                options.stop.store(true, Relaxed);
+                options.budget.stop("the test");
             });
             check("post-vs-sleep", &options).unwrap()
         });

@@ -1,10 +1,8 @@
 //! The actor models as jobs.
 
 use std::num::NonZero;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Instant;
 
 use corogate_actors::{self as actors, MAX_PRODUCERS, Options};
 use corogate_engine::budget::Budget;
@@ -13,8 +11,6 @@ use corogate_suite::check::Report;
 use corogate_suite::plan::{Plan, Profile};
 use corogate_trace::Engine;
 use serde::{Deserialize, Serialize};
-
-const RELAY: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ActorCheck {
@@ -61,9 +57,20 @@ impl ActorCheck {
         Report { producers: self.producers, fault: self.fault.clone(), ..blank }
     }
 
-    pub fn run(&self, threads: usize, budget: &Budget) -> Result<(Report, Vec<Witness>), String> {
+    pub fn run(
+        &self,
+        threads: usize,
+        budget: &Arc<Budget>,
+    ) -> Result<(Report, Vec<Witness>), String> {
         let started = Instant::now();
-        let found = self.search(threads, budget).map_err(|cause| cause.to_string())?;
+        let options = Options {
+            producers: Some(self.producers),
+            threads: NonZero::new(threads),
+            fault: self.fault.as_deref(),
+            budget: budget.clone(),
+            ..Options::default()
+        };
+        let found = actors::check(&self.scenario, &options).map_err(|cause| cause.to_string())?;
         let mut report = Report {
             states: found.states,
             seconds: started.elapsed().as_secs_f64(),
@@ -89,26 +96,5 @@ impl ActorCheck {
         let witnesses =
             witnesses.map(|it| Witness { outcome: it.outcome.to_owned(), text: it.text });
         Ok((report, witnesses.collect()))
-    }
-
-    /// A second thread carries the count one way and the stop the other.
-    fn search(&self, threads: usize, budget: &Budget) -> Result<actors::Report, actors::Error> {
-        let options = Options {
-            producers: Some(self.producers),
-            threads: NonZero::new(threads),
-            fault: self.fault.as_deref(),
-            ..Options::default()
-        };
-        let (stop, progress) = (&options.stop, &options.progress);
-        thread::scope(|scope| {
-            let (_searching, ended) = mpsc::channel::<()>();
-            scope.spawn(move || {
-                while ended.recv_timeout(RELAY) == Err(RecvTimeoutError::Timeout) {
-                    budget.spend(progress.load(Relaxed).saturating_sub(budget.work()));
-                    stop.store(budget.stopped().is_some(), Relaxed);
-                }
-            });
-            actors::check(&self.scenario, &options)
-        })
     }
 }
