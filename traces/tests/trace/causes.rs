@@ -2,8 +2,8 @@
 
 use corogate_trace::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use corogate_trace::{Ordering, Origin, Step, StepKind, TextOptions, Thread, Trace, Word};
+use fastrand::Rng;
 
-use crate::robustness::Dice;
 use crate::samples::{self, programs};
 
 fn sentence(trace: &Trace, opening: &str) -> Option<String> {
@@ -68,17 +68,17 @@ fn only_a_caller_that_has_the_flag_offers_it() {
 }
 
 /// A write of a cell, random steps of three threads, and a read of the cell that claims a race.
-fn random_race(dice: &mut Dice) -> Trace {
+fn random_race(rng: &mut Rng) -> Trace {
     use StepKind::{Fence, Load, Lock, Read, ReadModifyWrite, Store, Unlock, Write};
     let mut steps = vec![Step { kind: Write, word: Some(0), ..Step::default() }];
-    for _ in 0..dice.below(14) {
+    for _ in 0..rng.usize(..14) {
         let kinds = [Load, Load, Store, Store, ReadModifyWrite, Fence, Fence, Lock, Unlock];
-        let kind = kinds[dice.below(kinds.len())];
-        let mut step = Step { thread: dice.below(3), kind, word: Some(3), ..Step::default() };
+        let kind = kinds[rng.usize(..kinds.len())];
+        let mut step = Step { thread: rng.usize(..3), kind, word: Some(3), ..Step::default() };
         if !matches!(kind, Lock | Unlock) {
             let orderings = [Relaxed, Relaxed, Acquire, Release, AcqRel, SeqCst];
-            step.ordering = Some(orderings[dice.below(orderings.len())]);
-            step.word = (kind != Fence).then(|| 1 + dice.below(2));
+            step.ordering = Some(orderings[rng.usize(..orderings.len())]);
+            step.word = (kind != Fence).then(|| 1 + rng.usize(..2));
             step.before = matches!(kind, Load | ReadModifyWrite).then(|| 0.into());
             step.after = matches!(kind, Store | ReadModifyWrite).then(|| 0.into());
         }
@@ -132,10 +132,10 @@ fn first_happens_before_last(steps: &[Step]) -> bool {
 
 #[test]
 fn the_blamed_orderings_are_those_that_happens_before_lacks() {
-    let mut dice = Dice(3);
+    let mut rng = Rng::with_seed(3);
     let (mut ordered, mut mended, mut hopeless) = (0, 0, 0);
     for _ in 0..3000 {
-        let mut trace = random_race(&mut dice);
+        let mut trace = random_race(&mut rng);
         let why = sentence(&trace, "Why");
         assert_eq!(why.is_none(), first_happens_before_last(&trace.steps), "{trace:#?}");
         let Some(why) = why else {

@@ -1,23 +1,12 @@
 //! Whatever a trace holds, it is refused or shown, and never panics.
 
 use corogate_trace::{Cure, Ending, Origin, Starved, StepKind, TextOptions, Trace};
+use fastrand::Rng;
 
 use crate::samples;
 
-/// A seeded xorshift generator.
-pub struct Dice(pub u64);
-
-impl Dice {
-    pub fn below(&mut self, bound: usize) -> usize {
-        self.0 ^= self.0 << 13;
-        self.0 ^= self.0 >> 7;
-        self.0 ^= self.0 << 17;
-        (self.0 % bound as u64) as usize
-    }
-
-    fn maybe_below(&mut self, bound: usize) -> Option<usize> {
-        self.below(bound + 1).checked_sub(1)
-    }
+fn maybe_below(rng: &mut Rng, bound: usize) -> Option<usize> {
+    rng.usize(..=bound).checked_sub(1)
 }
 
 /// Whether the trace is valid, in which case every view must work.
@@ -46,48 +35,48 @@ fn views_agree_with_validation(trace: &Trace) -> bool {
     valid
 }
 
-fn damage(trace: &mut Trace, dice: &mut Dice) {
+fn damage(trace: &mut Trace, rng: &mut Rng) {
     use StepKind::{Block, Choice, Deliver, Fence, Load, Note, Send, Store, Wake};
     use StepKind::{Join, Lock, Read, Spawn, Unlock, Write};
     let (steps, threads, calls) = (trace.steps.len(), trace.threads.len(), trace.calls.len());
-    let (at, other) = (dice.below(steps), dice.below(steps));
+    let (at, other) = (rng.usize(..steps), rng.usize(..steps));
     let step = &mut trace.steps[at];
-    match dice.below(19) {
+    match rng.usize(..19) {
         0 => {
             step.kind =
-                [Load, Store, Fence, Block, Wake, Choice, Send, Deliver, Note][dice.below(9)]
+                [Load, Store, Fence, Block, Wake, Choice, Send, Deliver, Note][rng.usize(..9)]
         }
-        1 => (step.thread, step.call) = (dice.below(threads + 1), None),
-        2 => step.call = dice.maybe_below(calls + 1),
-        3 => step.word = dice.maybe_below(7),
-        4 => step.saw = Some(dice.maybe_below(steps + 1).map_or(Origin::Initial, Origin::Step)),
-        5 => step.missed = dice.maybe_below(steps + 1),
+        1 => (step.thread, step.call) = (rng.usize(..threads + 1), None),
+        2 => step.call = maybe_below(rng, calls + 1),
+        3 => step.word = maybe_below(rng, 7),
+        4 => step.saw = Some(maybe_below(rng, steps + 1).map_or(Origin::Initial, Origin::Step)),
+        5 => step.missed = maybe_below(rng, steps + 1),
         6 => (step.before, step.text, step.faulted) = (None, None, true),
-        7 => step.after = dice.maybe_below(3).map(|number| (number as u64).into()),
-        8 => step.peer = dice.maybe_below(threads + 1),
-        9 => trace.loop_start = dice.maybe_below(steps + 1),
-        10 if calls > 0 => trace.calls[dice.below(calls)].result = None,
-        11 => trace.threads[dice.below(threads)].ending = Ending::Blocked(String::new()),
+        7 => step.after = maybe_below(rng, 3).map(|number| (number as u64).into()),
+        8 => step.peer = maybe_below(rng, threads + 1),
+        9 => trace.loop_start = maybe_below(rng, steps + 1),
+        10 if calls > 0 => trace.calls[rng.usize(..calls)].result = None,
+        11 => trace.threads[rng.usize(..threads)].ending = Ending::Blocked(String::new()),
         12 => trace.steps.truncate(at + 1),
-        13 => step.kind = [Read, Write, Spawn, Join, Lock, Unlock][dice.below(6)],
+        13 => step.kind = [Read, Write, Spawn, Join, Lock, Unlock][rng.usize(..6)],
         14 => {
-            step.follows = Some(dice.maybe_below(steps + 1).map_or(Origin::Initial, Origin::Step))
+            step.follows = Some(maybe_below(rng, steps + 1).map_or(Origin::Initial, Origin::Step))
         }
         15 => step.synchronizes_with.push(other),
-        16 => trace.data_race = Some([at, dice.below(steps + 1)]),
-        17 => trace.starved.push(Starved::Thread(dice.below(threads + 1))),
+        16 => trace.data_race = Some([at, rng.usize(..steps + 1)]),
+        17 => trace.starved.push(Starved::Thread(rng.usize(..threads + 1))),
         _ => trace.steps.swap(at, other),
     }
 }
 
 #[test]
 fn damaged_traces_are_refused_or_shown() {
-    let (mut dice, samples) = (Dice(1), samples::all());
+    let (mut rng, samples) = (Rng::with_seed(1), samples::all());
     let mut valid = 0;
     for round in 0..1200 {
         let mut trace = samples[round % samples.len()].1.clone();
-        (0..=round % 3).for_each(|_| damage(&mut trace, &mut dice));
-        if dice.below(2) == 0 {
+        (0..=round % 3).for_each(|_| damage(&mut trace, &mut rng));
+        if rng.bool() {
             trace.link_reads();
         }
         valid += usize::from(views_agree_with_validation(&trace));
@@ -97,11 +86,11 @@ fn damaged_traces_are_refused_or_shown() {
 
 #[test]
 fn a_changed_byte_never_gives_another_trace() {
-    let (mut dice, trace) = (Dice(2), samples::stale_read());
+    let (mut rng, trace) = (Rng::with_seed(2), samples::stale_read());
     let json = trace.to_json();
     for _ in 0..2000 {
         let mut bytes = json.clone().into_bytes();
-        bytes[dice.below(json.len())] = dice.below(256) as u8;
+        bytes[rng.usize(..json.len())] = rng.u8(..);
         assert!(Trace::from_json(bytes, "t.json").ok().is_none_or(|read| read == trace));
     }
 }
