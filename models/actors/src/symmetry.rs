@@ -9,22 +9,22 @@ use crate::message::{Message, Who};
 use crate::model::{State, in_flight};
 
 /// All that a state holds about one producer. Producers never address each other and no message
-/// names one, so two with equal profiles can swap places without changing the state.
+/// names one, so two with equal keys can swap places without changing the state.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Profile {
+struct ProducerKey {
     producer: Producer,
     in_monitor: [bool; 4],
     /// Each with its peer, and whether the producer sent it.
     messages: Vec<(Message, Who, bool)>,
 }
 
-/// The same state with its producers in the order of their profiles. Two states get the same one
+/// The same state with its producers in the order of their keys. Two states get the same one
 /// exactly if they differ only in the numbers of their producers.
 pub(crate) fn representative(state: &State) -> State {
     let mut renamed = state.clone();
     let sets = renamed.history.sets_of_producers();
     let envelopes = in_flight(state);
-    let profile = |(index, role): (usize, &Arc<RoleState>)| {
+    let key = |(index, role): (usize, &Arc<RoleState>)| {
         let id = Id::from(index);
         let (Who::Producer(number), RoleState::Producer(producer)) = (id.into(), &**role) else {
             return None;
@@ -37,9 +37,9 @@ pub(crate) fn representative(state: &State) -> State {
             .collect();
         messages.sort_unstable();
         let in_monitor = sets.each_ref().map(|set| set.contains(number));
-        Some((Profile { producer: *producer, in_monitor, messages }, number))
+        Some((ProducerKey { producer: *producer, in_monitor, messages }, number))
     };
-    let mut order: Vec<_> = state.actor_states.iter().enumerate().filter_map(profile).collect();
+    let mut order: Vec<_> = state.actor_states.iter().enumerate().filter_map(key).collect();
     order.sort_unstable();
 
     let index = |number| usize::from(Id::from(Who::Producer(number)));

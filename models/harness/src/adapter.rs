@@ -283,7 +283,7 @@ impl AdapterModel {
         fixture.waits.retired(wait);
     }
 
-    /// Compares the core with the books, after each call of the owner.
+    /// Compares the core with this model, after each call of the owner.
     pub fn audit(&mut self, fixture: &Fixture, core: &Core) {
         self.audit_outcomes(fixture, core);
         if self.tasks.iter().all(|task| task.chain.is_empty()) && core.pending_action().is_none() {

@@ -85,7 +85,7 @@ impl Owner {
         result
     }
 
-    /// As `attempt`, for a caller that brings the books up to date and audits them itself.
+    /// As `attempt`, for a caller that updates and audits the adapter model itself.
     pub(crate) fn attempt_unaudited<T: Reply>(
         &mut self,
         label: impl Display,

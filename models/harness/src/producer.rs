@@ -26,7 +26,9 @@ impl Ringer<'_> {
         if self.rings.get() != u32::from(heard == Some(Request::IdleWake)) {
             fail(ONE_DOORBELL, "a request must ring once if it hears idle-wake, and else never");
         }
-        heard.into_iter().for_each(|heard| self.fixture.gates.heard(self.gate, heard));
+        if let Some(heard) = heard {
+            self.fixture.gates.heard(self.gate, heard);
+        }
     }
 }
 

@@ -16,7 +16,7 @@ pub struct Sources {
     pub timers: corogate_seq::play::Timers,
     /// Producers add one for each job, and the count of those that have become tasks.
     pub jobs: Option<(Word, u64)>,
-    /// The tasks that the books do not know of yet.
+    /// The tasks that the adapter model does not know of yet.
     pub spawned: Vec<(TaskId, Frame)>,
 }
 

@@ -69,19 +69,19 @@ fn every_scenario_ends_alike_under_every_reduction() {
     }
 }
 
-/// Every arrangement of the words' values that a search reaches, with the slots in no order.
+/// Every valuation of the words that a search reaches, with the slots in no order.
 fn states_up_to_slots(case: &Case, options: Options) -> Seen {
     let watch = |model: &mut Model, seen: Arc<Mutex<Seen>>| {
         let locations = model.locations.clone();
         model.at_every_state(move |ghost: &mut Ghost<'_>| {
-            let mut arrangement = Vec::new();
+            let mut valuation = Vec::new();
             for kind in ["gate", "admission", "doorbell", "mode", "wait", "marks"] {
                 let values = locations.iter().zip(ghost.values()).filter(|(it, _)| it.kind == kind);
-                let start = arrangement.len();
-                arrangement.extend(values.map(|(_, value)| *value));
-                arrangement[start..].sort_unstable();
+                let start = valuation.len();
+                valuation.extend(values.map(|(_, value)| *value));
+                valuation[start..].sort_unstable();
             }
-            seen.lock().unwrap().insert(arrangement);
+            seen.lock().unwrap().insert(valuation);
             Ok(())
         });
     };

@@ -68,7 +68,7 @@ struct ThreadState {
     /// The best chain to the thread's latest step.
     reached: Option<Path>,
     /// The best chain to its latest release fence.
-    fenced: Option<Path>,
+    release_fence: Option<Path>,
     /// The best chain that an acquire fence would take over from its loads.
     loaded: Option<Path>,
 }
@@ -128,7 +128,7 @@ impl Walk<'_> {
         let reached = thread.reached;
         self.reached[index] = reached;
         match (step.kind, step.peer, step.word) {
-            (StepKind::Fence, ..) if step.releases() => thread.fenced = reached,
+            (StepKind::Fence, ..) if step.releases() => thread.release_fence = reached,
             (StepKind::Spawn, Some(child), _) => improve(&mut self.threads[child].reached, reached),
             (StepKind::Unlock, _, Some(lock)) => improve(&mut self.unlocked[lock], reached),
             _ => {}
@@ -164,7 +164,7 @@ impl Walk<'_> {
             return Some(Published { path, store, lacks_release: false });
         }
         let cost = path.cost + self.price(step);
-        Some(match thread.fenced {
+        Some(match thread.release_fence {
             Some(path) if path.cost <= cost => Published { path, store, lacks_release: false },
             _ => Published { path: Path { cost, ..path }, store, lacks_release: true },
         })

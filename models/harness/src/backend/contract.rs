@@ -42,7 +42,9 @@ impl Contract {
         event(move |ghost| {
             let (marks, outcome) = change(ghost.get(word));
             ghost.set(word, marks);
-            outcome.into_iter().for_each(|outcome| ghost.reach(outcome));
+            if let Some(outcome) = outcome {
+                ghost.reach(outcome);
+            }
             Ok(())
         });
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use corogate_core::Post;
-use corogate_engine::model::{Checked, Ghost, ensure};
+use corogate_engine::model::{Checked, Ghost, Violation, ensure};
 use corogate_engine::op::LocationId;
 use corogate_engine::runtime::{Builder, event};
 
@@ -57,7 +57,8 @@ impl Stalls {
         let start = format!("the join at line {} never ends", ghost.get(self.line));
         let message = format_args!("{start}, because a pin is never given back");
         ensure(ghost.get(self.pins) == 0, EVERY_THREAD_ENDS, message)?;
-        ensure(false, NO_FALSE_REFUSAL, format_args!("{start}, although every producer has left"))
+        let message = format!("{start}, although every producer has left");
+        Err(Violation { property: NO_FALSE_REFUSAL, message })
     }
 
     fn judge_sleep(&self, ghost: &Ghost<'_>, layout: &Layout, is_allowed: bool) -> Checked {

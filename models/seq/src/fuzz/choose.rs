@@ -2,14 +2,14 @@
 
 use corogate_spec::{Handle, Spec};
 
-use super::dice::Dice;
+use super::choices::Choices;
 use crate::lang::vocabulary::{VERBS, Verb};
 use crate::lang::{
     ActionRef, Call, HandleRef, How, Kind, Name, PlainOp, ProducerCall, Settings, WordBits,
 };
 use crate::play::SpecSide;
 
-impl Dice<'_> {
+impl Choices<'_> {
     /// Small tables and short generations, so that slots fill up, are reused and wear out.
     pub(super) fn settings(&mut self) -> Settings {
         Settings {
@@ -34,7 +34,7 @@ impl Dice<'_> {
 
 /// Chooses arguments with the state of the spec in view.
 pub(super) struct Chooser<'d, 'a> {
-    pub dice: &'d mut Dice<'a>,
+    pub choices: &'d mut Choices<'a>,
     pub side: &'d SpecSide,
 }
 
@@ -46,8 +46,8 @@ impl<'d> Chooser<'d, '_> {
     /// Any name that exists, but mostly a recent one.
     pub fn name(&mut self, kind: Kind) -> Option<Name> {
         let count = self.side.names().count(kind);
-        let span = if self.dice.one_in(4) { count } else { count.min(3) };
-        (count > 0).then(|| kind.name(count - self.dice.below(span)))
+        let span = if self.choices.one_in(4) { count } else { count.min(3) };
+        (count > 0).then(|| kind.name(count - self.choices.below(span)))
     }
 
     /// A name whose handle passes the test.
@@ -57,7 +57,7 @@ impl<'d> Chooser<'d, '_> {
         test: impl Fn(Handle) -> bool,
     ) -> Option<(HandleRef, Handle)> {
         let count = self.side.names().count(kind);
-        let start = self.dice.below(count.max(1));
+        let start = self.choices.below(count.max(1));
         let names = (0..count).map(|step| HandleRef::Named(kind.name((start + step) % count + 1)));
         let handles = names.filter_map(|name| Some((name, self.side.handle(name).ok()?)));
         handles.into_iter().find(|(_, handle)| test(*handle))
@@ -65,17 +65,17 @@ impl<'d> Chooser<'d, '_> {
 
     /// A handle that may be live, retired, stale or made up.
     pub fn handle(&mut self, kind: Kind) -> HandleRef {
-        let name = if self.dice.one_in(8) { None } else { self.name(kind) };
+        let name = if self.choices.one_in(8) { None } else { self.name(kind) };
         name.map(HandleRef::Named).unwrap_or_else(|| {
-            let slot = self.dice.pick(&[1, 2, 0, 3, 4, 7, 1 << 20, 1 << 20 | 1, u32::MAX]);
+            let slot = self.choices.pick(&[1, 2, 0, 3, 4, 7, 1 << 20, 1 << 20 | 1, u32::MAX]);
             let generation =
-                self.dice.pick(&[1, 2, 0, 3, 4, 17, 1 << 18 | 1, 1 << 31 | 1, u32::MAX]);
+                self.choices.pick(&[1, 2, 0, 3, 4, 17, 1 << 18 | 1, 1 << 31 | 1, u32::MAX]);
             HandleRef::MadeUp(slot, generation)
         })
     }
 
     pub fn earlier_frame(&mut self) -> Option<Name> {
-        let frame = if self.dice.one_in(2) { self.name(Kind::Frame) } else { None };
+        let frame = if self.choices.one_in(2) { self.name(Kind::Frame) } else { None };
         frame.filter(|frame| !self.side.is_in_use(*frame))
     }
 
@@ -83,24 +83,25 @@ impl<'d> Chooser<'d, '_> {
     fn action(&mut self) -> Option<ActionRef> {
         let frame = self.name(Kind::Frame)?;
         let handed_out = self.side.names().action_count(frame);
-        let nth = (handed_out > 0 && self.dice.one_in(2)).then(|| 1 + self.dice.below(handed_out));
+        let nth =
+            (handed_out > 0 && self.choices.one_in(2)).then(|| 1 + self.choices.below(handed_out));
         Some(ActionRef { frame, nth })
     }
 
     pub fn how(&mut self) -> How {
-        match self.dice.below(6) {
+        match self.choices.below(6) {
             0 => How::Return,
             1 => How::Yield,
             2 => How::Await(self.earlier_frame()),
             3 => How::Park(self.handle(Kind::Wait)),
             4 => How::Suspend,
-            _ => How::Panic(self.dice.value()),
+            _ => How::Panic(self.choices.value()),
         }
     }
 
     /// Any of the first `verbs` calls, whether or not it is its turn.
     pub fn any_call(&mut self, verbs: usize) -> Call {
-        let verb = self.dice.pick(&VERBS[..verbs]).1;
+        let verb = self.choices.pick(&VERBS[..verbs]).1;
         self.call(verb).unwrap_or(Call::Plain(PlainOp::CanRelease))
     }
 
@@ -116,7 +117,7 @@ impl<'d> Chooser<'d, '_> {
             Verb::WakeTask => return self.name(Task).map(Call::WakeTask),
             Verb::Cancel => return self.name(Task).map(Call::Cancel),
             Verb::Timer => return self.name(Task).map(Call::Timer),
-            Verb::Checked => return Some(Call::Checked(self.action()?, self.dice.one_in(2))),
+            Verb::Checked => return Some(Call::Checked(self.action()?, self.choices.one_in(2))),
             Verb::Resumed => return Some(Call::Resumed(self.action()?, self.how())),
             Verb::Destroyed => return self.action().map(Call::Destroyed),
             Verb::Request => ProducerCall::Request(self.handle(Executor)),
@@ -124,9 +125,9 @@ impl<'d> Chooser<'d, '_> {
             Verb::Pin => ProducerCall::Pin(self.handle(Executor)),
             Verb::Unpin => ProducerCall::Unpin(self.handle(Executor)),
             Verb::Observe => ProducerCall::Observe(self.handle(Executor)),
-            Verb::Post => ProducerCall::Post(self.handle(Wait), self.dice.value()),
+            Verb::Post => ProducerCall::Post(self.handle(Wait), self.choices.value()),
             Verb::Notify => {
-                ProducerCall::Notify(self.handle(Wait), self.handle(Executor), self.dice.value())
+                ProducerCall::Notify(self.handle(Wait), self.handle(Executor), self.choices.value())
             }
             Verb::PostWake => ProducerCall::PostWake(self.handle(Waker)),
             Verb::NotifyWake => ProducerCall::NotifyWake(self.handle(Waker), self.handle(Executor)),

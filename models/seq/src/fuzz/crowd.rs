@@ -5,7 +5,7 @@
 
 use corogate_spec::{ActionKind, Phase, Spec, Wait};
 
-use super::dice::Dice;
+use super::choices::Choices;
 use crate::lang::{
     ActionRef, Call, GateOp, HandleRef, How, Kind, Name, PlainOp, ProducerCall, Reply, Settings,
     WaitOp, Word, WordBits,
@@ -27,9 +27,9 @@ enum Habit {
 
 /// The calls that `input` stands for. It also chooses the size, unless that is given.
 pub(super) fn calls(size: Option<u32>, input: &[u8]) -> (Settings, Vec<Call>) {
-    let mut dice = Dice::new(input);
-    let size = size.unwrap_or_else(|| (1 << dice.pick(&POWERS)) + dice.below(3) - 1);
-    let word_bits = dice.pick(&[WordBits::W64, WordBits::W32]);
+    let mut choices = Choices::new(input);
+    let size = size.unwrap_or_else(|| (1 << choices.pick(&POWERS)) + choices.below(3) - 1);
+    let word_bits = choices.pick(&[WordBits::W64, WordBits::W32]);
     // A large registry has fewer generations on 32-bit words, which the spec cannot know.
     let generation_bits = 10;
     let settings = Settings {
@@ -40,14 +40,14 @@ pub(super) fn calls(size: Option<u32>, input: &[u8]) -> (Settings, Vec<Call>) {
         word_bits,
         generation_bits,
     };
-    let mut crowd = Crowd { dice, size, side: SpecSide::new(&settings), calls: Vec::new() };
+    let mut crowd = Crowd { choices, size, side: SpecSide::new(&settings), calls: Vec::new() };
     crowd.gates();
     crowd.life();
     (settings, crowd.calls)
 }
 
 struct Crowd<'a> {
-    dice: Dice<'a>,
+    choices: Choices<'a>,
     size: u32,
     side: SpecSide,
     calls: Vec<Call>,
@@ -87,10 +87,10 @@ impl Crowd<'_> {
 
     /// Oldest first, newest first, or shuffled.
     fn reorder<T>(&mut self, items: &mut [T]) {
-        match self.dice.below(3) {
+        match self.choices.below(3) {
             0 => {}
             1 => items.reverse(),
-            _ => fastrand::Rng::with_seed(self.dice.value()).shuffle(items),
+            _ => fastrand::Rng::with_seed(self.choices.value()).shuffle(items),
         }
     }
 
@@ -121,12 +121,12 @@ impl Crowd<'_> {
             self.deliver(gate, handles);
             self.retire_waits();
         }
-        let habit = self.dice.pick(&[Habit::Park, Habit::Suspend, Habit::Yield, Habit::Mixed]);
+        let habit = self.choices.pick(&[Habit::Park, Habit::Suspend, Habit::Yield, Habit::Mixed]);
         let handles = self.run_each(habit);
-        if self.dice.one_in(2) {
+        if self.choices.one_in(2) {
             self.post_each(gate, handles);
         }
-        if self.dice.one_in(4) {
+        if self.choices.one_in(4) {
             for number in 1..=self.size {
                 self.call(Call::Cancel(Kind::Task.name(number)));
             }
@@ -192,7 +192,7 @@ impl Crowd<'_> {
 
     fn post_each(&mut self, gate: HandleRef, mut handles: Vec<HandleRef>) {
         self.reorder(&mut handles);
-        let requests = self.dice.one_in(2);
+        let requests = self.choices.one_in(2);
         for (value, handle) in (1..).zip(handles) {
             let is_wait = matches!(handle, HandleRef::Named(Name { kind: Kind::Wait, .. }));
             self.produce(match (is_wait, requests) {
@@ -207,7 +207,7 @@ impl Crowd<'_> {
     /// One poll must ready all the tasks, whether their waits were posted or cancelled.
     fn deliver(&mut self, gate: HandleRef, handles: Vec<HandleRef>) {
         self.plain(PlainOp::PrepareSleep);
-        if self.spec().wait_count() != 0 && self.dice.one_in(4) {
+        if self.spec().wait_count() != 0 && self.choices.one_in(4) {
             for wait in handles {
                 self.call(Call::Wait(WaitOp::Close, wait));
                 self.call(Call::Wait(WaitOp::Quiesce, wait));
@@ -225,7 +225,7 @@ impl Crowd<'_> {
         let names = (1..=self.side.names().count(Kind::Wait)).map(|it| Kind::Wait.name(it));
         let mut waits: Vec<_> = names.map(HandleRef::Named).collect();
         self.reorder(&mut waits);
-        let abandons = self.dice.one_in(4);
+        let abandons = self.choices.one_in(4);
         for wait in waits {
             let live = self.side.handle(wait).ok().and_then(|handle| self.spec().wait(handle));
             let Some(&Wait { consumed, .. }) = live else { continue };
@@ -243,8 +243,8 @@ impl Crowd<'_> {
     /// Closes in one of the three ways, while a crowd holds pins.
     fn close(&mut self, gate: HandleRef) {
         self.repeat(Call::Producer(ProducerCall::Pin(gate)));
-        if self.dice.one_in(2) {
-            let how = self.dice.pick(&[How::Return, How::Panic(7)]);
+        if self.choices.one_in(2) {
+            let how = self.choices.pick(&[How::Return, How::Panic(7)]);
             self.end_each_ready_task(how);
         }
         if self.spec().phase() == Phase::Awake && self.plain(PlainOp::BeginClose) == Reply::REFUSED

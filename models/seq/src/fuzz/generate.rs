@@ -3,8 +3,8 @@
 
 use corogate_spec::{ActionKind, Life, Phase, Progress};
 
+use super::choices::Choices;
 use super::choose::Chooser;
-use super::dice::Dice;
 use crate::lang::vocabulary::{GATE_VERBS, VERBS, Verb};
 use crate::lang::{
     ActionRef, Call, GateOp, HandleRef, How, Kind, PlainOp, ProducerCall, Settings, WaitOp,
@@ -65,7 +65,7 @@ impl<'a> Calls<'a> {
 /// Calls that are chosen one at a time.
 pub(super) struct Walk<'a> {
     gates_only: bool,
-    dice: Dice<'a>,
+    choices: Choices<'a>,
     /// How often, in sixteen, a call is out of turn. Calm runs go deep; wild ones go wide.
     wildness: u32,
     burst: Option<(Call, u32)>,
@@ -75,22 +75,22 @@ pub(super) struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     fn new(gates_only: bool, input: &'a [u8]) -> (Settings, Self) {
-        let mut dice = Dice::new(input);
-        let (settings, wildness) = (dice.settings(), dice.pick(&[2, 1, 4, 8]));
-        (settings, Self { gates_only, dice, wildness, burst: None, last: None, made: 0 })
+        let mut choices = Choices::new(input);
+        let (settings, wildness) = (choices.settings(), choices.pick(&[2, 1, 4, 8]));
+        (settings, Self { gates_only, choices, wildness, burst: None, last: None, made: 0 })
     }
 
     fn next(&mut self, side: &SpecSide) -> Option<Call> {
         self.made += 1;
-        if self.dice.is_empty() || self.made > MAX_CALLS {
+        if self.choices.is_empty() || self.made > MAX_CALLS {
             return None;
         }
         if let Some((call, left @ 1..)) = &mut self.burst {
             *left -= 1;
             return Some(*call);
         }
-        let wild = self.dice.below(16) >= 16 - self.wildness;
-        let mut chooser = Chooser { dice: &mut self.dice, side };
+        let wild = self.choices.below(16) >= 16 - self.wildness;
+        let mut chooser = Chooser { choices: &mut self.choices, side };
         let (in_turn, verbs) = if self.gates_only {
             ((!wild).then(|| chooser.gate_step()), GATE_VERBS)
         } else {
@@ -101,7 +101,7 @@ impl<'a> Walk<'a> {
         };
         let call = in_turn.flatten().unwrap_or_else(|| chooser.any_call(verbs));
         let pins = self.gates_only && matches!(call, Call::Producer(ProducerCall::Pin(_)));
-        if pins && self.burst.is_none() && self.dice.one_in(256) {
+        if pins && self.burst.is_none() && self.choices.one_in(256) {
             self.burst = Some((call, PIN_BURST));
         }
         self.last = Some(call);
@@ -115,17 +115,17 @@ impl Chooser<'_, '_> {
         use GateOp::{Acknowledge, ArmIdle, CommitSleep, LeaveIdle, Quiesce, Retire, Seal};
         let spec = self.spec();
         let live = self.live(Kind::Executor, |handle| spec.gate(handle).is_some());
-        let Some((name, handle)) = live.filter(|_| !self.dice.one_in(16)) else {
+        let Some((name, handle)) = live.filter(|_| !self.choices.one_in(16)) else {
             return Some(Call::Plain(PlainOp::Register));
         };
         let gate = spec.gate(handle)?;
-        let op = match (self.dice.below(8), gate.life) {
+        let op = match (self.choices.below(8), gate.life) {
             (7, _) => return Some(Call::Producer(ProducerCall::Pin(name))),
             (5 | 6, _) => return Some(Call::Producer(ProducerCall::Request(name))),
             (3 | 4, _) if gate.pins > 0 => return Some(Call::Producer(ProducerCall::Unpin(name))),
-            (_, Life::Active) if gate.idle_armed => self.dice.pick(&[LeaveIdle, CommitSleep]),
+            (_, Life::Active) if gate.idle_armed => self.choices.pick(&[LeaveIdle, CommitSleep]),
             (_, Life::Active) if gate.requested => Acknowledge,
-            (_, Life::Active) => self.dice.pick(&[Seal, ArmIdle]),
+            (_, Life::Active) => self.choices.pick(&[Seal, ArmIdle]),
             (_, Life::Closing) => Quiesce,
             (_, Life::Quiesced) => Retire,
         };
@@ -144,25 +144,25 @@ impl Chooser<'_, '_> {
             Call::Destroyed(_) => Call::Spawn(None),
             _ => return None,
         };
-        self.dice.one_in(3).then_some(call)
+        self.choices.one_in(3).then_some(call)
     }
 
     fn executor_step(&mut self) -> Option<Call> {
         use Verb::{Notify, NotifyWake, Observe, Pin, Post, PostWake, Request, WakeTask, Waker};
-        let aside = match self.dice.below(16) {
+        let aside = match self.choices.below(16) {
             0..=9 => None,
             10..=12 => self.wait_step(),
             13 | 14 => {
-                let verb = self.dice.pick(&[Notify, Post, NotifyWake, PostWake, Waker, Request]);
+                let verb = self.choices.pick(&[Notify, Post, NotifyWake, PostWake, Waker, Request]);
                 self.call(verb)
             }
-            _ if self.dice.one_in(3) => {
+            _ if self.choices.one_in(3) => {
                 let verb =
-                    self.dice.pick(&[Verb::Cancel, Verb::Timer, Verb::Plain(PlainOp::Elapse)]);
+                    self.choices.pick(&[Verb::Cancel, Verb::Timer, Verb::Plain(PlainOp::Elapse)]);
                 self.call(verb)
             }
             _ => {
-                let verb = self.dice.pick(&[Waker, WakeTask, Observe, Pin, Verb::Spawn]);
+                let verb = self.choices.pick(&[Waker, WakeTask, Observe, Pin, Verb::Spawn]);
                 self.call(verb)
             }
         };
@@ -173,16 +173,16 @@ impl Chooser<'_, '_> {
     fn wait_step(&mut self) -> Option<Call> {
         let spec = self.spec();
         let live = self.live(Kind::Wait, |handle| spec.wait(handle).is_some());
-        let Some((name, handle)) = live.filter(|_| !self.dice.one_in(8)) else {
-            return self.dice.one_in(2).then_some(Call::Plain(PlainOp::WaitOpen));
+        let Some((name, handle)) = live.filter(|_| !self.choices.one_in(8)) else {
+            return self.choices.one_in(2).then_some(Call::Plain(PlainOp::WaitOpen));
         };
         let wait = spec.wait(handle)?;
         let op = match wait.life {
-            _ if self.dice.one_in(8) => {
-                self.dice.pick(&[WaitOp::Outcome, WaitOp::Take, WaitOp::Abandon])
+            _ if self.choices.one_in(8) => {
+                self.choices.pick(&[WaitOp::Outcome, WaitOp::Take, WaitOp::Abandon])
             }
-            Life::Active if wait.progress == Progress::Unposted && self.dice.one_in(2) => {
-                return Some(Call::Producer(ProducerCall::Post(name, self.dice.value())));
+            Life::Active if wait.progress == Progress::Unposted && self.choices.one_in(2) => {
+                return Some(Call::Producer(ProducerCall::Post(name, self.choices.value())));
             }
             Life::Active => WaitOp::Close,
             Life::Closing => WaitOp::Quiesce,
@@ -201,29 +201,29 @@ impl Chooser<'_, '_> {
         }
         let (no_task, none_ready) = (spec.tasks().len() == 0, spec.ready().len() == 0);
         let op = match spec.phase() {
-            Phase::Closed if !self.dice.one_in(4) => BeginShutdown,
+            Phase::Closed if !self.choices.one_in(4) => BeginShutdown,
             Phase::Unbound | Phase::Closed => return self.bind(),
-            Phase::Awake if self.dice.one_in(16) => {
-                self.dice.pick(&[Poll, BeginClose, BeginTeardown])
+            Phase::Awake if self.choices.one_in(16) => {
+                self.choices.pick(&[Poll, BeginClose, BeginTeardown])
             }
-            Phase::Awake if spec.is_stopping() && self.dice.one_in(2) => BeginTeardown,
-            Phase::Awake if no_task && spec.keeps_alive() && self.dice.one_in(2) => {
-                self.dice.pick(&[PrepareSleep, EndKeepAlive])
+            Phase::Awake if spec.is_stopping() && self.choices.one_in(2) => BeginTeardown,
+            Phase::Awake if no_task && spec.keeps_alive() && self.choices.one_in(2) => {
+                self.choices.pick(&[PrepareSleep, EndKeepAlive])
             }
-            Phase::Awake if no_task || self.dice.one_in(8) => return self.call(Verb::Spawn),
+            Phase::Awake if no_task || self.choices.one_in(8) => return self.call(Verb::Spawn),
             Phase::Awake if none_ready => {
-                self.dice.pick(&[PrepareSleep, Next, PrepareSleep, BeginTeardown])
+                self.choices.pick(&[PrepareSleep, Next, PrepareSleep, BeginTeardown])
             }
             Phase::Awake => Next,
-            Phase::Asleep if self.dice.one_in(2) => {
+            Phase::Asleep if self.choices.one_in(2) => {
                 let verb =
-                    self.dice.pick(&[Verb::Notify, Verb::NotifyWake, Verb::Notify, Verb::Stop]);
+                    self.choices.pick(&[Verb::Notify, Verb::NotifyWake, Verb::Notify, Verb::Stop]);
                 return self.call(verb);
             }
             Phase::Asleep => Wake,
             Phase::Terminal(..) => return self.confirm(ConfirmTerminal),
             Phase::Closing => return self.confirm(ConfirmClose),
-            Phase::ShuttingDown if no_task => self.dice.pick(&[FinishShutdown, NextCancel]),
+            Phase::ShuttingDown if no_task => self.choices.pick(&[FinishShutdown, NextCancel]),
             Phase::ShuttingDown => NextCancel,
         };
         Some(Call::Plain(op))
@@ -242,7 +242,7 @@ impl Chooser<'_, '_> {
     fn confirm(&mut self, op: PlainOp) -> Option<Call> {
         let spec = self.spec();
         let (name, handle) = self.live(Kind::Executor, |handle| spec.bound() == Some(handle))?;
-        let leave = spec.gate(handle)?.pins > 0 && !self.dice.one_in(4);
+        let leave = spec.gate(handle)?.pins > 0 && !self.choices.one_in(4);
         Some(if leave { Call::Producer(ProducerCall::Unpin(name)) } else { Call::Plain(op) })
     }
 
@@ -251,7 +251,7 @@ impl Chooser<'_, '_> {
         Some(match kind {
             ActionKind::CheckResume => Call::Checked(action, false),
             ActionKind::CheckDestroy => Call::Checked(action, true),
-            ActionKind::Resume if self.dice.one_in(5) => {
+            ActionKind::Resume if self.choices.one_in(5) => {
                 let free =
                     |handle| spec.wait(handle).is_some_and(|w| w.parked.is_none() && !w.consumed);
                 match self.live(Kind::Wait, free) {

@@ -2,13 +2,13 @@
 //! divergence is shrunk to a few lines.
 //!
 //! [`assert_agrees`] and [`check_input`] play one input, and [`shrink()`] cuts down what they find.
-//! [`Campaign`], [`Dice`] and [`minimize`] also serve the fuzzer of scenario files.
+//! [`Campaign`], [`Choices`] and [`minimize`] also serve the fuzzer of scenario files.
 
 mod campaign;
+mod choices;
 mod choose;
 mod coverage;
 mod crowd;
-mod dice;
 mod generate;
 mod sequence;
 mod shrink;
@@ -16,9 +16,9 @@ mod shrink;
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub use campaign::{Campaign, Outcome, Progress, Trial};
+pub use choices::Choices;
 use corogate_engine::budget::Budget;
 pub use coverage::Coverage;
-pub use dice::Dice;
 use generate::Calls;
 pub use generate::Generator;
 pub use sequence::{shrink, shrink_briefly};

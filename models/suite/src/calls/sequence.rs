@@ -58,7 +58,9 @@ pub(super) fn play(text: &str, log: &CallLog) -> Result<Checked, String> {
             Ok(reply) => log.leave(reply),
             Err(Stop::Unknown(unknown)) => return Err(unknown.to_string()),
             Err(Stop::Diverged(divergence)) => {
-                divergence.core.into_iter().for_each(|reply| log.leave(reply));
+                if let Some(reply) = divergence.core {
+                    log.leave(reply);
+                }
                 return Ok(Err(judge(&line.call, &divergence)));
             }
         }

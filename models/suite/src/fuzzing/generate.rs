@@ -4,7 +4,7 @@
 //! phrases of the protocol, out of which a call is now and then dropped, and between which stray
 //! calls fall. Results depend on the schedule, so any of these may turn out to be out of turn.
 
-use corogate_seq::fuzz::Dice;
+use corogate_seq::fuzz::Choices;
 
 const HEADING: &str = "# A generated race.\nmay-stay-asleep\nlinearizable\n";
 
@@ -87,7 +87,7 @@ const WAKERS: usize = 2;
 const TASKS: usize = 3;
 
 struct Writer<'a> {
-    dice: Dice<'a>,
+    choices: Choices<'a>,
     text: String,
     /// By kind: how many names exist at most, and the one that this phrase is about.
     counts: [u32; 5],
@@ -97,22 +97,22 @@ struct Writer<'a> {
 
 /// A scenario file, and the bytes that are left for its schedule.
 pub(super) fn scenario(input: &[u8]) -> (String, &[u8]) {
-    let (dice, text) = (Dice::new(input), HEADING.to_owned());
-    let mut writer = Writer { dice, text, counts: [0; 5], subjects: [0; 5], values: 0 };
-    let has_driver = writer.dice.below(2) == 1;
+    let (choices, text) = (Choices::new(input), HEADING.to_owned());
+    let mut writer = Writer { choices, text, counts: [0; 5], subjects: [0; 5], values: 0 };
+    let has_driver = writer.choices.below(2) == 1;
     writer.settings();
     writer.setup(has_driver);
-    for producer in 1..=1 + writer.dice.below(3) {
+    for producer in 1..=1 + writer.choices.below(3) {
         writer.producer(producer);
     }
     writer.owner(has_driver);
-    (writer.text, writer.dice.rest())
+    (writer.text, writer.choices.rest())
 }
 
 impl Writer<'_> {
     fn settings(&mut self) {
         for setting in ["word-bits 32\n", "generation-bits 2\n"] {
-            if self.dice.one_in(4) {
+            if self.choices.one_in(4) {
                 self.text += setting;
             }
         }
@@ -120,23 +120,23 @@ impl Writer<'_> {
 
     /// No call here that creates a name is refused, so the producers can use them all.
     fn setup(&mut self, has_driver: bool) {
-        if self.dice.one_in(4) {
+        if self.choices.one_in(4) {
             self.phrase(EARLIER_LIFE, "", false);
         }
         self.phrase(if has_driver { "register; bind E" } else { "register" }, "", false);
         let extra = ["wait-open", "wait-open", "wait-open; wait-open", "wait-open; register"];
-        let extra = self.dice.pick(&extra[..if has_driver { 3 } else { 4 }]);
+        let extra = self.choices.pick(&extra[..if has_driver { 3 } else { 4 }]);
         self.phrase(extra, "", false);
-        for _ in 0..if has_driver { 1 + self.dice.below(2) } else { 0 } {
-            let plan = self.dice.pick(&PLANS);
+        for _ in 0..if has_driver { 1 + self.choices.below(2) } else { 0 } {
+            let plan = self.choices.pick(&PLANS);
             self.phrase(plan, "", false);
             if plan.contains("suspend") {
                 self.subjects[TASKS] = self.counts[TASKS];
                 self.call("waker T", "");
             }
         }
-        for _ in 0..self.dice.below(3) {
-            let phrase = self.dice.pick(if has_driver { &DRIVER_SETUP } else { &RAW_SETUP });
+        for _ in 0..self.choices.below(3) {
+            let phrase = self.choices.pick(if has_driver { &DRIVER_SETUP } else { &RAW_SETUP });
             self.phrase(phrase, "", false);
         }
     }
@@ -144,10 +144,10 @@ impl Writer<'_> {
     fn producer(&mut self, number: u32) {
         self.text += &format!("thread p{number}\n");
         let usable = PRODUCER.len() - if self.counts[WAKERS] == 0 { 2 } else { 0 };
-        for _ in 0..=self.dice.below(2) {
-            let phrase = self.dice.pick(&PRODUCER[..usable]);
-            if self.dice.one_in(24) {
-                let handle = self.dice.pick(&MADE_UP);
+        for _ in 0..=self.choices.below(2) {
+            let phrase = self.choices.pick(&PRODUCER[..usable]);
+            if self.choices.one_in(24) {
+                let handle = self.choices.pick(&MADE_UP);
                 self.phrase(&phrase.replace(['E', 'W'], handle), "  ", false);
             } else {
                 self.phrase(phrase, "  ", false);
@@ -158,21 +158,21 @@ impl Writer<'_> {
     fn owner(&mut self, has_driver: bool) {
         self.text += "thread owner\n";
         let phrases: &[_] = if has_driver { &DRIVER_OWNER } else { &RAW_OWNER };
-        for _ in 0..self.dice.below(3) + u32::from(!has_driver) {
-            let phrase = self.dice.pick(phrases);
+        for _ in 0..self.choices.below(3) + u32::from(!has_driver) {
+            let phrase = self.choices.pick(phrases);
             self.phrase(phrase, "  ", true);
-            if self.dice.one_in(4) {
+            if self.choices.one_in(4) {
                 let others: &[_] =
-                    if has_driver && self.dice.one_in(2) { &RAW_OWNER } else { phrases };
-                let calls: Vec<_> = self.dice.pick(others).split("; ").collect();
-                let stray = self.dice.pick(&calls);
+                    if has_driver && self.choices.one_in(2) { &RAW_OWNER } else { phrases };
+                let calls: Vec<_> = self.choices.pick(others).split("; ").collect();
+                let stray = self.choices.pick(&calls);
                 self.phrase(stray, "  ", false);
             }
         }
         if has_driver {
             self.call("run", "  ");
         }
-        if self.dice.one_in(3) {
+        if self.choices.one_in(3) {
             for wait in 1..=self.counts[WAITS] {
                 self.subjects[WAITS] = wait;
                 let calls = ["wait-close W", "wait-quiesce W", "wait-take W", "wait-retire W"];
@@ -190,11 +190,11 @@ impl Writer<'_> {
     fn phrase(&mut self, phrase: &str, indent: &str, has_gaps: bool) {
         for kind in 0..KINDS.len() {
             let count = self.counts[kind];
-            let is_any = count > 1 && self.dice.one_in(3);
-            self.subjects[kind] = if is_any { 1 + self.dice.below(count) } else { count };
+            let is_any = count > 1 && self.choices.one_in(3);
+            self.subjects[kind] = if is_any { 1 + self.choices.below(count) } else { count };
         }
         for (index, call) in phrase.split("; ").enumerate() {
-            if !(has_gaps && index > 0 && self.dice.one_in(12)) {
+            if !(has_gaps && index > 0 && self.choices.one_in(12)) {
                 self.call(call, indent);
             }
         }

@@ -33,13 +33,13 @@ pub(super) fn small_check(scenario: &Arc<Scenario>) -> Option<Check> {
 }
 
 /// What one case's threads did.
-pub(super) struct Reach {
+pub(super) struct SiteCoverage {
     /// The first operation at each of the core's sites.
     pub sites: BTreeMap<&'static str, Op>,
     pub states: u64,
 }
 
-impl Reach {
+impl SiteCoverage {
     /// Visits the sequentially consistent states, which are far fewer.
     pub fn of(case: &Case) -> Self {
         let sites = Arc::new(Mutex::new(BTreeMap::new()));
@@ -67,14 +67,14 @@ fn is_of_the_core(op: &Op) -> bool {
 }
 
 /// The checks, smallest first.
-pub struct Survey(Vec<(Check, Reach)>);
+pub struct Survey(Vec<(Check, SiteCoverage)>);
 
 impl Survey {
     /// Leaves out the remaining checks once `is_stopped`.
     pub fn run(is_stopped: impl Fn() -> bool) -> Self {
         let scenarios = scenarios::all();
         let checks = scenarios.iter().filter_map(small_check).take_while(|_| !is_stopped());
-        let mut all: Vec<_> = checks.map(|check| (Reach::of(&check.case), check)).collect();
+        let mut all: Vec<_> = checks.map(|check| (SiteCoverage::of(&check.case), check)).collect();
         all.sort_by_key(|(reach, _)| reach.states);
         Self(all.into_iter().map(|(reach, check)| (check, reach)).collect())
     }

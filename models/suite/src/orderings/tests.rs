@@ -13,7 +13,7 @@ use corogate_engine::verdict::{Method, Verdict};
 use corogate_harness::{ScenarioBuilder, Word};
 
 use super::reasons::REASONS;
-use super::survey::Reach;
+use super::survey::SiteCoverage;
 use super::*;
 use crate::case::Case;
 use crate::check::Check;
@@ -28,7 +28,7 @@ fn the_scenarios_make_exactly_the_operations_of_the_source() {
         let producers = scenario.sizes.map_or(0, |sizes| sizes.unfused[0].min(2));
         // The narrow form makes every operation of the wide one, and a few more.
         let case = Case { word_bits: 32, ..Case::new(&scenario, producers) };
-        for op in Reach::of(&case).sites.into_values() {
+        for op in SiteCoverage::of(&case).sites.into_values() {
             let at = corogate_trace::Location::from(op.source);
             let file = crate::sources::core_file(&at.file);
             made.extend(file.map(|file| format!("{} core/src/{file}:{}", op.site, at.line)));

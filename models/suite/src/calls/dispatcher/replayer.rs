@@ -98,7 +98,9 @@ impl<'a> Replayer<'a> {
     }
 
     fn note(&self, label: impl Display) {
-        self.log.into_iter().for_each(|log| log.enter(&label));
+        if let Some(log) = self.log {
+            log.enter(&label);
+        }
     }
 
     fn fail(&self, message: String) -> ! {
@@ -120,7 +122,9 @@ impl<'a> Replayer<'a> {
         while let Some(Entry::Call(call, wanted)) = self.next() {
             self.note(call);
             let result = perform(*call);
-            self.log.into_iter().for_each(|log| log.leave(&result));
+            if let Some(log) = self.log {
+                log.leave(&result);
+            }
             if result != *wanted {
                 self.fail(format!("at `{call}`, the core says `{result}`, the spec `{wanted}`"));
             }

@@ -4,9 +4,9 @@ use arbitrary::Unstructured;
 
 /// The bytes of one input. Once they have run out, every choice is the first.
 #[derive(Debug)]
-pub struct Dice<'a>(Unstructured<'a>);
+pub struct Choices<'a>(Unstructured<'a>);
 
-impl<'a> Dice<'a> {
+impl<'a> Choices<'a> {
     /// Reads choices from the start of `input`.
     pub fn new(input: &'a [u8]) -> Self {
         Self(Unstructured::new(input))
