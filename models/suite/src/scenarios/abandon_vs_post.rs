@@ -1,21 +1,13 @@
 //! A cancelled task gives up its wait in a destructor, while producers post to it.
 
 use corogate_core::{ActionKind, Outcome, Status};
+use corogate_engine::model::Script;
+use corogate_engine::runtime::{fail, reach};
+use corogate_harness::outcome::{ABANDONED_UNDER_POST, CANCELLED, POST_CLOSED};
+use corogate_harness::property::*;
+use corogate_harness::{Act, Capacities, Fixture, Owner, ScenarioBuilder, must};
 
 use super::{Scenario, Sizes};
-use corogate_harness::outcome::ABANDONED_UNDER_POST;
-use corogate_harness::outcome::CANCELLED;
-use corogate_harness::outcome::POST_CLOSED;
-use corogate_harness::Act;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::must;
-use corogate_harness::property::*;
-use corogate_engine::model::Script;
-use corogate_engine::runtime::fail;
-use corogate_engine::runtime::reach;
 
 const JUST_LANDED: &str = "the abandon returned a post";
 

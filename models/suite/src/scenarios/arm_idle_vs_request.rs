@@ -1,22 +1,16 @@
 //! The idle handshake alone, with a source of the user's own that is only Relaxed.
 
 use corogate_core::Registry;
-use corogate_core::atomics::{Atomic, Ordering::Relaxed};
+use corogate_core::atomics::Atomic;
+use corogate_core::atomics::Ordering::Relaxed;
+use corogate_engine::model::Script;
+use corogate_engine::runtime::{call, reach};
+use corogate_harness::outcome::{COALESCED, IDLE_WAKE, SLEPT};
+use corogate_harness::property::*;
+use corogate_harness::{Capacities, Fixture, Owner, ScenarioBuilder, Word};
 
 use super::producer_pinning::close_gate;
 use super::{Scenario, Sizes};
-use corogate_harness::outcome::COALESCED;
-use corogate_harness::outcome::IDLE_WAKE;
-use corogate_harness::outcome::SLEPT;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
-use corogate_engine::model::Script;
-use corogate_harness::Word;
-use corogate_engine::runtime::call;
-use corogate_engine::runtime::reach;
 
 const ARM_LOST: &str = "a request beat the arming";
 const COMMIT_LOST: &str = "a request beat the commit";
@@ -39,14 +33,17 @@ fn build(setup: &ScenarioBuilder<'_>) {
     let expected = setup.producers as u64;
     let serve = Script::new().until(move |owner: &mut Owner| {
         owner.on_gate("acknowledge", Registry::acknowledge);
-        let is_done = call("drain", || work.load("source.drain", Relaxed), u64::to_string) == expected;
+        let is_done =
+            call("drain", || work.load("source.drain", Relaxed), u64::to_string) == expected;
         if !is_done {
             sleep(owner);
         }
         is_done
     });
     let producer = Script::new()
-        .then(move |()| _ = call("post", || work.fetch_add("source.post", 1, Relaxed), |_| "".into()))
+        .then(move |()| {
+            _ = call("post", || work.fetch_add("source.post", 1, Relaxed), |_| "".into())
+        })
         .then(move |()| _ = fixture.request(gate));
 
     setup.builder.thread("owner", serve.and(close_gate()).start(owner));

@@ -1,17 +1,13 @@
 //! What the owner does to its doorbell before it arms must come before the ring.
 
 use corogate_core::{Registry, Request};
+use corogate_engine::model::Script;
+use corogate_engine::runtime::{fail, touch};
+use corogate_harness::outcome::IDLE_WAKE;
+use corogate_harness::property::*;
+use corogate_harness::{Capacities, Fixture, Owner, ScenarioBuilder};
 
 use super::Scenario;
-use corogate_harness::outcome::IDLE_WAKE;
-use corogate_engine::runtime::touch;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
-use corogate_engine::model::Script;
-use corogate_engine::runtime::fail;
 
 const UNORDERED: &str =
     "nothing orders the doorbell's reset before the ring, so it can wipe that ring";

@@ -1,25 +1,22 @@
 //! The core's descriptor backend in its hardest setting: a pipe that fills up, in a host's
 //! edge-triggered loop.
 
+use corogate_check::platform;
+use corogate_check::platform::{DescriptorCalls, Errno, Event, EventCalls, Pause};
 use corogate_core::backend::Descriptor;
-
-use super::Scenario;
+use corogate_engine::runtime::fail;
 use corogate_harness::backend::BackendUnderTest;
 use corogate_harness::property::NO_TOUCH_AFTER_RELEASE;
-use corogate_engine::runtime::fail;
-use corogate_check::platform;
-use corogate_check::platform::DescriptorCalls;
-use corogate_check::platform::Errno;
-use corogate_check::platform::Event;
-use corogate_check::platform::EventCalls;
-use corogate_check::platform::Pause;
+
+use super::Scenario;
 
 pub(super) fn scenario() -> Scenario {
     let backend = BackendUnderTest::hosted(|| {
         let (pipe, edge) = (platform::Descriptor::pipe(1), Event::sticky());
         (Descriptor::hosted(Watched { pipe, edge }), move || edge.wait())
     });
-    Scenario::of_backend(backend, 
+    Scenario::of_backend(
+        backend,
         "backend-epoll",
         "The dispatcher returns twice to an edge-triggered loop that watches its pipe, and closes.",
     )

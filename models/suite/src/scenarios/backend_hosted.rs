@@ -1,21 +1,22 @@
 //! The core's backend for a host's event loop, with a join that takes a turn of that loop.
 
+use std::sync::atomic::Ordering::Relaxed;
+
+use corogate_check::AtomicBool;
+use corogate_check::platform::{Event, EventCalls};
 use corogate_core::Backend;
 use corogate_core::backend::{Hosted, Progress, SystemError};
+use corogate_harness::backend::BackendUnderTest;
 
 use super::Scenario;
-use corogate_check::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-use corogate_harness::backend::BackendUnderTest;
-use corogate_check::platform::Event;
-use corogate_check::platform::EventCalls;
 
 pub(super) fn scenario() -> Scenario {
     let backend = BackendUnderTest::hosted(|| {
         let (turn, unregistered) = (Event::sticky(), AtomicBool::new("unregistered", false));
         (SlowJoin { hosted: Hosted(move || turn.signal()), unregistered }, move || turn.wait())
     });
-    Scenario::of_backend(backend.joining_later(), 
+    Scenario::of_backend(
+        backend.joining_later(),
         "backend-hosted",
         "The dispatcher returns twice to a host's event loop, and its join is answered later.",
     )

@@ -1,13 +1,15 @@
 //! The core's backend for a bare processor.
 
-use corogate_core::backend::Wfi;
-
-use super::Scenario;
 use corogate_check::AtomicU32;
+use corogate_core::backend::Wfi;
 use corogate_harness::backend::BackendUnderTest;
 
+use super::Scenario;
+
 pub(super) fn scenario() -> Scenario {
-    let backend = BackendUnderTest::on_interrupts(|interrupts| Wfi::new(AtomicU32::new("doorbell", 0), interrupts));
+    let backend = BackendUnderTest::on_interrupts(|interrupts| {
+        Wfi::new(AtomicU32::new("doorbell", 0), interrupts)
+    });
     Scenario::of_backend(
         backend,
         "backend-wfi",

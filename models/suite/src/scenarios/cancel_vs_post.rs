@@ -1,18 +1,12 @@
 //! A wait ends once, whoever wins.
 
-use super::{Scenario, Sizes};
-use corogate_harness::outcome::CANCELLED;
-use corogate_harness::outcome::POST_CLOSED;
-use corogate_harness::outcome::POST_DUPLICATE;
-use corogate_harness::outcome::POST_WON;
-use corogate_harness::Act;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
 use corogate_engine::model::Script;
 use corogate_engine::runtime::reach;
+use corogate_harness::outcome::{CANCELLED, POST_CLOSED, POST_DUPLICATE, POST_WON};
+use corogate_harness::property::*;
+use corogate_harness::{Act, Capacities, Fixture, Owner, ScenarioBuilder};
+
+use super::{Scenario, Sizes};
 
 const POST_BEAT_CLOSE: &str = "a post beat the close";
 

@@ -1,21 +1,13 @@
 //! Full tables, worn-out slots, and threads that fight over the registry.
 
 use corogate_core::{Cause, Error, Executor, ExecutorHandle, Frame, Race, Resource};
+use corogate_engine::model::{Script, ensure};
+use corogate_engine::op::LocationId;
+use corogate_engine::runtime::{call, event, fail, reach};
+use corogate_harness::property::*;
+use corogate_harness::{Capacities, Fixture, Owner, ScenarioBuilder, must};
 
 use super::{Scenario, Sizes};
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::must;
-use corogate_harness::property::*;
-use corogate_engine::model::Script;
-use corogate_engine::op::LocationId;
-use corogate_engine::runtime::call;
-use corogate_engine::model::ensure;
-use corogate_engine::runtime::event;
-use corogate_engine::runtime::fail;
-use corogate_engine::runtime::reach;
 
 /// Each slot has three lives.
 const GENERATION_BITS: u32 = 2;
@@ -37,7 +29,12 @@ pub(super) fn scenario() -> Scenario {
 }
 
 fn build(setup: &ScenarioBuilder<'_>) {
-    let capacities = Capacities { executors: SLOTS, waits: 1, reopened_waits: LIVES - 1, ..Capacities::SMALLEST };
+    let capacities = Capacities {
+        executors: SLOTS,
+        waits: 1,
+        reopened_waits: LIVES - 1,
+        ..Capacities::SMALLEST
+    };
     let fixture = Fixture::new(setup, capacities);
     let mut owner = Owner::new(&fixture);
     exhaust_own_tables(&mut owner);
@@ -63,7 +60,11 @@ fn build(setup: &ScenarioBuilder<'_>) {
     let layout = corogate_harness::Layout::of(setup.builder);
     let (usage, live) = (layout.word("registry.usage"), layout.mask("registry.usage", "live"));
     setup.builder.at_end(move |ghost, _| {
-        ensure(ghost.get(usage) & live == 0, NO_FALSE_REFUSAL, "every gate is retired, yet some count as live")
+        ensure(
+            ghost.get(usage) & live == 0,
+            NO_FALSE_REFUSAL,
+            "every gate is retired, yet some count as live",
+        )
     });
 }
 
@@ -74,14 +75,23 @@ fn exhaust_own_tables(owner: &mut Owner) {
         }
     };
     owner.spawn([]);
-    expect(owner.attempt("spawn", |core| core.spawn(Frame(0))).map(drop), Cause::Full(Resource::Tasks));
+    expect(
+        owner.attempt("spawn", |core| core.spawn(Frame(0))).map(drop),
+        Cause::Full(Resource::Tasks),
+    );
     for _ in 0..LIVES {
         let wait = owner.wait_open();
-        expect(owner.attempt("wait-open", |core| core.wait_open()).map(drop), Cause::Full(Resource::Waits));
+        expect(
+            owner.attempt("wait-open", |core| core.wait_open()).map(drop),
+            Cause::Full(Resource::Waits),
+        );
         owner.wait_cancel(wait);
         owner.wait_finish(wait);
     }
-    expect(owner.attempt("wait-open", |core| core.wait_open()).map(drop), Cause::WornOut(Resource::Waits));
+    expect(
+        owner.attempt("wait-open", |core| core.wait_open()).map(drop),
+        Cause::WornOut(Resource::Waits),
+    );
 }
 
 /// The next executor on the inbox knows nothing of the wear.

@@ -1,18 +1,12 @@
 //! A task that only a deadline can wake.
 
 use corogate_core::Ending;
+use corogate_engine::model::Script;
+use corogate_harness::outcome::{IDLE_WAKE, SLEPT, TIMED_OUT};
+use corogate_harness::property::*;
+use corogate_harness::{Act, Capacities, Fixture, Owner, ScenarioBuilder};
 
 use super::{Scenario, Sizes};
-use corogate_harness::outcome::IDLE_WAKE;
-use corogate_harness::outcome::SLEPT;
-use corogate_harness::outcome::TIMED_OUT;
-use corogate_harness::Act;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
-use corogate_engine::model::Script;
 
 pub(super) fn scenario() -> Scenario {
     Scenario::new(

@@ -1,17 +1,12 @@
 //! A poll that clears a request must deliver every post that coalesced into it.
 
-use super::{Scenario, Sizes};
-use corogate_harness::outcome::COALESCED;
-use corogate_harness::outcome::POST_WON;
-use corogate_harness::Layout;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
-use corogate_engine::model::Script;
-use corogate_engine::model::ensure;
+use corogate_engine::model::{Script, ensure};
 use corogate_engine::runtime::event;
+use corogate_harness::outcome::{COALESCED, POST_WON};
+use corogate_harness::property::*;
+use corogate_harness::{Capacities, Fixture, Layout, Owner, ScenarioBuilder};
+
+use super::{Scenario, Sizes};
 
 pub(super) fn scenario() -> Scenario {
     Scenario::new(
@@ -24,7 +19,8 @@ pub(super) fn scenario() -> Scenario {
 }
 
 fn build(setup: &ScenarioBuilder<'_>) {
-    let fixture = Fixture::new(setup, Capacities { waits: setup.producers, ..Capacities::SMALLEST });
+    let fixture =
+        Fixture::new(setup, Capacities { waits: setup.producers, ..Capacities::SMALLEST });
     let (mut owner, gate) = Owner::bound(&fixture);
     let waits: Vec<_> = (0..setup.producers).map(|_| owner.wait_open()).collect();
     fixture.request(gate);
@@ -38,7 +34,8 @@ fn build(setup: &ScenarioBuilder<'_>) {
         let delivered = core.waits().filter_map(|wait| core.wait_outcome(wait)).count() as u64;
         event(move |ghost| {
             let is_covered = ghost.get(word) & requested != 0 || ghost.get(finished) <= delivered;
-            let message = "a poll clears the request of a finished notify and leaves its post behind";
+            let message =
+                "a poll clears the request of a finished notify and leaves its post behind";
             ensure(is_covered, NO_LOST_WAKE, message)
         });
     };

@@ -1,20 +1,13 @@
 //! A confirm counts once, and "unbound" is the last thing that it publishes.
 
 use corogate_core::ActionKind;
+use corogate_engine::model::Script;
+use corogate_engine::runtime::{call, fail, reach};
+use corogate_harness::outcome::{CLOSE_WON, CONFIRM_REFUSED};
+use corogate_harness::property::*;
+use corogate_harness::{Capacities, Fixture, Gate, Owner, ScenarioBuilder};
 
 use super::{Scenario, Sizes};
-use corogate_harness::outcome::CLOSE_WON;
-use corogate_harness::outcome::CONFIRM_REFUSED;
-use corogate_harness::Gate;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
-use corogate_engine::model::Script;
-use corogate_engine::runtime::call;
-use corogate_engine::runtime::fail;
-use corogate_engine::runtime::reach;
 
 const SAW_UNBOUND: &str = "the observer saw unbound";
 
@@ -33,11 +26,14 @@ fn build(setup: &ScenarioBuilder<'_>) {
     let (mut owner, gate) = Owner::bound(&fixture);
     owner.spawn([]);
     owner.run_until(|owner| owner.is_at(ActionKind::Destroy));
-    let script = Script::new().then(confirm_out_of_turn).until(Owner::step).then(confirm_out_of_turn);
+    let script =
+        Script::new().then(confirm_out_of_turn).until(Owner::step).then(confirm_out_of_turn);
 
     setup.builder.thread("owner", script.then(Owner::leave).start(owner));
     setup.add_producers(&fixture.requester(gate), |_| false);
-    setup.builder.thread("observer", Script::new().then(move |()| observe(&fixture, gate)).start(()));
+    setup
+        .builder
+        .thread("observer", Script::new().then(move |()| observe(&fixture, gate)).start(()));
     setup.must_reach(&[CLOSE_WON, CONFIRM_REFUSED, SAW_UNBOUND]);
 }
 
@@ -51,7 +47,8 @@ fn observe(fixture: &Fixture, gate: Gate) {
         return;
     }
     reach(SAW_UNBOUND);
-    let is_gone = || fixture.registry.inspect(gate.handle).is_none() && fixture.registry.is_unused();
+    let is_gone =
+        || fixture.registry.inspect(gate.handle).is_none() && fixture.registry.is_unused();
     if !call("is-released", is_gone, bool::to_string) {
         fail(UNBIND_LAST, "the observer sees \"unbound\", and then a gate that is still in use");
     }

@@ -3,22 +3,14 @@
 use std::sync::Arc;
 
 use corogate_core::Request;
-
-use super::{Scenario, Sizes};
-use corogate_harness::outcome::CLOSE_WON;
-use corogate_harness::outcome::COALESCED;
-use corogate_harness::outcome::CONFIRM_REFUSED;
-use corogate_harness::outcome::REQUEST_WON;
-use corogate_harness::Act;
-use corogate_harness::Gate;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
 use corogate_engine::model::Script;
 use corogate_engine::op::LocationId;
 use corogate_engine::runtime::event;
+use corogate_harness::outcome::{CLOSE_WON, COALESCED, CONFIRM_REFUSED, REQUEST_WON};
+use corogate_harness::property::*;
+use corogate_harness::{Act, Capacities, Fixture, Gate, Owner, ScenarioBuilder};
+
+use super::{Scenario, Sizes};
 
 /// A search for cycles follows every thread and every operation.
 const SIZES: Sizes = Sizes { unfused: [2, 2, 3], fused: [0; 3], weak: [2, 3, 3] };

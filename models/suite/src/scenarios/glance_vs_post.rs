@@ -43,7 +43,8 @@ fn build(setup: &ScenarioBuilder<'_>) {
     let notifies = fixture.clone();
     let notify = move |(): &mut ()| {
         let value = Fixture::value(1);
-        let heard = notifies.with_notifier("notify w1 e1", gate, |it| it.notify(wait.handle, value));
+        let heard =
+            notifies.with_notifier("notify w1 e1", gate, |it| it.notify(wait.handle, value));
         if heard.post != Post::Posted {
             fail(ONE_OUTCOME, "the only post to an open wait does not win");
         }

@@ -4,20 +4,13 @@ use std::sync::Arc;
 
 use corogate_core::atomics::Field;
 use corogate_core::backend::CloseGuard;
+use corogate_engine::model::{Script, ensure};
+use corogate_engine::op::{Effect, LocationId, Op};
+use corogate_engine::runtime::{call, event, issue, note, reach, touch};
+use corogate_harness::property::*;
+use corogate_harness::{ScenarioBuilder, Word};
 
 use super::Scenario;
-use corogate_engine::runtime::touch;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::property::*;
-use corogate_engine::model::Script;
-use corogate_harness::Word;
-use corogate_engine::op::LocationId;
-use corogate_engine::runtime::{call, issue};
-use corogate_engine::op::{Effect, Op};
-use corogate_engine::model::ensure;
-use corogate_engine::runtime::event;
-use corogate_engine::runtime::note;
-use corogate_engine::runtime::reach;
 
 const FIELDS: [Field; 2] = [Field::flag("Closing", 1), Field::number("users", 1, 31)];
 

@@ -1,19 +1,13 @@
 //! Two executors on two threads, and one inbox.
 
 use corogate_core::{Cause, Executor};
+use corogate_engine::model::Script;
+use corogate_engine::runtime::{call, fail, reach};
+use corogate_harness::property::*;
+use corogate_harness::{Capacities, Fixture, Home, ScenarioBuilder, must};
 
 use super::Scenario;
 use super::relaxed::Conflict;
-use corogate_harness::Home;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::must;
-use corogate_harness::property::*;
-use corogate_engine::model::Script;
-use corogate_engine::runtime::call;
-use corogate_engine::runtime::fail;
-use corogate_engine::runtime::reach;
 
 const IN_USE: &str = "the inbox was in use";
 const TAKEN_OVER: &str = "the second owner took the inbox over";

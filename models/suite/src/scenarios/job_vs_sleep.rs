@@ -1,18 +1,14 @@
 //! Work that arrives through a source of the embedder's, while the executor has no task.
 
-use corogate_core::atomics::{Atomic, Ordering::Relaxed};
+use corogate_core::atomics::Atomic;
+use corogate_core::atomics::Ordering::Relaxed;
+use corogate_engine::model::Script;
+use corogate_engine::runtime::call;
+use corogate_harness::outcome::{IDLE_WAKE, SLEPT};
+use corogate_harness::property::*;
+use corogate_harness::{Capacities, Fixture, Owner, ScenarioBuilder, Word};
 
 use super::{Scenario, Sizes};
-use corogate_harness::outcome::IDLE_WAKE;
-use corogate_harness::outcome::SLEPT;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
-use corogate_engine::model::Script;
-use corogate_harness::Word;
-use corogate_engine::runtime::call;
 
 pub(super) fn scenario() -> Scenario {
     Scenario::new(
@@ -25,7 +21,8 @@ pub(super) fn scenario() -> Scenario {
 }
 
 fn build(setup: &ScenarioBuilder<'_>) {
-    let fixture = Fixture::new(setup, Capacities { tasks: setup.producers, ..Capacities::SMALLEST });
+    let fixture =
+        Fixture::new(setup, Capacities { tasks: setup.producers, ..Capacities::SMALLEST });
     let (jobs, all) = (Word::new("jobs", &[], 0), setup.producers as u64);
     let mut owner = Owner::new(&fixture);
     let gate = owner.start();
@@ -38,7 +35,9 @@ fn build(setup: &ScenarioBuilder<'_>) {
         }
     };
     let producer = Script::new()
-        .then(move |()| _ = call("add job", || jobs.fetch_add("jobs.add", 1, Relaxed), |_| "".into()))
+        .then(move |()| {
+            _ = call("add job", || jobs.fetch_add("jobs.add", 1, Relaxed), |_| "".into())
+        })
         .then(move |()| _ = fixture.request(gate));
 
     setup.builder.thread("owner", Owner::dispatched_to_a_stop(end_after_the_last_job).start(owner));

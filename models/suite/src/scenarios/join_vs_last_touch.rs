@@ -1,17 +1,12 @@
 //! The join alone, before any confirm has drained what it found.
 
-use super::Scenario;
-use corogate_harness::outcome::POST_CLOSED;
-use corogate_harness::outcome::POST_WON;
-use corogate_engine::runtime::touch;
-use corogate_harness::Layout;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
 use corogate_engine::model::Script;
-use corogate_engine::runtime::call;
+use corogate_engine::runtime::{call, touch};
+use corogate_harness::outcome::{POST_CLOSED, POST_WON};
+use corogate_harness::property::*;
+use corogate_harness::{Capacities, Fixture, Layout, Owner, ScenarioBuilder};
+
+use super::Scenario;
 
 pub(super) fn scenario() -> Scenario {
     Scenario::fixed(

@@ -1,19 +1,11 @@
 //! Teardown: the run ends although tasks are left.
 
 use corogate_core::{Ending, Policy};
+use corogate_harness::outcome::{CANCELLED, CLOSE_WON, CONFIRM_REFUSED, POST_CLOSED, POST_WON};
+use corogate_harness::property::*;
+use corogate_harness::{Act, Capacities, Fixture, Owner, ScenarioBuilder};
 
 use super::{Scenario, Sizes};
-use corogate_harness::outcome::CANCELLED;
-use corogate_harness::outcome::CLOSE_WON;
-use corogate_harness::outcome::CONFIRM_REFUSED;
-use corogate_harness::outcome::POST_CLOSED;
-use corogate_harness::outcome::POST_WON;
-use corogate_harness::Act;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
 
 pub(super) fn scenario() -> Scenario {
     Scenario::new(
@@ -28,7 +20,8 @@ pub(super) fn scenario() -> Scenario {
 /// One task ends the run as `ending` says, and its peers are cancelled.
 pub(super) fn build(setup: &ScenarioBuilder<'_>, ending: Ending) {
     let count = setup.producers;
-    let capacities = Capacities { tasks: count + 2, waits: count, awaits: count + 1, ..Capacities::SMALLEST };
+    let capacities =
+        Capacities { tasks: count + 2, waits: count, awaits: count + 1, ..Capacities::SMALLEST };
     let fixture = Fixture::new(setup, capacities);
     let (mut owner, gate) = Owner::bound(&fixture);
     let waits: Vec<_> = (0..count).map(|_| owner.wait_open()).collect();

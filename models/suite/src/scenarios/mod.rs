@@ -1,6 +1,53 @@
 //! The built-in scenarios. Each is written once, runs the shipped core, and serves every engine.
 
+// Not declared by the macro below, where rustfmt would not find them.
+mod abandon_vs_post;
+mod arm_idle_vs_request;
+mod arm_vs_ring;
+mod backend_descriptor;
+mod backend_epoll;
+mod backend_event;
+mod backend_futex;
+mod backend_hosted;
+mod backend_wfi;
+mod cancel_vs_post;
+mod capacity;
+mod deadline_vs_sleep;
+mod drain_ack_coalescing;
+mod duplicate_confirm;
+mod endless_requests;
+mod glance_vs_post;
+mod guarded_close;
+mod inbox_handover;
+mod inherit_vs_wake;
+mod job_vs_sleep;
+mod join_vs_last_touch;
+mod kept_notifier;
+mod main_return_with_children;
+mod panic_terminal_close;
+mod panic_with_peers;
+mod pin_after_closed;
+mod post_vs_close;
+mod post_vs_sleep;
+mod producer_pinning;
+mod rearm_vs_wake;
 mod relaxed;
+mod request_vs_seal;
+mod request_vs_terminal_close;
+mod ring_vs_reset;
+mod slot_reuse;
+mod stale_destroy;
+mod stale_generation;
+mod stop_vs_sleep;
+mod teardown_in_flight;
+mod unbind_vs_observer;
+mod wait_reuse;
+mod wake_before_block;
+mod wake_coalescing;
+mod wake_vs_end;
+mod wake_vs_suspend;
+mod whole_life;
+mod yield_vs_post;
 
 use std::sync::Arc;
 
@@ -12,8 +59,6 @@ pub const MAX_PRODUCERS: usize = 64;
 
 macro_rules! scenarios {
     ($($module:ident,)*) => {
-        $(mod $module;)*
-
         /// Their files, by their paths below `src`.
         pub const SOURCES: &[(&str, &str)] = &[
             ("scenarios/relaxed.rs", include_str!("relaxed.rs")),

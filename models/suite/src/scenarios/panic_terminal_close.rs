@@ -1,18 +1,12 @@
 //! The terminal close after a panic, whose value must outlive the frames.
 
-use super::{Scenario, Sizes};
-use corogate_harness::outcome::CLOSE_WON;
-use corogate_harness::outcome::CONFIRM_REFUSED;
-use corogate_harness::outcome::REQUEST_WON;
-use corogate_harness::Act;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
 use corogate_engine::model::Script;
-use corogate_engine::runtime::choose;
-use corogate_engine::runtime::reach;
+use corogate_engine::runtime::{choose, reach};
+use corogate_harness::outcome::{CLOSE_WON, CONFIRM_REFUSED, REQUEST_WON};
+use corogate_harness::property::*;
+use corogate_harness::{Act, Capacities, Fixture, Owner, ScenarioBuilder};
+
+use super::{Scenario, Sizes};
 
 const ROOT_PANICS: &str = "the root panicked";
 const CHILD_PANICS: &str = "a child panicked";

@@ -1,9 +1,9 @@
 //! Teardown after a panic that is fatal to its peers.
 
 use corogate_core::Ending;
+use corogate_harness::property::*;
 
 use super::{Scenario, Sizes, main_return_with_children};
-use corogate_harness::property::*;
 
 pub(super) fn scenario() -> Scenario {
     Scenario::new(

@@ -1,17 +1,13 @@
 //! A close turns requests away some steps before it shuts admission.
 
 use corogate_core::Request;
-
-use super::{Scenario, Sizes};
-use corogate_harness::outcome::CLOSE_WON;
-use corogate_harness::outcome::REQUEST_WON;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
 use corogate_engine::model::Script;
 use corogate_engine::runtime::fail;
+use corogate_harness::outcome::{CLOSE_WON, REQUEST_WON};
+use corogate_harness::property::*;
+use corogate_harness::{Capacities, Fixture, Owner, ScenarioBuilder};
+
+use super::{Scenario, Sizes};
 
 pub(super) fn scenario() -> Scenario {
     Scenario::new(

@@ -1,20 +1,13 @@
 //! The seal can fall between a post and its request, so the confirm drains once more.
 
 use corogate_core::{ActionKind, Outcome, Phase};
-
-use super::{Scenario, Sizes};
-use corogate_harness::outcome::CANCELLED;
-use corogate_harness::outcome::CLOSE_WON;
-use corogate_harness::outcome::CONFIRM_REFUSED;
-use corogate_harness::outcome::POST_CLOSED;
-use corogate_harness::outcome::POST_WON;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
 use corogate_engine::model::Script;
 use corogate_engine::runtime::reach;
+use corogate_harness::outcome::{CANCELLED, CLOSE_WON, CONFIRM_REFUSED, POST_CLOSED, POST_WON};
+use corogate_harness::property::*;
+use corogate_harness::{Capacities, Fixture, Owner, ScenarioBuilder};
+
+use super::{Scenario, Sizes};
 
 const LAST_DRAIN: &str = "the last drain delivered a post";
 
@@ -29,7 +22,8 @@ pub(super) fn scenario() -> Scenario {
 }
 
 fn build(setup: &ScenarioBuilder<'_>) {
-    let fixture = Fixture::new(setup, Capacities { waits: setup.producers, ..Capacities::SMALLEST });
+    let fixture =
+        Fixture::new(setup, Capacities { waits: setup.producers, ..Capacities::SMALLEST });
     let (mut owner, gate) = Owner::bound(&fixture);
     let waits: Vec<_> = (0..setup.producers).map(|_| owner.wait_open()).collect();
     owner.spawn([]);

@@ -1,18 +1,11 @@
 //! The lost wake-up.
 
-use super::{Scenario, Sizes};
-use corogate_harness::outcome::COALESCED;
-use corogate_harness::outcome::IDLE_WAKE;
-use corogate_harness::outcome::SLEPT;
-use corogate_harness::outcome::STAYED_AWAKE;
-use corogate_harness::Act;
-use corogate_harness::Layout;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
 use corogate_engine::model::SlotSymmetry;
+use corogate_harness::outcome::{COALESCED, IDLE_WAKE, SLEPT, STAYED_AWAKE};
+use corogate_harness::property::*;
+use corogate_harness::{Act, Capacities, Fixture, Layout, Owner, ScenarioBuilder};
+
+use super::{Scenario, Sizes};
 
 pub(super) fn scenario() -> Scenario {
     Scenario::new(
@@ -26,7 +19,8 @@ pub(super) fn scenario() -> Scenario {
 
 fn build(setup: &ScenarioBuilder<'_>) {
     let count = setup.producers;
-    let fixture = Fixture::new(setup, Capacities { tasks: count, waits: count, ..Capacities::SMALLEST });
+    let fixture =
+        Fixture::new(setup, Capacities { tasks: count, waits: count, ..Capacities::SMALLEST });
     let (mut owner, gate) = Owner::bound(&fixture);
     let waits: Vec<_> = (0..count).map(|_| owner.wait_open()).collect();
     for &wait in &waits {

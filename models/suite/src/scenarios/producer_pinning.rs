@@ -1,17 +1,12 @@
 //! The registry's own close, as a runtime with a driver of its own makes it.
 
 use corogate_core::{Race, Registry};
+use corogate_engine::model::Script;
+use corogate_harness::outcome::{CLOSE_WON, CONFIRM_REFUSED, REQUEST_WON};
+use corogate_harness::property::*;
+use corogate_harness::{Capacities, Fixture, Owner, ScenarioBuilder};
 
 use super::{Scenario, Sizes};
-use corogate_harness::outcome::CLOSE_WON;
-use corogate_harness::outcome::CONFIRM_REFUSED;
-use corogate_harness::outcome::REQUEST_WON;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
-use corogate_engine::model::Script;
 
 pub(super) fn scenario() -> Scenario {
     Scenario::new(
@@ -50,7 +45,9 @@ pub(super) fn close_gate() -> Script<Owner> {
             true
         })
         .until(|owner| {
-            owner.once_producers_left(|owner| owner.on_gate("quiesce", Registry::quiesce) != Race::Lost)
+            owner.once_producers_left(|owner| {
+                owner.on_gate("quiesce", Registry::quiesce) != Race::Lost
+            })
         })
         .then(|owner| {
             owner.free_doorbell();

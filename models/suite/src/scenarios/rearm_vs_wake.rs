@@ -1,18 +1,13 @@
 //! A second wake against the drain of the first, with no request to order either.
 
 use corogate_core::{Post, TaskId};
+use corogate_engine::model::Script;
+use corogate_engine::runtime::{call, reach};
+use corogate_harness::property::*;
+use corogate_harness::{Capacities, Fixture, Owner, ScenarioBuilder};
 
 use super::Scenario;
-use super::relaxed::Conflict;
-use super::relaxed::Flag;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
-use corogate_engine::model::Script;
-use corogate_engine::runtime::call;
-use corogate_engine::runtime::reach;
+use super::relaxed::{Conflict, Flag};
 
 const MERGED: &str = "a wake merged into an earlier one";
 const REPOSTED: &str = "a wake followed the drain";

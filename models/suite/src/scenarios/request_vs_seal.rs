@@ -1,16 +1,12 @@
 //! The close between tasks, and tables that are freed once the platform has joined every caller.
 
-use super::{Scenario, Sizes};
-use corogate_harness::outcome::CLOSE_WON;
-use corogate_harness::outcome::CONFIRM_REFUSED;
-use corogate_harness::outcome::REQUEST_WON;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
 use corogate_engine::model::Script;
 use corogate_engine::runtime::reach;
+use corogate_harness::outcome::{CLOSE_WON, CONFIRM_REFUSED, REQUEST_WON};
+use corogate_harness::property::*;
+use corogate_harness::{Capacities, Fixture, Owner, ScenarioBuilder};
+
+use super::{Scenario, Sizes};
 
 const SEAL_LOST: &str = "a request beat the seal";
 
@@ -25,7 +21,10 @@ pub(super) fn scenario() -> Scenario {
 }
 
 fn build(setup: &ScenarioBuilder<'_>) {
-    let fixture = Fixture::new(setup, Capacities { callers_to_join: Some(setup.producers), ..Capacities::SMALLEST });
+    let fixture = Fixture::new(
+        setup,
+        Capacities { callers_to_join: Some(setup.producers), ..Capacities::SMALLEST },
+    );
     let (mut owner, gate) = Owner::bound(&fixture);
     owner.spawn([]);
     let seal = Script::new().until(|owner: &mut Owner| {
@@ -38,6 +37,7 @@ fn build(setup: &ScenarioBuilder<'_>) {
     });
 
     setup.builder.thread("owner", seal.and(Owner::to_the_end()).start(owner));
-    setup.add_producers(&fixture.requester(gate).then(move |_| fixture.leave_for_good()), |_| false);
+    setup
+        .add_producers(&fixture.requester(gate).then(move |_| fixture.leave_for_good()), |_| false);
     setup.must_reach(&[REQUEST_WON, SEAL_LOST, CLOSE_WON, CONFIRM_REFUSED]);
 }

@@ -1,17 +1,11 @@
 //! The race that the terminal close exists for.
 
 use corogate_core::ActionKind;
+use corogate_harness::outcome::{CLOSE_WON, COALESCED, CONFIRM_REFUSED, REQUEST_WON};
+use corogate_harness::property::*;
+use corogate_harness::{Capacities, Fixture, Owner, ScenarioBuilder};
 
 use super::{Scenario, Sizes};
-use corogate_harness::outcome::CLOSE_WON;
-use corogate_harness::outcome::COALESCED;
-use corogate_harness::outcome::CONFIRM_REFUSED;
-use corogate_harness::outcome::REQUEST_WON;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
 
 pub(super) fn scenario() -> Scenario {
     Scenario::new(

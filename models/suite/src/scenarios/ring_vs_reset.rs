@@ -9,19 +9,13 @@ use corogate_core::atomics::Field;
 use corogate_core::backend::{
     Event, EventCalls, Futex, FutexCalls, InterruptCalls, Pause, SystemError, Wfi,
 };
+use corogate_engine::model::{Script, ensure};
+use corogate_engine::runtime::{Builder, call, event, reach};
+use corogate_harness::property::*;
+use corogate_harness::{ScenarioBuilder, Word};
 
 use super::Scenario;
-use super::relaxed::Conflict;
-use super::relaxed::Flag;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::property::*;
-use corogate_engine::runtime::Builder;
-use corogate_engine::model::Script;
-use corogate_harness::Word;
-use corogate_engine::runtime::call;
-use corogate_engine::model::ensure;
-use corogate_engine::runtime::event;
-use corogate_engine::runtime::reach;
+use super::relaxed::{Conflict, Flag};
 
 const SEEN: &str = "the owner saw the work";
 const UNSEEN: &str = "the owner has wiped a ring, and does not see what it was for";

@@ -1,17 +1,12 @@
 //! A registry slot that one thread gives back and another takes.
 
 use corogate_core::{Error, ExecutorHandle};
+use corogate_engine::model::Script;
+use corogate_engine::runtime::{call, fail, reach};
+use corogate_harness::property::*;
+use corogate_harness::{Capacities, Fixture, ScenarioBuilder, must};
 
 use super::Scenario;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::must;
-use corogate_harness::property::*;
-use corogate_engine::model::Script;
-use corogate_engine::runtime::call;
-use corogate_engine::runtime::fail;
-use corogate_engine::runtime::reach;
 
 const REUSED: &str = "a slot was reused";
 
@@ -32,14 +27,14 @@ fn build(setup: &ScenarioBuilder<'_>) {
     let giver = fixture.clone();
     let retire =
         move |(): &mut ()| call("retire", || must(giver.registry.retire(old)), |()| "ok".into());
-    let register = move |(): &mut ()| match call("register", || fixture.registry.register(), describe)
-    {
-        Ok(new) if new == old || new.slot == kept.slot => {
-            fail(STALE_IS_HARMLESS, "the same handle is issued twice")
-        }
-        Ok(_) => reach(REUSED),
-        Err(_) => {}
-    };
+    let register =
+        move |(): &mut ()| match call("register", || fixture.registry.register(), describe) {
+            Ok(new) if new == old || new.slot == kept.slot => {
+                fail(STALE_IS_HARMLESS, "the same handle is issued twice")
+            }
+            Ok(_) => reach(REUSED),
+            Err(_) => {}
+        };
     setup.builder.thread("old owner", Script::new().then(retire).start(()));
     setup
         .builder

@@ -1,20 +1,13 @@
 //! Old and premature answers, at every point of a task's life and of the close after it.
 
 use corogate_core::{Action, ActionKind, Resumed};
+use corogate_engine::model::Script;
+use corogate_engine::runtime::{choose, fail, reach};
+use corogate_harness::outcome::{CLOSE_WON, REQUEST_WON};
+use corogate_harness::property::*;
+use corogate_harness::{Act, Capacities, Fixture, Owner, ScenarioBuilder};
 
 use super::{Scenario, Sizes};
-use corogate_harness::outcome::CLOSE_WON;
-use corogate_harness::outcome::REQUEST_WON;
-use corogate_harness::Act;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
-use corogate_engine::model::Script;
-use corogate_engine::runtime::choose;
-use corogate_engine::runtime::fail;
-use corogate_engine::runtime::reach;
 
 const REUSED: &str = "an old action named the frame and kind of the pending one";
 
@@ -55,7 +48,10 @@ fn misuse_and_step(state: &mut State) -> bool {
         Some(action) if action.kind == ActionKind::Resume => *resume = Some(action),
         Some(action) if action.kind == ActionKind::Destroy => *destroy = Some(action),
         Some(check) => {
-            refuse(owner.resumed(check, Resumed::Return).is_err(), "a check is answered as a resume");
+            refuse(
+                owner.resumed(check, Resumed::Return).is_err(),
+                "a check is answered as a resume",
+            );
             refuse(owner.destroyed(check).is_err(), "a check is answered as a destroy");
         }
         None => {}

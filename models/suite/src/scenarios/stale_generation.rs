@@ -1,20 +1,12 @@
 //! Old handles against the later lives of their slots.
 
-use super::{Scenario, Sizes};
-use corogate_harness::outcome::POST_CLOSED;
-use corogate_harness::outcome::STALE_POST;
-use corogate_harness::outcome::STALE_REQUEST;
-use corogate_harness::Act;
-use corogate_harness::Gate;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Wait;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
 use corogate_engine::model::Script;
-use corogate_engine::runtime::choose;
-use corogate_engine::runtime::fail;
+use corogate_engine::runtime::{choose, fail};
+use corogate_harness::outcome::{POST_CLOSED, STALE_POST, STALE_REQUEST};
+use corogate_harness::property::*;
+use corogate_harness::{Act, Capacities, Fixture, Gate, Owner, ScenarioBuilder, Wait};
+
+use super::{Scenario, Sizes};
 
 /// With two bits, the third life of the wait slot is its last.
 const GENERATION_BITS: u32 = 2;
@@ -31,7 +23,8 @@ pub(super) fn scenario() -> Scenario {
 }
 
 fn build(setup: &ScenarioBuilder<'_>) {
-    let fixture = Fixture::new(setup, Capacities { waits: 1, reopened_waits: 2, ..Capacities::SMALLEST });
+    let fixture =
+        Fixture::new(setup, Capacities { waits: 1, reopened_waits: 2, ..Capacities::SMALLEST });
     let (mut owner, old_gate) = Owner::bound(&fixture);
     let old_wait = owner.wait_open();
     cancel(&mut owner, old_wait);
@@ -53,7 +46,9 @@ fn build(setup: &ScenarioBuilder<'_>) {
             owner.spawn([Act::Yield]);
         });
 
-    setup.builder.thread("owner", first_life.and(second_life).and(Owner::to_the_end()).start(owner));
+    setup
+        .builder
+        .thread("owner", first_life.and(second_life).and(Owner::to_the_end()).start(owner));
     setup.add_producers(&late_caller(&fixture, old_gate, old_wait), |_| false);
     setup.must_reach(&[STALE_REQUEST, STALE_POST, POST_CLOSED]);
 }

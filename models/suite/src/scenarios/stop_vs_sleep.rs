@@ -1,15 +1,11 @@
 //! A stop from outside, on an executor that has nothing else to wake for.
 
-use super::{Scenario, Sizes};
-use corogate_harness::outcome::COALESCED;
-use corogate_harness::outcome::IDLE_WAKE;
-use corogate_harness::outcome::SLEPT;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
 use corogate_engine::model::Script;
+use corogate_harness::outcome::{COALESCED, IDLE_WAKE, SLEPT};
+use corogate_harness::property::*;
+use corogate_harness::{Capacities, Fixture, Owner, ScenarioBuilder};
+
+use super::{Scenario, Sizes};
 
 pub(super) fn scenario() -> Scenario {
     Scenario::new(

@@ -1,27 +1,15 @@
 //! The join counts the posts and wakes that have claimed their slots, however many there are.
 
 use corogate_core::{Race, WakeHandle};
+use corogate_engine::model::{Script, ensure};
+use corogate_engine::runtime::{call, choose, reach};
+use corogate_harness::outcome::{CANCELLED, CONFIRM_REFUSED, POST_CLOSED, POST_WON};
+use corogate_harness::property::*;
+use corogate_harness::{
+    Act, Capacities, Fixture, Layout, Owner, ScenarioBuilder, Wait, Word, must,
+};
 
 use super::{Scenario, Sizes};
-use corogate_harness::outcome::CANCELLED;
-use corogate_harness::outcome::CONFIRM_REFUSED;
-use corogate_harness::outcome::POST_CLOSED;
-use corogate_harness::outcome::POST_WON;
-use corogate_harness::Act;
-use corogate_harness::Layout;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Wait;
-use corogate_harness::Fixture;
-use corogate_harness::must;
-use corogate_harness::property::*;
-use corogate_engine::model::Script;
-use corogate_harness::Word;
-use corogate_engine::runtime::call;
-use corogate_engine::runtime::choose;
-use corogate_engine::model::ensure;
-use corogate_engine::runtime::reach;
 
 const QUIESCE_LOST: &str = "a quiesce lost to a post in flight";
 
@@ -37,7 +25,8 @@ pub(super) fn scenario() -> Scenario {
 
 fn build(setup: &ScenarioBuilder<'_>) {
     let count = setup.producers;
-    let fixture = Fixture::new(setup, Capacities { tasks: count, waits: count, ..Capacities::SMALLEST });
+    let fixture =
+        Fixture::new(setup, Capacities { tasks: count, waits: count, ..Capacities::SMALLEST });
     let for_ever = Act::SuspendUntil(Word::new("work", &[], 0), 1);
     let (mut owner, _) = Owner::bound(&fixture);
     let equip = |_| {

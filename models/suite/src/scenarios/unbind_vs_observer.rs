@@ -1,18 +1,12 @@
 //! A thread that takes no part in a close, and only asks whether it is over.
 
 use corogate_core::Executor;
+use corogate_engine::model::Script;
+use corogate_engine::runtime::{call, fail, reach};
+use corogate_harness::property::*;
+use corogate_harness::{Capacities, Fixture, Home, ScenarioBuilder, must};
 
 use super::Scenario;
-use corogate_harness::Home;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::must;
-use corogate_harness::property::*;
-use corogate_engine::model::Script;
-use corogate_engine::runtime::call;
-use corogate_engine::runtime::fail;
-use corogate_engine::runtime::reach;
 
 const UNUSED: &str = "the registry was seen unused";
 const UNBOUND: &str = "the inbox was seen unbound";

@@ -1,18 +1,14 @@
 //! A wait's value across two lives of its slot.
 
-use corogate_core::atomics::{Atomic, Ordering::Relaxed};
+use corogate_core::atomics::Atomic;
+use corogate_core::atomics::Ordering::Relaxed;
 use corogate_core::{Post, WaitHandle};
+use corogate_engine::model::Script;
+use corogate_engine::runtime::{call, reach};
+use corogate_harness::property::*;
+use corogate_harness::{Capacities, Fixture, Owner, ScenarioBuilder, Word};
 
 use super::Scenario;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
-use corogate_engine::model::Script;
-use corogate_harness::Word;
-use corogate_engine::runtime::call;
-use corogate_engine::runtime::reach;
 
 const REPOSTED: &str = "the second life was posted";
 
@@ -26,7 +22,8 @@ pub(super) fn scenario() -> Scenario {
 }
 
 fn build(setup: &ScenarioBuilder<'_>) {
-    let fixture = Fixture::new(setup, Capacities { waits: 1, reopened_waits: 1, ..Capacities::SMALLEST });
+    let fixture =
+        Fixture::new(setup, Capacities { waits: 1, reopened_waits: 1, ..Capacities::SMALLEST });
     let (mut owner, _) = Owner::bound(&fixture);
     let first = owner.wait_open();
     fixture.post(first, Fixture::value(1), false);

@@ -1,18 +1,12 @@
 //! The window between the commit and the block, and a ring that outlasts its sleep.
 
 use corogate_core::Phase;
+use corogate_engine::model::Script;
+use corogate_harness::outcome::{IDLE_WAKE, POST_DUPLICATE, SPURIOUS_WAKE};
+use corogate_harness::property::*;
+use corogate_harness::{Act, Capacities, Fixture, Owner, ScenarioBuilder};
 
 use super::{Scenario, Sizes};
-use corogate_harness::outcome::IDLE_WAKE;
-use corogate_harness::outcome::POST_DUPLICATE;
-use corogate_harness::outcome::SPURIOUS_WAKE;
-use corogate_harness::Act;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
-use corogate_engine::model::Script;
 
 pub(super) fn scenario() -> Scenario {
     Scenario::new(

@@ -1,7 +1,8 @@
 //! A wake that merges into an earlier one must still show the task what its producer did.
 
-use super::{Scenario, Sizes, wake_vs_suspend};
 use corogate_harness::property::*;
+
+use super::{Scenario, Sizes, wake_vs_suspend};
 
 pub(super) fn scenario() -> Scenario {
     Scenario::new(

@@ -1,22 +1,15 @@
 //! A wake that has claimed its slot outlives its task. It must neither keep the slot from the next
 //! task, nor reach that task, nor swallow that task's own wake.
 
-use corogate_core::atomics::{Atomic, Ordering::Relaxed};
+use corogate_core::atomics::Atomic;
+use corogate_core::atomics::Ordering::Relaxed;
 use corogate_core::{ActionKind, Post};
+use corogate_engine::model::Script;
+use corogate_engine::runtime::{call, choose, fail, reach};
+use corogate_harness::property::*;
+use corogate_harness::{Act, Capacities, Fixture, Owner, ScenarioBuilder, Word};
 
 use super::{Scenario, Sizes};
-use corogate_harness::Act;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
-use corogate_engine::model::Script;
-use corogate_harness::Word;
-use corogate_engine::runtime::call;
-use corogate_engine::runtime::choose;
-use corogate_engine::runtime::fail;
-use corogate_engine::runtime::reach;
 
 const IN_FLIGHT: &str = "a wake got in before the task ended";
 const TOO_LATE: &str = "a wake found the task ended";

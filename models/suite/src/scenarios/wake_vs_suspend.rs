@@ -1,22 +1,15 @@
 //! Repeatable wakes, as a Rust `Waker` makes them.
 
 use corogate_core::Post;
-use corogate_core::atomics::{Atomic, Ordering::Relaxed};
+use corogate_core::atomics::Atomic;
+use corogate_core::atomics::Ordering::Relaxed;
+use corogate_engine::model::Script;
+use corogate_engine::runtime::{call, reach};
+use corogate_harness::outcome::{CONFIRM_REFUSED, IDLE_WAKE, SLEPT};
+use corogate_harness::property::*;
+use corogate_harness::{Act, Capacities, Fixture, Owner, ScenarioBuilder, Word};
 
 use super::{Scenario, Sizes};
-use corogate_harness::outcome::CONFIRM_REFUSED;
-use corogate_harness::outcome::IDLE_WAKE;
-use corogate_harness::outcome::SLEPT;
-use corogate_harness::Act;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
-use corogate_engine::model::Script;
-use corogate_harness::Word;
-use corogate_engine::runtime::call;
-use corogate_engine::runtime::reach;
 
 const MERGED: &str = "a wake merged into an earlier one";
 const TOO_LATE: &str = "a wake found the task ended";
@@ -32,7 +25,10 @@ pub(super) fn scenario() -> Scenario {
 }
 
 pub(super) fn build(setup: &ScenarioBuilder<'_>, is_woken_before: bool) {
-    let fixture = Fixture::new(setup, Capacities { tasks: 1 + usize::from(is_woken_before), ..Capacities::SMALLEST });
+    let fixture = Fixture::new(
+        setup,
+        Capacities { tasks: 1 + usize::from(is_woken_before), ..Capacities::SMALLEST },
+    );
     let work = Word::new("work", &[], 0);
     let (mut owner, gate) = Owner::bound(&fixture);
     let task = owner.spawn([Act::SuspendUntil(work, setup.producers as u64)]);
@@ -45,7 +41,9 @@ pub(super) fn build(setup: &ScenarioBuilder<'_>, is_woken_before: bool) {
         setup.must_reach(&[MERGED]);
     }
     let producer = Script::new()
-        .then(move |()| _ = call("add work", || work.fetch_add("work.add", 1, Relaxed), |_| "".into()))
+        .then(move |()| {
+            _ = call("add work", || work.fetch_add("work.add", 1, Relaxed), |_| "".into())
+        })
         .then(move |()| match fixture.wake(waker, gate) {
             Post::Duplicate => reach(MERGED),
             Post::Closed => reach(TOO_LATE),

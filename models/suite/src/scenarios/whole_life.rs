@@ -4,25 +4,13 @@ use std::sync::Arc;
 
 use corogate_core::atomics::{Atomic, Field, Ordering};
 use corogate_core::{Ending, ExecutorHandle, WaitHandle};
+use corogate_engine::model::Script;
+use corogate_engine::runtime::{WaitLoop, call};
+use corogate_harness::outcome::{CLOSE_WON, CONFIRM_REFUSED, IDLE_WAKE, POST_DUPLICATE, SLEPT};
+use corogate_harness::property::*;
+use corogate_harness::{Act, Capacities, Fixture, Gate, Owner, ScenarioBuilder, Wait, Word};
 
 use super::{Scenario, Sizes};
-use corogate_harness::outcome::CLOSE_WON;
-use corogate_harness::outcome::CONFIRM_REFUSED;
-use corogate_harness::outcome::IDLE_WAKE;
-use corogate_harness::outcome::POST_DUPLICATE;
-use corogate_harness::outcome::SLEPT;
-use corogate_harness::Act;
-use corogate_harness::Gate;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Wait;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
-use corogate_engine::model::Script;
-use corogate_harness::Word;
-use corogate_engine::runtime::call;
-use corogate_engine::runtime::WaitLoop;
 
 pub(super) fn scenario() -> Scenario {
     Scenario::new(
@@ -43,15 +31,25 @@ const HANDLES: [Field; 4] = [
 ];
 
 fn build(setup: &ScenarioBuilder<'_>) {
-    let capacities = Capacities { waits: 1, awaits: 1, callers_to_join: Some(setup.producers), ..Capacities::SMALLEST };
+    let capacities = Capacities {
+        waits: 1,
+        awaits: 1,
+        callers_to_join: Some(setup.producers),
+        ..Capacities::SMALLEST
+    };
     let fixture = Fixture::new(setup, capacities);
     let handles = Word::new("handles", &HANDLES, 0);
     let start = Script::new().then(move |owner: &mut Owner| {
         let (gate, wait) = (owner.start().handle, owner.wait_open());
         owner.spawn([Act::Await(vec![Act::Park(wait), Act::Finish(wait)])]);
         let parts = [gate.slot, gate.generation, wait.handle.slot, wait.handle.generation];
-        let packed = HANDLES.iter().zip(parts).map(|(field, part)| u64::from(part) << field.shift).sum();
-        call("share handles", || handles.store("handles.share", packed, Ordering::Release), |()| "".into());
+        let packed =
+            HANDLES.iter().zip(parts).map(|(field, part)| u64::from(part) << field.shift).sum();
+        call(
+            "share handles",
+            || handles.store("handles.share", packed, Ordering::Release),
+            |()| "".into(),
+        );
     });
     let run = Owner::dispatched(|end| end.ending == Ending::Complete);
 

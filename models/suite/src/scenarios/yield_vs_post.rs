@@ -1,19 +1,14 @@
 //! Liveness: a task whose wait was notified runs, however busy its peer is.
 
 use corogate_core::Post;
+use corogate_engine::model::Script;
+use corogate_engine::runtime::event;
+use corogate_harness::outcome::{COALESCED, POST_WON};
+use corogate_harness::property::*;
+use corogate_harness::{Act, Capacities, Fixture, Owner, ScenarioBuilder};
 
 use super::endless_requests::{requester, set};
 use super::{Scenario, Sizes};
-use corogate_harness::outcome::COALESCED;
-use corogate_harness::outcome::POST_WON;
-use corogate_harness::Act;
-use corogate_harness::Owner;
-use corogate_harness::Capacities;
-use corogate_harness::ScenarioBuilder;
-use corogate_harness::Fixture;
-use corogate_harness::property::*;
-use corogate_engine::model::Script;
-use corogate_engine::runtime::event;
 
 pub(super) fn scenario() -> Scenario {
     let scenario = Scenario::new(
