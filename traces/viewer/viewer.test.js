@@ -79,6 +79,15 @@ onPage("a page opens at the line to fix, and names it in the header", "ring", as
   assert.deepEqual(await texts(page, "h1"), ["Property fifo is violated: pop gave 0, not 7."]);
 });
 
+onPage("a failed assertion shows its source", "early-store", async (page) => {
+  assert.deepEqual(await texts(page, "#failure-panel:not([hidden]) h2"), ["It fails at src/lib.rs:13"]);
+  assert.deepEqual(await texts(page, "#failure .marked"), ["13// line 13 of src/lib.rs"]);
+});
+
+onPage("a trace with no failed assertion has no panel for one", "overwrite", async (page) => {
+  assert.deepEqual(await texts(page, "#failure-panel:not([hidden])"), []);
+});
+
 onPage("a planted fault says what it does at its line", "overwrite", async (page) => {
   assert.match((await texts(page, "#source-note"))[0], /arm-overwrites-request changes this line.*: Relaxed store gate\[1\]/);
 });
@@ -206,7 +215,7 @@ onPage("axe finds nothing in the way of a screen reader, in light or dark", "sta
 
 onPage("markup in a trace stays text", "markup", async (page) => {
   assert.deepEqual(await texts(page, "img"), []);
-  for (const selector of ["title", "h1", "#scenario", "#telling", "#story", ".head", ".box", "#state", "#file", "#source", "#scenario-text"]) {
+  for (const selector of ["title", "h1", "#scenario", "#telling", "#story", ".head", ".box", "#state", "#file", "#source", "#failure", "#scenario-text"]) {
     assert.ok((await texts(page, selector))[0].includes(MARKUP), selector);
   }
 });

@@ -10,8 +10,9 @@
  *   location: Place | null, saw: number | null, missed: number | null, handover: number | null,
  *   unsynchronised: boolean, remarks: string[], races: string, faulted: boolean}} Step
  * @typedef {{scenario: string, description: string, scenarioText: string | null,
- *   fault: string | null, tellingLocation: Place | null, openingStep: number | null,
- *   facts: string[], story: string[], threads: {name: string, ending: string, stuck: boolean}[],
+ *   fault: string | null, tellingLocation: Place | null, failedAt: Place | null,
+ *   openingStep: number | null, facts: string[], story: string[],
+ *   threads: {name: string, ending: string, stuck: boolean}[],
  *   words: {name: string, initial: Value | null}[], steps: Step[], races: [number, number][],
  *   folded: Row[], unfolded: Row[], loopStart: number | null,
  *   sources: Record<string, Record<string, string>>}} Data

@@ -76,6 +76,7 @@ fn data(explained: &Explanation) -> Json {
         "scenarioText": trace.scenario_text,
         "fault": trace.fault,
         "tellingLocation": trace.location_to_blame(explained.suspects()),
+        "failedAt": trace.failed_at,
         "openingStep": opening_step(explained),
         "facts": explained.facts(),
         "story": explained.story(),

@@ -113,6 +113,14 @@ function excerpt(place, mark) {
   return near.map(([number, line]) => codeLine(number, line.slice(indent), Number(number) === place.line ? mark : ""));
 }
 
+/** A failed assertion is no step, so its lines stay in view at every step. */
+export function showFailure() {
+  const lines = data.failedAt ? excerpt(data.failedAt, "marked") : [];
+  byId("failure-panel").hidden = lines.length === 0;
+  if (data.failedAt) fill("failure-file", [`It fails at ${placeText(data.failedAt)}`]);
+  fill("failure", lines);
+}
+
 /**
  * A step that has no line of its own shows the last one that its thread ran.
  * @param {number} current

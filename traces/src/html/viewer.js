@@ -2,7 +2,7 @@
 
 import { START, data, lastStep } from "./data.js";
 import { byId } from "./dom.js";
-import { showDetail, showHeader, showMemory, showSource } from "./panels.js";
+import { showDetail, showFailure, showHeader, showMemory, showSource } from "./panels.js";
 import { isStop, showThreads, showTimeline, stepsBeyond } from "./timeline.js";
 
 /**
@@ -149,6 +149,7 @@ for (const [id, action] of Object.entries({ next, previous, race, unfold, theme,
 }
 
 showHeader();
+showFailure();
 showThreads();
 enable("race", markedSteps.length > 0);
 followAddress();
