@@ -21,11 +21,17 @@ pub(super) fn record(trace: &mut Trace, path: &str) {
     }
 }
 
+/// The path of the file that a trace was made from, from the folder in which it was checked.
+pub(super) fn recorded(trace: &Trace) -> Option<&Path> {
+    let path = trace.parameters.other.get(PARAMETER).unwrap_or(&trace.scenario);
+    trace.scenario_text.is_some().then_some(Path::new(path))
+}
+
 /// The file that a trace was made from, if it is there and differs from the trace's copy.
 pub(super) fn changed_since(trace: &Trace) -> Option<PathBuf> {
     // A fuzzer writes or shrinks its own scenario.
     let saved = trace.scenario_text.as_ref().filter(|_| trace.engine != Engine::Fuzz)?;
-    let path = PathBuf::from(trace.parameters.other.get(PARAMETER).unwrap_or(&trace.scenario));
+    let path = recorded(trace)?.to_owned();
     if !path.is_file() {
         return None;
     }

@@ -151,3 +151,20 @@ fn traces_and_results_are_read_in_utf_16() {
         shell.run(&format!("trace show {trace}"), 0).out
     );
 }
+
+#[test]
+fn files_of_one_name_keep_their_own_traces_from_run_to_run() {
+    let shell = Shell::new();
+    let trace_of = |folder: &str, wrong: &str| {
+        std::fs::create_dir_all(shell.path(folder)).unwrap();
+        let file = format!("{folder}/it.seq");
+        shell.write(&file, format!("register\nthread a\nrequest e1 -> {wrong}"));
+        shell.trace_of(&format!("check {file} --engine shuttle"))
+    };
+    let (first, second) = (trace_of("a", "closed"), trace_of("b", "stale"));
+    assert!(shell.read(&first).contains("-> closed"));
+    assert!(shell.read(&second).contains("-> stale"));
+    // Each still replaces its own, also after an edit.
+    assert_eq!([trace_of("a", "coalesced"), trace_of("b", "coalesced")], [first, second]);
+    assert_eq!(shell.files("corogate-out").len(), 2);
+}

@@ -9,6 +9,7 @@ use corogate_trace::Trace;
 use super::file::Kind;
 use super::{console, file};
 use crate::cli::exit::Error;
+use crate::cli::scenario_path;
 
 const DEFAULT: &str = "corogate-out";
 
@@ -40,7 +41,8 @@ impl Folder {
     }
 
     /// Saves `trace` as `stem.json`, in place of an earlier run's. If that name is one of `taken`
-    /// or belongs to a file that must stay, the stem gets a number.
+    /// or belongs to a file that must stay, the stem gets a number. The trace of another scenario
+    /// file must stay.
     pub fn save(&self, stem: &str, trace: &Trace, taken: &[PathBuf]) -> Result<PathBuf, Error> {
         let folder = self.path();
         fs::create_dir_all(folder).map_err(|cause| Error::in_file(folder, cause))?;
@@ -49,12 +51,22 @@ impl Folder {
         let is_free = |path: &PathBuf| {
             taken.iter().all(|other| folded(other) != folded(path))
                 && file::check_replaceable(path, Kind::Trace).is_ok()
+                && !is_of_another_file(path, trace)
         };
         let mut paths = numbered(stem).map(|stem| folder.join(format!("{stem}.json")));
         let path = paths.find(is_free).expect("the numbers never end");
         trace.write(&path)?;
         Ok(path)
     }
+}
+
+/// Scenario files in different folders can have one name, and so can their traces.
+fn is_of_another_file(path: &Path, trace: &Trace) -> bool {
+    // Reading a pipe could block.
+    path.is_file()
+        && Trace::read(path).is_ok_and(|earlier| {
+            scenario_path::recorded(&earlier) != scenario_path::recorded(trace)
+        })
 }
 
 /// Makes a folder, and tries it.
