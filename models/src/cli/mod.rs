@@ -2,6 +2,8 @@
 
 mod exit;
 
+mod out_of_memory;
+
 mod names;
 
 mod scenario_path;
@@ -29,6 +31,7 @@ use output::{EarlierReport, console};
 /// Runs the command that this process's arguments name. No other thread may have been started.
 pub fn main() -> ExitCode {
     forget_engine_variables();
+    out_of_memory::exit_on_refused_stack();
     // The worker is no subcommand, so that neither help nor completions offer it.
     let is_worker = env::args_os().nth(1).is_some_and(|first| first == pool::worker::ARGUMENT);
     let exit = if is_worker {

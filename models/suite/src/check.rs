@@ -19,9 +19,9 @@ use crate::scenario_file::{self, LineCoverage};
 
 pub const OUT_OF_MEMORY: &str = "the search ran out of memory";
 
-/// Whether a panic or an abort says that the system refused memory, for the heap or for a stack.
+/// Whether a panic or a last line says that the system refused memory, for the heap or for a stack.
 pub fn is_about_memory(message: &str) -> bool {
-    ["memory allocation of", "Cannot allocate memory"].iter().any(|words| message.contains(words))
+    ["ran out of memory", "Cannot allocate memory"].iter().any(|words| message.contains(words))
 }
 
 #[derive(Clone)]
