@@ -20,7 +20,7 @@ from switchboard import SCRATCH, VARIABLE, build, plant
 
 STAGES = ["calls", "tests", "check", "rebuilt"]
 KINDS = ["fault", "written", "generated", "deleted"]
-ENGINES = {"calls": "calls", "check": "stateright,loom,shuttle,actors"}
+ENGINES = {"calls": "calls", "check": "stateright,loom,shuttle,actors,graph"}
 CORE_TESTS = ["defects", "dispatcher", "executor", "limits", "long_life", "refusals", "steps"]
 TEST_CPU_SECONDS = 10
 # A check that is cut short exits with 3, which does not count as caught.
