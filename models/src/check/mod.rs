@@ -99,7 +99,7 @@ impl Check {
             let subject = self.subject.sized_for(method);
             let searched = self.limits.watch(move |budget| search(&subject, method, budget));
             report.add(searched.unwrap_or_else(|why| Search::incomplete(method, why)));
-            if report.exit_code() != 0 {
+            if report.has_failed() {
                 break;
             }
         }

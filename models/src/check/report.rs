@@ -97,14 +97,26 @@ impl Report {
         self.searches.push(search);
     }
 
-    fn deciding(&self) -> &Search {
-        let failed = self.searches.last().filter(|last| last.judgement.verdict.exit_code() != 0);
-        failed.unwrap_or(&self.searches[0])
+    pub(super) fn has_failed(&self) -> bool {
+        self.failed().is_some()
     }
 
-    /// The verdict of the engine that failed, or else of the first.
+    fn failed(&self) -> Option<&Search> {
+        self.searches.last().filter(|last| last.judgement.verdict.exit_code() != 0)
+    }
+
+    fn deciding(&self) -> &Search {
+        self.failed().unwrap_or(&self.searches[0])
+    }
+
+    /// The verdict of the engine that failed, or else of the first. It is incomplete if only loom
+    /// and shuttle ran, and neither came to an outcome that must be reached.
     pub fn verdict(&self) -> Verdict {
-        self.deciding().judgement.verdict
+        if self.undecided().is_empty() {
+            self.deciding().judgement.verdict
+        } else {
+            Verdict::Incomplete
+        }
     }
 
     /// As for `corogate check`: 0 if nothing was found, 1 if violated or vacuous, 3 if incomplete.
@@ -122,8 +134,11 @@ impl Report {
         self.deciding().states
     }
 
-    /// The outcomes that no engine has reached.
-    fn unreached(&self) -> Vec<&str> {
+    /// The outcomes that no engine has reached, and none has shown to be out of reach.
+    fn undecided(&self) -> Vec<&str> {
+        if self.has_failed() {
+            return Vec::new();
+        }
         let by_all =
             |name: &&String| self.searches.iter().all(|it| it.judgement.unreached.contains(name));
         self.searches[0].judgement.unreached.iter().filter(by_all).map(String::as_str).collect()
@@ -143,8 +158,12 @@ impl fmt::Display for Report {
                 write!(out, "\n    {}", printable(&remark))?;
             }
         }
-        if self.exit_code() == 0 && !self.unreached().is_empty() {
-            write!(out, "\n  not seen: {}", printable(&self.unreached().join("; ")))?;
+        if !self.undecided().is_empty() {
+            write!(out, "\n  not seen: {}", printable(&self.undecided().join("; ")))?;
+            write!(
+                out,
+                "\n    Only `Engine::stateright()` can tell whether any execution gets there"
+            )?;
         }
         let Some(trace) = self.trace() else { return Ok(()) };
         match trace.to_text(&TextOptions::default()) {

@@ -46,13 +46,26 @@ fn what_is_named_runs_or_is_an_error() {
 }
 
 #[test]
-fn an_outcome_that_no_search_reached_is_in_every_report() {
+fn an_outcome_that_no_search_reached_is_no_pass() {
     let shell = with_file(UNREACHABLE);
     for engine in ["loom", "shuttle"] {
-        let ran = shell.run(&format!("check it.seq --engine {engine} --junit junit.xml"), 0);
-        ran.says("no check reached these").says("request e1 -> closed (line 4)");
-        assert!(shell.read("junit.xml").contains("not reached: request e1"));
+        let ran = shell.run(&format!("check it.seq --engine {engine} --junit junit.xml"), 3);
+        ran.says("INCOMPLETE").says("No check reached these").says("request e1 -> closed (line 4)");
+        let junit = shell.read("junit.xml");
+        assert!(junit.contains("not reached: request e1") && junit.contains("<error"), "{junit}");
     }
+    shell.write("met.seq", UNREACHABLE.replace("closed", "published"));
+    shell.run("check met.seq --engine loom,shuttle", 0);
+}
+
+#[test]
+fn a_shard_leaves_an_outcome_that_it_missed_to_the_report() {
+    let shell = with_file(UNREACHABLE);
+    for index in ["1", "2"] {
+        let line = format!("check it.seq --engine loom,shuttle --json --shard {index}/2");
+        shell.write(index, shell.run(&line, 0).out);
+    }
+    shell.run("report 1 2", 3).says("No check reached these");
 }
 
 #[test]
@@ -97,16 +110,33 @@ fn cheap_checks_go_before_a_search_of_unknown_size() {
     assert_eq!(ran.column("verdict"), ["incomplete", "sampled"]);
 }
 
+/// Runs `line` under these options of `ulimit`.
+#[cfg(target_os = "linux")]
+fn cut_short_under(shell: &Shell, limit: &str, line: &str) -> Ran {
+    let script = format!("ulimit {limit}; exec \"$0\" {line}");
+    let mut command = std::process::Command::new("sh");
+    command.args(["-c", &script, env!("CARGO_BIN_EXE_corogate")]).current_dir(shell.path(""));
+    command.env_remove("GITHUB_STEP_SUMMARY");
+    Ran::of(command.output().unwrap(), 3)
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn shrink_says_when_the_system_refuses_memory() {
+    let shell = with_file(huge(""));
+    // Which is refused first, a stack or a block of the heap, depends on the limit.
+    for limit in ["-d 3000", "-d 8000", "-v 60000"] {
+        let ran = cut_short_under(&shell, limit, "shrink it.seq --threads 1");
+        ran.complains("incomplete:").complains("memory");
+    }
+}
+
 #[test]
 #[cfg(target_os = "linux")]
 fn running_out_of_memory_is_named() {
     let shell = with_file(format!("word-bits 64\n{}", huge("")));
-    let script = "ulimit -d 20000; exec \"$0\" check it.seq --engine stateright --memory rc11 \
-                  --threads 1 --json";
-    let mut command = std::process::Command::new("sh");
-    command.args(["-c", script, env!("CARGO_BIN_EXE_corogate")]).current_dir(shell.path(""));
-    command.env_remove("GITHUB_STEP_SUMMARY");
-    let ran = Ran::of(command.output().unwrap(), 3);
+    let line = "check it.seq --engine stateright --memory rc11 --threads 1 --json";
+    let ran = cut_short_under(&shell, "-d 20000", line);
     assert!(ran.column("reason")[0].starts_with("the search ran out of memory"), "{}", ran.out);
     ran.complains("`--memory sc`");
 }

@@ -30,7 +30,7 @@ macro_rules! same_as_std {
             });
             for engine in ENGINES {
                 let report = check.clone().engine(engine).run();
-                assert!(report.exit_code() == 0 && !report.to_string().contains("not seen"), "{report}");
+                assert!(report.exit_code() == 0, "{report}");
             }
         }
     };

@@ -1,7 +1,7 @@
 //! Verdicts, traces, exit codes and replays.
 
 use corogate::Ordering::*;
-use corogate::{AtomicU32, Check, Replay, Trace, Verdict, reach};
+use corogate::{AtomicU32, Check, Engine, Replay, Trace, Verdict, reach};
 
 use crate::{ENGINES, expect, expect_violation};
 
@@ -103,6 +103,14 @@ fn an_outcome_that_is_never_reached_is_vacuous() {
     };
     expect(&check(1), Verdict::Holds, "");
     assert_eq!(expect(&check(3), Verdict::Vacuous, "it ends as 3").exit_code(), 1);
+
+    // The other engines can show that an outcome is reached, but not that it cannot be.
+    for engine in [Engine::loom(2), Engine::shuttle(1, 100)] {
+        assert_eq!(check(1).engine(engine).run().exit_code(), 0);
+        let alone = check(3).engine(engine);
+        assert_eq!(expect(&alone, Verdict::Incomplete, "not seen: it ends as 3").exit_code(), 3);
+        expect(&alone.also(Engine::stateright()), Verdict::Vacuous, "it ends as 3");
+    }
 }
 
 #[test]

@@ -35,7 +35,9 @@ Verdicts:
   sampled     random schedules found nothing                          exit 0
   violated    a property broke; its trace is printed and saved        exit 1
   vacuous     a line or an outcome was never reached                  exit 1
-  incomplete  a limit, a signal or a crash cut the search short       exit 3";
+  incomplete  a limit, a signal or a crash cut the search short       exit 3
+
+It is also exit 3 if only loom and shuttle ran a file, and missed one of its outcomes.";
 
 /// Search the scenarios for an execution that breaks a property
 #[derive(clap::Args)]

@@ -18,9 +18,10 @@ const NAME: &str = "corogate";
 pub(super) fn document(results: &Results) -> String {
     let mut report = Report::new(NAME);
     report.set_time(time_of(&results.checks));
-    for entries in results.checks.chunk_by(|a, b| a.scenario == b.scenario) {
+    for entries in results.by_scenario() {
         let mut suite = TestSuite::new(printable(&entries[0].scenario));
         suite.set_time(time_of(entries)).add_test_cases(entries.iter().map(case));
+        suite.add_test_cases(results.undecided(entries).into_iter().map(undecided));
         report.add_test_suite(suite);
     }
     xml(&report)
@@ -60,6 +61,13 @@ fn case(entry: &Entry) -> TestCase {
         case.set_system_out(printable(&summary));
     }
     case
+}
+
+fn undecided(outcome: &str) -> TestCase {
+    let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+    let message = "no check reached it, and only an exhaustive search can tell whether one could";
+    status.set_type(Verdict::Incomplete.to_string()).set_message(message);
+    TestCase::new(printable(outcome), status)
 }
 
 /// The report that `--junit` names, if one is there. A CI system must not take it for this run's.

@@ -63,6 +63,8 @@ impl fmt::Display for Shard {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Entry {
     pub scenario: String,
+    /// The path of its scenario file, if it has one.
+    pub file: Option<String>,
     pub engine: Engine,
     pub producers: usize,
     pub verdict: Verdict,
@@ -133,6 +135,7 @@ impl Entry {
         let Report { scenario, property, fault, method, reason, unreached, .. } = report.clone();
         Self {
             scenario,
+            file: path.map(str::to_owned),
             engine: report.engine,
             producers: report.producers,
             verdict: report.verdict,
@@ -185,6 +188,21 @@ impl Entry {
     }
 }
 
+/// The outcomes that every bounded or sampled search of one scenario has missed, where no
+/// exhaustive one has settled them.
+fn missed_by_all(entries: &[Entry]) -> Vec<&str> {
+    // An actor model has outcomes of its own.
+    let entries: Vec<_> = entries.iter().filter(|it| it.engine != Engine::Actors).collect();
+    let is_partial = |it: &&Entry| matches!(it.verdict, Verdict::Bounded | Verdict::Sampled);
+    match entries.first() {
+        Some(first) if entries.iter().all(is_partial) => {
+            let by_all = |name: &&String| entries.iter().all(|it| it.unreached.contains(name));
+            first.unreached.iter().filter(by_all).map(String::as_str).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
 /// To a millisecond.
 pub fn rounded(seconds: f64) -> f64 {
     (seconds * 1e3).round() / 1e3
@@ -232,24 +250,29 @@ impl Results {
         })
     }
 
-    /// The outcomes that every bounded or sampled search of a scenario has missed, where no
-    /// exhaustive one has settled them.
+    /// The checks of each scenario.
+    pub fn by_scenario(&self) -> impl Iterator<Item = &[Entry]> {
+        self.checks.chunk_by(|a, b| a.scenario == b.scenario)
+    }
+
+    /// The [`missed_by_all`] of each scenario, under its name.
     pub fn never_reached(&self) -> Vec<String> {
         let mut missed = Vec::new();
-        for entries in self.checks.chunk_by(|a, b| a.scenario == b.scenario) {
-            // An actor model has outcomes of its own.
-            let entries: Vec<_> = entries.iter().filter(|it| it.engine != Engine::Actors).collect();
-            let is_partial =
-                |it: &&Entry| matches!(it.verdict, Verdict::Bounded | Verdict::Sampled);
-            if let Some(first) = entries.first()
-                && entries.iter().all(is_partial)
-            {
-                let by_all = |name: &&String| entries.iter().all(|it| it.unreached.contains(name));
-                let outcomes = first.unreached.iter().filter(by_all);
-                missed.extend(outcomes.map(|outcome| format!("{}: {outcome}", first.scenario)));
-            }
+        for entries in self.by_scenario() {
+            let scenario = &entries[0].scenario;
+            missed.extend(missed_by_all(entries).iter().map(|it| format!("{scenario}: {it}")));
         }
         missed
+    }
+
+    /// What one scenario's checks have left open, so that the run is no pass.
+    ///
+    /// Only a file's outcomes count, since those of a built-in scenario are known to be reachable.
+    /// Another shard may reach them, and a run with a fault asks only whether that is caught.
+    pub fn undecided<'a>(&self, entries: &'a [Entry]) -> Vec<&'a str> {
+        let is_whole = self.shard.is_none_or(|shard| shard == Shard::WHOLE);
+        let counts = entries[0].file.is_some() && is_whole && self.plan.fault.is_none();
+        if counts { missed_by_all(entries) } else { Vec::new() }
     }
 
     /// A finding stands however much else was cut short. With a fault, exit 1 means caught.
@@ -260,10 +283,14 @@ impl Results {
             _ => {}
         }
         let has = |exit: Exit| self.checks.iter().any(|it| it.verdict.exit_code() == exit as u8);
-        [Exit::Found, Exit::CutShort]
-            .into_iter()
-            .find(|exit| has(*exit))
-            .unwrap_or(Exit::NothingFound)
+        let is_undecided = self.by_scenario().any(|entries| !self.undecided(entries).is_empty());
+        if has(Exit::Found) {
+            Exit::Found
+        } else if has(Exit::CutShort) || is_undecided {
+            Exit::CutShort
+        } else {
+            Exit::NothingFound
+        }
     }
 
     /// For each broken property, the check with the shortest trace. One bug breaks many checks, but

@@ -169,9 +169,20 @@ pub(super) fn totals(results: &Results) -> String {
     )
 }
 
+/// Whole lines, or nothing if every outcome was reached or settled.
+fn unreached(results: &Results) -> String {
+    let lines: String = results.never_reached().iter().map(|it| format!("- {it}\n")).collect();
+    if lines.is_empty() {
+        return lines;
+    }
+    format!(
+        "No check reached these. Only an exhaustive search can tell whether any execution \
+         does.\n{lines}"
+    )
+}
+
 /// What the run as a whole shows.
 pub(super) fn conclusion(results: &Results) -> String {
-    let unreached = results.never_reached();
     let verdict = match (results.exit(), results.fault_result()) {
         _ if results.checks.is_empty() => "This shard has no checks.".to_owned(),
         (_, Some(result)) => fault_conclusion(results, result),
@@ -180,18 +191,11 @@ pub(super) fn conclusion(results: &Results) -> String {
             None => "FAILED: a scenario does not reach all of its lines and outcomes.".to_owned(),
         },
         (Exit::CutShort, None) => "INCOMPLETE: nothing was found, but this is no pass.".to_owned(),
-        (_, None) if unreached.is_empty() => "Nothing was found.".to_owned(),
-        (_, None) => {
-            let lines: String = unreached.iter().map(|outcome| format!("\n- {outcome}")).collect();
-            format!(
-                "Nothing was found, but no check reached these. Only an exhaustive search can \
-                 tell whether any execution does.{lines}"
-            )
-        }
+        (_, None) => "Nothing was found.".to_owned(),
     };
     let verdict = match (results.exit(), &results.plan.fault) {
         (Exit::NothingFound | Exit::CutShort, None) if !results.checks.is_empty() => {
-            format!("{verdict}\n{}", weak_memory_extent(results))
+            format!("{verdict}\n{}{}", unreached(results), weak_memory_extent(results))
         }
         _ => verdict,
     };
