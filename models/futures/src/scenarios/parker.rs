@@ -54,8 +54,8 @@ pub const ALL: &[Scenario] = &[
 ];
 
 /// Has each of `ringers` threads count and then ring, and calls `wait` until all have counted.
-/// Returns how many calls that took.
-fn wait_for_rings(parker: &Rc<Parker>, ringers: usize, wait: impl Fn(&Parker)) -> usize {
+/// Returns whether that took a call.
+fn wait_for_rings(parker: &Rc<Parker>, ringers: usize, wait: impl Fn(&Parker)) -> bool {
     let rung = Rc::new(AtomicUsize::new(0));
     for _ in 0..ringers {
         let (parker, rung) = (parker.clone(), rung.clone());
@@ -64,12 +64,12 @@ fn wait_for_rings(parker: &Rc<Parker>, ringers: usize, wait: impl Fn(&Parker)) -
             parker.ring();
         });
     }
-    let mut waits = 0;
+    let mut has_waited = false;
     while rung.load(Relaxed) < ringers {
         wait(parker);
-        waits += 1;
+        has_waited = true;
     }
-    waits
+    has_waited
 }
 
 fn wait(parker: &Parker) {
@@ -115,7 +115,7 @@ fn second_owner(ringers: usize) {
     // No ring comes for these, so they must return by themselves.
     wait(&parker);
     wait_for(&parker, FOR_EVER);
-    if wait_for_rings(&parker, ringers, wait) > 0 {
+    if wait_for_rings(&parker, ringers, wait) {
         reach(NAPS);
     }
 }
