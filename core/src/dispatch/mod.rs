@@ -191,8 +191,12 @@ impl<H: Home, S: Source> Dispatcher<H, S> {
 
     /// Runs to the end, blocking in the backend. One that cannot block makes this spin.
     pub fn run(&mut self, adapter: &mut impl Adapter<H, S>, backend: &impl Backend) -> Exit {
+        // It counts no steps, so that a checker can see each pause repeat the last.
         loop {
-            if let Status::Done(exit) = self.run_for(usize::MAX, adapter, backend) {
+            if self.stage == Stage::Next && self.exit.is_none() {
+                self.take_turns(usize::MAX, adapter);
+            }
+            if let Status::Done(exit) = self.step(adapter, backend) {
                 return exit;
             }
         }

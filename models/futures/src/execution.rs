@@ -1,6 +1,7 @@
 //! What lasts for one execution. The search does not see it, so it orders nothing.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 
 use corogate_loom::thread::{Builder, JoinHandle};
 
@@ -9,11 +10,11 @@ use crate::{sys, tracked};
 // All threads of an execution share one thread of the system.
 thread_local! {
     static THREADS: RefCell<Vec<JoinHandle<()>>> = const { RefCell::new(Vec::new()) };
-    static OUTCOMES: RefCell<Vec<&'static str>> = const { RefCell::new(Vec::new()) };
+    static OUTCOMES: RefCell<BTreeSet<&'static str>> = const { RefCell::new(BTreeSet::new()) };
 }
 
 /// Runs a scenario and its threads to their end, and gives the outcomes that it reached.
-pub fn run(scenario: impl FnOnce()) -> Vec<&'static str> {
+pub fn run(scenario: impl FnOnce()) -> BTreeSet<&'static str> {
     // An execution that failed has left these behind.
     THREADS.take();
     OUTCOMES.take();
@@ -43,5 +44,5 @@ pub fn join_threads() {
 
 /// Records that this execution is one of those that the scenario is about.
 pub fn reach(outcome: &'static str) {
-    OUTCOMES.with_borrow_mut(|outcomes| outcomes.push(outcome));
+    OUTCOMES.with_borrow_mut(|outcomes| outcomes.insert(outcome));
 }

@@ -88,9 +88,14 @@ fn spawn_watched<F: Future + 'static>(
 }
 
 fn run_all_tasks(runtime: &mut Runtime) {
-    let status = runtime.run_for(usize::MAX);
-    if !matches!(status, Status::Done(_)) {
-        unexpected(status);
+    // With a huge budget, the wait for a producer would count its rounds and could not be cut.
+    const BUDGET: usize = 64;
+    loop {
+        match runtime.run_for(BUDGET) {
+            Status::Busy => {}
+            Status::Done(_) => return,
+            status => unexpected(status),
+        }
     }
 }
 
