@@ -12,14 +12,16 @@ pub struct UnsafeCell<T: ?Sized> {
     data: std::cell::UnsafeCell<T>,
 }
 
-/// A pointer to a cell's data, which counts as reading it for as long as it lives.
+/// A pointer to a cell's data, which counts as reading it at each use, and up to its thread's last
+/// atomic step before it is dropped.
 #[derive(Debug)]
 pub struct ConstPtr<T: ?Sized> {
     access: PlainAccess,
     data: *const T,
 }
 
-/// A pointer to a cell's data, which counts as writing it for as long as it lives.
+/// A pointer to a cell's data, which counts as writing it at each use, and up to its thread's last
+/// atomic step before it is dropped.
 #[derive(Debug)]
 pub struct MutPtr<T: ?Sized> {
     access: PlainAccess,
@@ -43,7 +45,10 @@ impl<T: ?Sized> UnsafeCell<T> {
     /// Reads the data for as long as `f` runs.
     #[track_caller]
     pub fn with<F: FnOnce(*const T) -> R, R>(&self, f: F) -> R {
-        self.get().with(f)
+        let pointer = self.get();
+        let result = f(pointer.data);
+        pointer.access.touch_again();
+        result
     }
 
     /// Writes the data for as long as `f` runs.
@@ -54,8 +59,10 @@ impl<T: ?Sized> UnsafeCell<T> {
         let before = access
             .may_spin
             .then(|| unsafe { rt::snapshot(self.data.get().cast(), mem::size_of_val(&self.data)) });
-        let _writing = Writing { access, before, data: self.data.get().cast() };
-        f(self.data.get())
+        let writing = Writing { access, before, data: self.data.get().cast() };
+        let result = f(self.data.get());
+        writing.access.touch_again();
+        result
     }
 
     /// Starts to read the data.
@@ -105,14 +112,20 @@ impl<T: ?Sized> ConstPtr<T> {
     /// # Safety
     ///
     /// The cell must not have been moved or dropped.
+    #[track_caller]
     pub unsafe fn deref(&self) -> &T {
+        self.access.touch();
         // SAFETY: the cell is alive, and a write meanwhile fails the test before it starts.
         unsafe { &*self.data }
     }
 
     /// Passes the pointer to `f`.
+    #[track_caller]
     pub fn with<F: FnOnce(*const T) -> R, R>(&self, f: F) -> R {
-        f(self.data)
+        self.access.touch();
+        let result = f(self.data);
+        self.access.touch();
+        result
     }
 }
 
@@ -130,14 +143,20 @@ impl<T: ?Sized> MutPtr<T> {
     /// The cell must not have been moved or dropped, and no other reference from this pointer may
     /// be in use.
     #[expect(clippy::mut_from_ref, reason = "it is loom's signature")]
+    #[track_caller]
     pub unsafe fn deref(&self) -> &mut T {
+        self.access.touch();
         // SAFETY: the cell is alive, and another access meanwhile fails the test before it starts.
         unsafe { &mut *self.data }
     }
 
     /// Passes the pointer to `f`.
+    #[track_caller]
     pub fn with<F: FnOnce(*mut T) -> R, R>(&self, f: F) -> R {
-        f(self.data)
+        self.access.touch();
+        let result = f(self.data);
+        self.access.touch();
+        result
     }
 }
 

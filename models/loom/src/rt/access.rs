@@ -257,10 +257,8 @@ impl Execution {
         let thread = self.active;
         let oldest = self.graph.oldest_visible(thread, location);
         let last = self.graph.location(location).order.len() - 1;
-        let counts_retries = op.role == Role::Exchange
-            && self.settings.preemption_bound.is_some()
-            && !self.path.is_scripted();
-        let mut may_retry = None;
+        let is_bounded = self.settings.preemption_bound.is_some() && !self.path.is_scripted();
+        let (mut may_retry, mut spins_on_last) = (None, false);
         for position in (oldest..last + 1).rev() {
             let id = self.graph.location(location).order[position];
             let write = self.graph.write(id);
@@ -277,22 +275,31 @@ impl Execution {
                 self.suspect(rival);
                 continue;
             }
-            if counts_retries
-                && self.would_retry(op, location, update, value)
-                && !*may_retry.get_or_insert_with(|| self.may_retry())
+            if is_bounded
+                && op.role == Role::Exchange
+                && let Some(retry) = self.known_retry(op, location, update, value)
+                && !*may_retry.get_or_insert_with(|| self.may_retry(retry))
             {
+                continue;
+            }
+            if is_bounded && written.is_none() && self.is_subsumed(location, op, oldest..position) {
                 continue;
             }
             if position < last && !self.keeps_seq_cst(location, op, id, written.is_some()) {
                 continue;
             }
             if self.would_only_spin(op, location, value, written) {
+                spins_on_last |= position == last;
                 continue;
             }
             if self.kind != Kind::Searching {
                 return;
             }
             self.choices.push((last - position) as Choice);
+        }
+        // The round before may have left this write to an older one: see `is_subsumed`.
+        if is_bounded && spins_on_last && !self.choices.is_empty() {
+            self.choices.push(0);
         }
     }
 

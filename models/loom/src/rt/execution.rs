@@ -155,8 +155,10 @@ impl Execution {
                 self.finish();
                 break;
             } else if self.kind == Kind::Searching {
-                self.note_dead_end();
-                self.run_out(Kind::DeadEnd);
+                if !self.resumes_observed_loop() {
+                    self.note_dead_end();
+                    self.run_out(Kind::DeadEnd);
+                }
             } else {
                 self.failure = Some(Failure::Deadlock);
             }
@@ -189,7 +191,7 @@ impl Execution {
         self.refcounts.reset();
         self.leaks.reset();
         self.spurious.reset();
-        self.retries.events.clear();
+        self.retries.made.clear();
         self.steps_left = self.settings.max_steps;
     }
 

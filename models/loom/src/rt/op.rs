@@ -86,6 +86,11 @@ impl Role {
         matches!(self, Self::Lock | Self::Unlock | Self::UnlockExclusive | Self::Signal)
     }
 
+    /// Whether it is a call by which the user can order threads.
+    pub fn may_synchronize(self) -> bool {
+        self.is_atomic() || self.is_primitive() || matches!(self, Self::Spawn | Self::Join)
+    }
+
     /// Whether the user chose its ordering.
     pub fn is_atomic(self) -> bool {
         matches!(self, Self::Load | Self::Store | Self::Update | Self::Exchange | Self::Fence)

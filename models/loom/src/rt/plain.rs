@@ -5,7 +5,7 @@ use std::panic::Location;
 use super::clock::Clock;
 use super::current::{Object, retry, suspend, try_with};
 use super::execution::{Execution, Failure};
-use super::graph::{EventId, LocationId, ThreadId};
+use super::graph::{Event, EventId, LocationId, ThreadId};
 use super::op::{Op, Role, Site};
 
 /// The plain accesses to one location.
@@ -36,7 +36,6 @@ pub struct PlainAccess {
     object: Object,
     role: Role,
     site: Site,
-    begun: EventId,
     /// Whether the thread may be in a wait loop, where it matters if a write changes nothing.
     pub may_spin: bool,
 }
@@ -47,7 +46,7 @@ impl PlainAccess {
         let site = Location::caller();
         retry(|execution| {
             let location = execution.index(object, site)?;
-            let begun = execution.add_plain(location, role, site)?;
+            execution.add_plain(location, role, site, None)?;
             let state = &mut execution.graph.locations[location as usize].plain;
             let message = match role {
                 _ if state.open_writes > 0 => "a cell is used while currently writing to cell",
@@ -56,19 +55,32 @@ impl PlainAccess {
                 }
                 _ => {
                     *state.open(role) += 1;
-                    return Some(Self {
-                        object,
-                        role,
-                        site,
-                        begun,
-                        may_spin: execution.may_spin(),
-                    });
+                    return Some(Self { object, role, site, may_spin: execution.may_spin() });
                 }
             };
             execution.fail(Failure::Misuse { message, site })
         })
     }
 
+    /// Notes a use of the data, which nothing that the thread has released so far covers.
+    #[track_caller]
+    pub fn touch(&self) {
+        self.touch_at(Location::caller());
+    }
+
+    /// Notes a use that may have lasted until now.
+    pub fn touch_again(&self) {
+        self.touch_at(self.site);
+    }
+
+    #[inline]
+    fn touch_at(&self, site: Site) {
+        if try_with(|execution| execution.touch_plain(self, site)) == Some(None) {
+            suspend();
+        }
+    }
+
+    /// A guard unlocks, and then drops its pointer. So the thread's last step covers the end.
     pub fn end(&self, has_changed: bool) {
         if try_with(|execution| execution.end_plain(self, has_changed)) == Some(None) {
             suspend();
@@ -88,7 +100,7 @@ impl PlainAccess {
                 return Some(it.old);
             }
             execution.graph.catch_up();
-            let event = execution.add_plain(location, role, site)?;
+            let event = execution.add_plain(location, role, site, None)?;
             let graph = &mut execution.graph;
             let last = graph.last_write(location);
             graph.events[event as usize].source = Some(last);
@@ -121,14 +133,30 @@ impl Execution {
         self.graph.locations[location as usize].plain.creation = Some(creation);
     }
 
+    /// Whatever happens after `covered_by` counts as happening after the access.
     #[inline(always)]
-    fn add_plain(&mut self, location: LocationId, role: Role, site: Site) -> Option<EventId> {
+    fn add_plain(
+        &mut self,
+        location: LocationId,
+        role: Role,
+        site: Site,
+        covered_by: Option<EventId>,
+    ) -> Option<EventId> {
         let id = self.graph.add(self.active, Op::at(site, "", role), Some(location));
-        if self.graph.is_ahead() { Some(id) } else { self.check_plain(id, location, role) }
+        if !self.graph.is_ahead() {
+            self.check_plain(id, location, role, covered_by.unwrap_or(id))?;
+        }
+        Some(id)
     }
 
     /// Fails if a new plain access races with any other.
-    fn check_plain(&mut self, id: EventId, location: LocationId, role: Role) -> Option<EventId> {
+    fn check_plain(
+        &mut self,
+        id: EventId,
+        location: LocationId,
+        role: Role,
+        covered_by: EventId,
+    ) -> Option<()> {
         self.graph.plain_log.push((id, self.graph.location(location).plain.accesses.clone()));
         self.check_atomic_access(id, location, role == Role::PlainWrite)?;
 
@@ -144,10 +172,22 @@ impl Execution {
         }
         let state = &mut self.graph.locations[location as usize].plain.accesses;
         match role {
-            Role::PlainWrite => (state.write, state.reads) = (Some(id), None),
-            _ => state.reads.get_or_insert_default().set(self.active, id),
+            Role::PlainWrite => (state.write, state.reads) = (Some(covered_by), None),
+            _ => state.reads.get_or_insert_default().set(self.active, covered_by),
         }
-        Some(id)
+        Some(())
+    }
+
+    #[inline]
+    fn touch_plain(&mut self, access: &PlainAccess, site: Site) -> Option<()> {
+        let location = access.object.index;
+        let is_here = |(_, last): (_, &Event)| last.location == Some(location);
+        if access.object.execution == self.id
+            && !self.graph.events_of(self.active).next().is_some_and(is_here)
+        {
+            self.add_plain(location, access.role, site, None)?;
+        }
+        Some(())
     }
 
     fn end_plain(&mut self, access: &PlainAccess, has_changed: bool) -> Option<()> {
@@ -155,9 +195,12 @@ impl Execution {
             return Some(());
         }
         let location = access.object.index;
-        // What the thread has released meanwhile does not cover the end of the access.
-        if self.graph.views[self.active].last != Some(access.begun) {
-            self.add_plain(location, access.role, access.site)?;
+        let since = self.graph.events_of(self.active);
+        let last_step = since
+            .take_while(|(_, event)| event.location != Some(location))
+            .find(|(_, event)| event.op.role.may_synchronize());
+        if let Some((last_step, _)) = last_step {
+            self.add_plain(location, access.role, access.site, Some(last_step))?;
         }
         let state = &mut self.graph.locations[location as usize].plain;
         *state.open(access.role) -= 1;
@@ -185,8 +228,17 @@ impl Execution {
         let write = state.write.filter(|&write| !hb.covers(graph.event(write).thread, write));
         let first = write.or_else(|| state.reads.as_ref().filter(|_| writes)?.beyond(hb));
         match first {
-            Some(_) => self.fail(Failure::Race { first, second: id }),
+            Some(covered_by) => self.fail_with_race(covered_by, id),
             None => Some(()),
         }
+    }
+
+    #[cold]
+    fn fail_with_race(&mut self, covered_by: EventId, second: EventId) -> Option<()> {
+        let (thread, location) =
+            (self.graph.event(covered_by).thread, self.graph.event(second).location);
+        let is_it = |event: &Event| (event.thread, event.location) == (thread, location);
+        let first = (covered_by..second).find(|&id| is_it(self.graph.event(id)));
+        self.fail(Failure::Race { first, second })
     }
 }

@@ -133,7 +133,8 @@ impl Execution {
                 return true;
             };
             let prefix = Prefix { nodes, events: last.point.events, idle: last.idle };
-            self.bound.allows(&self.graph, &prefix, &self.retries.events, preemptions)
+            self.retries.made.retain(|retry| retry.exchange < prefix.events);
+            self.bound.allows(&self.graph, &prefix, &self.retries.made, preemptions)
         })
     }
 }

@@ -96,9 +96,16 @@ pub fn join(thread: Object) {
 }
 
 /// Ends a round of a wait loop, and lets the other threads run.
+#[inline]
 #[track_caller]
 pub fn yield_now() {
-    let site = Location::caller();
+    if !with(Execution::absorbs_yield) {
+        yield_at(Location::caller());
+    }
+}
+
+#[inline(never)]
+fn yield_at(site: Site) {
     let stack = (&raw const site).addr();
     if with(|execution| execution.note_yield(site, stack)) {
         suspend();

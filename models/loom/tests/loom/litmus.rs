@@ -139,9 +139,38 @@ fn a_bounded_search_covers_every_schedule_within_its_bound() {
         let within = litmus::enumerate_within(&program, preemptions);
         let Answer::Outcomes(outcomes) = within.answer else { panic!("{seed} has a race") };
         assert!(seen.is_superset(&outcomes) && !within.can_hang, "{seed}: {program:?}");
-        assert!(outcome.executions >= within.graphs as u64, "{seed}: {program:?}");
+        // A load of a newer write of the same value may be left to that of an older one.
+        let may_load =
+            |step: &Step| matches!(step.op, Op::Load { .. } | Op::Await { .. } | Op::Cas { .. });
+        if !program.threads.iter().flatten().any(may_load) {
+            assert!(outcome.executions >= within.graphs as u64, "{seed}: {program:?}");
+        }
     }
     assert!(bounded > 20, "the bound left something out of only {bounded} programs");
+}
+
+#[test]
+fn a_bound_that_is_never_reached_loses_no_outcome_and_no_race() {
+    let mut reduced = 0;
+    for seed in seeds(1000) {
+        let mut program = litmus::random(seed, shape(seed));
+        // With only two values, many writes have the value of an older one.
+        for step in program.threads.iter_mut().flatten() {
+            if let Op::Store { value, .. } | Op::Swap { value, .. } | Op::Add { value, .. } =
+                &mut step.op
+            {
+                *value %= 2;
+            }
+        }
+        let [(all, expected), (some, seen)] = [None, Some(100)].map(|it| search(&program, it));
+        if all.verdict == Verdict::Holds {
+            assert_eq!((some.verdict, seen), (all.verdict, expected), "{seed}: {program:?}");
+            reduced += usize::from(some.executions < all.executions);
+        } else {
+            assert!(matches!(some.verdict, Verdict::Violated(_)), "{seed}: {program:?}");
+        }
+    }
+    assert!(reduced > 100, "only {reduced} programs had an execution that another stands for");
 }
 
 #[test]

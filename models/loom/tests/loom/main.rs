@@ -1,5 +1,6 @@
 //! The tests of `corogate-loom`, as one binary.
 
+mod cells;
 mod failures;
 mod harness;
 mod litmus;
@@ -59,7 +60,10 @@ fn results<T: Ord + Send + 'static>(body: impl Fn() -> T + Send + Sync + 'static
     seen.into_iter().collect()
 }
 
-/// The seeds of a test. `LITMUS_SEEDS` asks for more.
+/// The seeds of a test. `LITMUS_SEEDS=5000..10000` asks for others. A failed execution leaks its
+/// stacks, so one process has room for only a few thousand.
 fn seeds(default: u64) -> Range<u64> {
-    0..std::env::var("LITMUS_SEEDS").map_or(default, |count| count.parse().expect("a number"))
+    let Ok(range) = std::env::var("LITMUS_SEEDS") else { return 0..default };
+    let (start, end) = range.split_once("..").expect("a range");
+    start.parse().expect("a number")..end.parse().expect("a number")
 }

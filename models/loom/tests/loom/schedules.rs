@@ -19,6 +19,8 @@ enum Op {
     Load(usize),
     Store(usize),
     Swap(usize),
+    /// It expects what the thread saw there last.
+    Exchange(usize),
     /// It gives the thread that held the lock last.
     Lock(usize),
     Unlock(usize),
@@ -43,12 +45,19 @@ fn random_program(seed: u64) -> Program {
         (0..threads).map(|_| random_ops(&mut rng, 10 / threads, 0)).collect();
     for sleeper in 0..threads {
         if rng.u8(..3) == 0 {
-            insert(&mut rng, &mut program[sleeper], Op::Park);
+            insert(&mut rng, &mut program[sleeper], &[Op::Park]);
             for _ in 0..rng.u8(1..=2) {
                 let waker = (sleeper + rng.usize(1..threads)) % threads;
-                insert(&mut rng, &mut program[waker], Op::Unpark(sleeper));
+                insert(&mut rng, &mut program[waker], &[Op::Unpark(sleeper)]);
             }
         }
+    }
+    for ops in program.iter_mut().take(2).filter(|_| seed.is_multiple_of(4)) {
+        let (atomic, other) = (rng.usize(..ATOMICS), rng.usize(..ATOMICS));
+        let between = [Op::Load(other), Op::Store(other), Op::Swap(other), Op::Yield];
+        let (load, exchange) = (Op::Load(atomic), Op::Exchange(atomic));
+        let retry = [load, between[rng.usize(..4)], exchange, [load, exchange][rng.usize(..2)]];
+        insert(&mut rng, ops, &retry);
     }
     program
 }
@@ -75,11 +84,12 @@ fn random_ops(rng: &mut Rng, count: usize, lowest_lock: usize) -> Vec<Op> {
     ops
 }
 
-/// Inserts an operation where it is not skipped.
-fn insert(rng: &mut Rng, ops: &mut Vec<Op>, op: Op) {
+/// Inserts operations where none is skipped.
+fn insert(rng: &mut Rng, ops: &mut Vec<Op>, new: &[Op]) {
     let at = rng.usize(..=ops.len());
     let follows_skip = at > 0 && matches!(ops[at - 1], Op::SkipIf { .. });
-    ops.insert(at - usize::from(follows_skip), op);
+    let at = at - usize::from(follows_skip);
+    ops.splice(at..at, new.iter().copied());
 }
 
 /// Each write has a value of its own, so that an outcome tells which one a read saw.
@@ -97,11 +107,20 @@ fn run(program: &Program) -> Outcome {
     let handles = std::cell::OnceCell::<Vec<thread::Thread>>::new();
     let run_thread = |id: usize| {
         let (mut results, mut guards) = (Vec::new(), [const { None }; LOCKS]);
+        let mut seen = [0; ATOMICS];
         let mut ops = program[id].iter().enumerate();
         while let Some((index, &op)) = ops.next() {
             let value = value(id, index);
             match op {
-                Op::Load(at) => results.push(atomics[at].load(SeqCst)),
+                Op::Load(at) => {
+                    seen[at] = atomics[at].load(SeqCst);
+                    results.push(seen[at]);
+                }
+                Op::Exchange(at) => {
+                    let exchanged = atomics[at].compare_exchange(seen[at], value, SeqCst, SeqCst);
+                    seen[at] = exchanged.unwrap_or_else(|found| found);
+                    results.push(seen[at]);
+                }
                 Op::Store(at) => atomics[at].store(value, SeqCst),
                 Op::Swap(at) => results.push(atomics[at].swap(value, SeqCst)),
                 Op::Lock(at) => {
@@ -132,6 +151,7 @@ struct State {
     next: Vec<usize>,
     results: Outcome,
     atomics: [u64; ATOMICS],
+    seen: Vec<[u64; ATOMICS]>,
     locks: [(bool, u64); LOCKS],
     tokens: Vec<bool>,
     /// The thread from which a switch is a preemption, if it can go on.
@@ -148,7 +168,14 @@ impl State {
         new.running = Some(id);
         let results = &mut new.results[id];
         match op {
-            Op::Load(at) => results.push(self.atomics[at]),
+            Op::Load(at) | Op::Exchange(at) => {
+                let found = self.atomics[at];
+                if matches!(op, Op::Exchange(_)) && found == self.seen[id][at] {
+                    new.atomics[at] = value;
+                }
+                new.seen[id][at] = found;
+                results.push(found);
+            }
             Op::Store(at) => new.atomics[at] = value,
             Op::Swap(at) => results.push(std::mem::replace(&mut new.atomics[at], value)),
             Op::Lock(at) if self.locks[at].0 => return None,
@@ -168,8 +195,8 @@ impl State {
 fn interleave(program: &Program, bound: Option<usize>) -> Option<BTreeSet<Outcome>> {
     let threads = program.len();
     let (next, results) = (vec![0; threads], vec![Vec::new(); threads]);
-    let mut pending =
-        vec![State { next, results, tokens: vec![false; threads], ..State::default() }];
+    let (seen, tokens) = (vec![[0; ATOMICS]; threads], vec![false; threads]);
+    let mut pending = vec![State { next, results, seen, tokens, ..State::default() }];
     let (mut seen, mut outcomes) = (HashSet::new(), BTreeSet::new());
     while let Some(state) = pending.pop() {
         let steps: Vec<_> = (0..threads).map(|id| state.step(program, id)).collect();

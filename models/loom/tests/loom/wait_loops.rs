@@ -76,6 +76,31 @@ fn a_lock_whose_failed_attempt_writes_and_undoes_it() {
 }
 
 #[test]
+fn another_thread_can_see_each_of_many_rounds_that_write_and_undo() {
+    for looks_first in [true, false] {
+        let peaks = results(move || {
+            let (level, done) = (AtomicUsize::new(0), AtomicBool::new(false));
+            thread::scope(|scope| {
+                scope.spawn(|| {
+                    while !(looks_first && done.load(Relaxed)) {
+                        level.store(1, Relaxed);
+                        level.store(0, Relaxed);
+                        if !looks_first && done.load(Relaxed) {
+                            break;
+                        }
+                        thread::yield_now();
+                    }
+                });
+                let seen = [(); 8].map(|()| level.load(Relaxed));
+                done.store(true, Relaxed);
+                seen.windows(2).filter(|pair| pair == &[0, 1]).count()
+            })
+        });
+        assert_eq!(peaks, [0, 1, 2, 3, 4]);
+    }
+}
+
+#[test]
 fn a_waker_that_wakes_itself_while_it_is_contended() {
     holds(|| {
         let locked = AtomicBool::new(false);

@@ -12,7 +12,9 @@
 mod retry;
 mod schedule;
 mod stops;
+mod subsumed;
 
+use retry::Retry;
 pub use retry::{LastMiss, Retries};
 use schedule::Scheduler;
 use stops::Stops;
@@ -46,17 +48,16 @@ impl Bound {
     }
 
     /// Whether the start of the graph has a schedule with so many preemptions. Each of the
-    /// `retries` in it takes one.
+    /// `retries` takes one.
     pub fn allows(
         &mut self,
         graph: &Graph,
         prefix: &Prefix<'_>,
-        retries: &[EventId],
+        retries: &[Retry],
         preemptions: usize,
     ) -> bool {
-        let spent = retries.iter().filter(|&&retry| retry < prefix.events).count();
         let own_schedule = prefix.nodes.iter().filter(|node| node.postponing == Postponing::Chosen);
-        let allows = preemptions.checked_sub(spent).is_some_and(|left| {
+        let allows = preemptions.checked_sub(retries.len()).is_some_and(|left| {
             own_schedule.count() <= left || {
                 self.stops.find(graph, prefix);
                 self.scheduler.has_schedule(graph, &self.stops, retries, left)

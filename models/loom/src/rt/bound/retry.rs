@@ -12,8 +12,26 @@ use std::collections::BTreeSet;
 use super::Prefix;
 use crate::rt::access::Update;
 use crate::rt::execution::{Execution, Kind};
-use crate::rt::graph::{EventId, LocationId};
+use crate::rt::graph::{Event, EventId, LocationId, ThreadId};
 use crate::rt::op::{Op, Role, Site};
+
+/// The most events between a read and the exchange that expects its value.
+const MAX_EVENTS_BETWEEN: usize = 8;
+
+/// The steps from a read to the exchange that failed on its value. The preemption that a retry
+/// counts as may come before any of them but the first.
+#[derive(Clone, Copy)]
+pub struct Retry {
+    thread: ThreadId,
+    read: EventId,
+    pub exchange: EventId,
+}
+
+impl Retry {
+    pub fn pays_for(&self, thread: ThreadId, event: EventId) -> bool {
+        thread == self.thread && self.read < event && event <= self.exchange
+    }
+}
 
 /// An exchange that failed on another value than its thread had just seen.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,62 +54,71 @@ impl Miss {
     }
 }
 
-/// A thread's last step, if that was a miss.
+/// A thread's last read, if that was a miss.
 #[derive(Clone, Copy)]
 pub struct LastMiss {
     miss: Miss,
-    event: EventId,
+    retry: Retry,
     found: u64,
-    /// The site of the read before it.
-    read_at: Site,
 }
 
 #[derive(Default)]
 pub struct Retries {
     /// The misses that have led to a retry. It lasts for the whole search.
     known: BTreeSet<Miss>,
-    /// The events of this execution that have.
-    pub events: Vec<EventId>,
+    /// Those of this execution that have.
+    pub made: Vec<Retry>,
+}
+
+/// Whether a thread can take this step with no free switch, and changes no word that it reads.
+fn is_passing(event: &Event) -> bool {
+    use Role::{Fence, Hidden, Load, Note, PlainRead, PlainWrite, Store};
+    matches!(event.op.role, Load | Store | Fence | PlainRead | PlainWrite | Note | Hidden)
+        && event.after.is_none()
+        && !event.follows_yield
 }
 
 impl Execution {
-    /// The value that the thread has just seen here, and where, if this exchange expects it.
-    fn expectation(
+    /// The last access here among these events of a thread, and its value, if an exchange that
+    /// follows them expects that.
+    fn expectation<'a>(
         &self,
-        op: &Op,
-        location: LocationId,
+        events: impl Iterator<Item = (EventId, &'a Event)>,
+        at: LocationId,
         update: Update<'_>,
-    ) -> Option<(u64, Site)> {
-        let last =
-            self.threads[self.active].history.last().filter(|_| op.role == Role::Exchange)?;
-        let seen = last.new.unwrap_or(last.old);
-        (last.location == location && !last.yields && update(seen).is_some())
-            .then_some((seen, last.site))
+    ) -> Option<(EventId, u64)> {
+        let (id, event) = events
+            .take(MAX_EVENTS_BETWEEN + 1)
+            .find(|(_, event)| event.location == Some(at) || !is_passing(event))?;
+        let seen = self.graph.write(event.wrote.or(event.source)?).value;
+        (event.location == Some(at) && update(seen).is_some()).then_some((id, seen))
     }
 
-    /// Whether failing on this value is known to lead to a retry.
-    pub(in crate::rt) fn would_retry(
+    /// The retry to which it is known to lead if the thread's next exchange fails on this value.
+    pub(in crate::rt) fn known_retry(
         &self,
         op: &Op,
         at: LocationId,
         update: Update<'_>,
         found: u64,
-    ) -> bool {
-        let expected = self.expectation(op, at, update).filter(|_| update(found).is_none());
-        expected.is_some_and(|(value, _)| {
-            self.retries.known.contains(&Miss::new(op.site, value, found))
-        })
+    ) -> Option<Retry> {
+        let thread = self.active;
+        if update(found).is_some() || self.graph.views[thread].has_yielded {
+            return None;
+        }
+        let (read, expected) = self.expectation(self.graph.events_of(thread), at, update)?;
+        let retry = Retry { thread, read, exchange: self.graph.next_event() };
+        self.retries.known.contains(&Miss::new(op.site, expected, found)).then_some(retry)
     }
 
     /// Whether the bound allows one more retry.
-    pub(in crate::rt) fn may_retry(&mut self) -> bool {
+    pub(in crate::rt) fn may_retry(&mut self, retry: Retry) -> bool {
         let (events, idle) = (self.graph.next_event(), self.idle_threads());
         let Some(preemptions) = self.settings.preemption_bound else { return true };
         let prefix = Prefix { nodes: self.path.nodes(), events, idle };
-        // It would be the next event, but is paid for like one of the prefix.
-        self.retries.events.push(events - 1);
-        let may = self.bound.allows(&self.graph, &prefix, &self.retries.events, preemptions);
-        self.retries.events.pop();
+        self.retries.made.push(retry);
+        let may = self.bound.allows(&self.graph, &prefix, &self.retries.made, preemptions);
+        self.retries.made.pop();
         if !may {
             self.path.note_left_out();
         }
@@ -106,7 +133,7 @@ impl Execution {
                 || self.threads[self.active].last_miss.is_some())
     }
 
-    /// Called for an access before it enters the thread's history.
+    /// Called for an access that has just been added to the graph.
     pub(in crate::rt) fn note_retry(
         &mut self,
         op: &Op,
@@ -114,24 +141,34 @@ impl Execution {
         update: Update<'_>,
         found: u64,
     ) {
-        if self.kind != Kind::Searching {
+        if self.kind != Kind::Searching || op.role == Role::Store {
             return;
         }
-        let event = self.graph.next_event() - 1;
-        let expectation = self.expectation(op, at, update);
-        let thread = &mut self.threads[self.active];
-        if let Some(last) = thread.last_miss.take()
-            && thread.history.last().is_some_and(|step| step.location == at && !step.yields)
-        {
-            let expects_it = expectation.is_some_and(|(expected, _)| expected == last.found);
-            if expects_it || op.role == Role::Load && std::ptr::eq(op.site, last.read_at) {
+        let thread = self.active;
+        if let Some(last) = self.threads[thread].last_miss.take() {
+            let read = self.graph.event(last.retry.read);
+            let starts_over = match op.role {
+                Role::Exchange => update(last.found).is_some(),
+                Role::Load => std::ptr::eq(op.site, read.op.site),
+                _ => false,
+            };
+            if starts_over && read.location == Some(at) {
                 self.retries.known.insert(last.miss);
-                self.retries.events.push(last.event);
+                self.retries.made.push(last.retry);
+            } else if op.role == Role::Load && read.location != Some(at) {
+                self.threads[thread].last_miss = Some(last);
             }
         }
-        if let Some((expected, read_at)) = expectation.filter(|_| update(found).is_none()) {
-            let miss = Miss::new(op.site, expected, found);
-            thread.last_miss = Some(LastMiss { miss, event, found, read_at });
+        let mut events = self.graph.events_of(thread);
+        if let Some((exchange, event)) = events.next()
+            && op.role == Role::Exchange
+            && !event.follows_yield
+            && update(found).is_none()
+            && let Some((read, expected)) = self.expectation(events, at, update)
+        {
+            let (miss, retry) =
+                (Miss::new(op.site, expected, found), Retry { thread, read, exchange });
+            self.threads[thread].last_miss = Some(LastMiss { miss, retry, found });
         }
     }
 }

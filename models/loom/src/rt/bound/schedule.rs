@@ -6,6 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::retry::Retry;
 use super::stops::{Blocks, Postponed, Stop, Stops, Waits};
 use crate::rt::fingerprint::fingerprint;
 use crate::rt::graph::{EventId, Graph, ThreadId, WriteId};
@@ -36,8 +37,8 @@ struct Progress {
 struct Search<'a> {
     graph: &'a Graph,
     stops: &'a Stops,
-    /// The failed exchanges that have been paid for, and so are free stops.
-    retries: &'a [EventId],
+    /// They have been paid for, so their stops are free.
+    retries: &'a [Retry],
     buffers: &'a mut Scheduler,
 }
 
@@ -46,7 +47,7 @@ impl Scheduler {
         &mut self,
         graph: &Graph,
         stops: &Stops,
-        retries: &[EventId],
+        retries: &[Retry],
         preemptions: usize,
     ) -> bool {
         self.progress.clear();
@@ -71,7 +72,9 @@ impl Search<'_> {
         for next in (start.next + 1..end + 1).rev() {
             let blocked = self.buffers.blocked[passed + next - start.next - 1];
             let cost = stops.get(next).map_or(0, |stop| {
-                usize::from(!self.is_free(stop) && (next < end || !is_blocked(stop, blocked)))
+                usize::from(
+                    !self.is_free(thread, stop) && (next < end || !is_blocked(stop, blocked)),
+                )
             });
             let is_better = cost < last_tried.0 || blocked & awaited & !last_tried.1 != 0;
             if is_better && cost <= preemptions {
@@ -181,8 +184,8 @@ impl Search<'_> {
     }
 
     #[inline]
-    fn is_free(&self, stop: &Stop) -> bool {
-        stop.follows_yield || stop.is_failed_exchange && self.retries.contains(&stop.id)
+    fn is_free(&self, thread: ThreadId, stop: &Stop) -> bool {
+        stop.follows_yield || self.retries.iter().any(|retry| retry.pays_for(thread, stop.id))
     }
 }
 

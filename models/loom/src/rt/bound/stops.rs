@@ -17,7 +17,6 @@ pub struct Stop {
     pub needs: (ThreadId, EventId),
     pub blocks: Blocks,
     pub follows_yield: bool,
-    pub is_failed_exchange: bool,
     /// The waits on the word that it writes, and those of them that the new value blocks.
     pub changes: Waits,
     pub then_blocked: Waits,
@@ -67,7 +66,6 @@ impl Stop {
         needs: (0, 0),
         blocks: Blocks::Never,
         follows_yield: false,
-        is_failed_exchange: false,
         changes: 0,
         then_blocked: 0,
         waits_so_far: 0,
@@ -163,12 +161,7 @@ impl Stops {
     }
 
     fn stop_at(&mut self, graph: &Graph, id: EventId, event: &Event) -> Option<Stop> {
-        let mut stop = Stop {
-            id,
-            follows_yield: event.follows_yield,
-            is_failed_exchange: event.op.role == Role::Exchange && event.wrote.is_none(),
-            ..Stop::FIRST
-        };
+        let mut stop = Stop { id, follows_yield: event.follows_yield, ..Stop::FIRST };
         let source = graph.news_of(event);
         if let Some(source) = source {
             stop.needs = (graph.event(source).thread, source + 1);
@@ -185,7 +178,8 @@ impl Stops {
                 }
             }
         }
-        let may_be_free = stop.follows_yield || stop.is_failed_exchange;
+        let is_failed_exchange = event.op.role == Role::Exchange && event.wrote.is_none();
+        let may_be_free = stop.follows_yield || is_failed_exchange;
         (source.is_some() || may_be_free || stop.changes != 0).then_some(stop)
     }
 

@@ -157,6 +157,13 @@ impl Graph {
         *self.location(location).order.last().expect("a location has its initial write")
     }
 
+    /// The events of a thread, the latest first.
+    #[inline]
+    pub fn events_of(&self, thread: ThreadId) -> impl Iterator<Item = (EventId, &Event)> {
+        let ids = std::iter::successors(self.views[thread].last, |&id| self.event(id).previous);
+        ids.map(|id| (id, self.event(id)))
+    }
+
     /// Whether an event comes before the thread's next one in porf.
     #[inline]
     pub fn depends_on(&self, thread: ThreadId, event: EventId) -> bool {
@@ -172,6 +179,17 @@ impl Graph {
     #[inline]
     pub fn hb(&self, thread: ThreadId) -> &Clock {
         self.views[thread].last.map_or(&self.empty, |last| &self.event(last).hb)
+    }
+
+    /// Whether the thread would come after no more events by reading one write than another.
+    pub fn orders_no_more(&self, thread: ThreadId, write: WriteId, other: WriteId) -> bool {
+        let (write, other) = (self.write(write), self.write(other));
+        let Some(writer) = write.event else { return true };
+        let precedes_other = |id| self.event(id).porf.covers(self.event(writer).thread, writer);
+        let mut acquired = self.hb(thread).clone();
+        acquired.join(&other.released);
+        (self.depends_on(thread, writer) || other.event.is_some_and(precedes_other))
+            && write.released.beyond(&acquired).is_none()
     }
 
     /// The event that this one waits for or reads from, unless its thread depended on that before.

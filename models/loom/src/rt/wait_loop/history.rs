@@ -42,6 +42,14 @@ impl Step {
         self.new.is_some_and(|new| new != self.old)
     }
 
+    pub fn changes_atomic(&self) -> bool {
+        self.role.is_atomic() && self.changes()
+    }
+
+    pub fn writes_word(&self) -> bool {
+        self.new.is_some() && !matches!(self.role, Role::PlainRead | Role::PlainWrite)
+    }
+
     fn is_same_access(&self, other: &Self) -> bool {
         let shape = |step: &Self| (step.location, step.role, step.new.is_some());
         shape(self) == shape(other)
@@ -76,7 +84,7 @@ pub struct History {
     /// The indices of the steps that a yield follows.
     round_ends: Vec<usize>,
     pub last_yield: Option<Site>,
-    yields_in_a_row: usize,
+    pub yields_in_a_row: usize,
     /// The depth of the stack at the last yield tells one caller of a loop from another.
     stack_depth: usize,
     /// The last step of a round of a loop that never yields.

@@ -11,6 +11,7 @@
 //! A loop that never yields is given a yield once it has repeated itself a few times.
 
 mod history;
+mod observed;
 mod probe;
 mod stacks;
 
@@ -45,6 +46,9 @@ const IDLE_YIELDS: usize = 5000;
 
 /// Yields in a row that count as steps. A back-off makes many more.
 const COUNTED_YIELDS: usize = 8;
+
+/// Of the others, one in so many lets other threads run.
+const YIELDS_PER_SWITCH: usize = 32;
 
 /// What a probe found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -126,8 +130,21 @@ impl Execution {
         if !may_end_round || self.path.is_scripted() {
             return false;
         }
-        let repeats = history.repeats_with(Step::new(op, location, old, new));
+        let mut repeats = history.repeats_with(Step::new(op, location, old, new));
+        // Another thread may yet see what such a round has undone.
+        repeats
+            .retain(|it| it.effect == Effect::Busy || !it.round.iter().any(Step::changes_atomic));
         !repeats.is_empty() && self.cuts(repeats, true)
+    }
+
+    /// Whether a yield only makes a back-off longer, and so has no more to do.
+    #[inline]
+    pub(super) fn absorbs_yield(&mut self) -> bool {
+        let in_a_row = &mut self.threads[self.active].history.yields_in_a_row;
+        let absorbs = (COUNTED_YIELDS..IDLE_YIELDS - 1).contains(in_a_row)
+            && !in_a_row.is_multiple_of(YIELDS_PER_SWITCH);
+        *in_a_row += usize::from(absorbs);
+        absorbs
     }
 
     /// Whether the thread must now be suspended.

@@ -1,0 +1,50 @@
+//! Rounds that write and undo it, while another thread looks on.
+//!
+//! Such a round cannot be left out if that thread has seen it. So a loop that was cut goes on when
+//! both of its last rounds were seen. Only a thread that has not yielded yet counts, or two waiting
+//! threads would keep each other going for ever.
+
+use super::history::Effect;
+use crate::rt::execution::Execution;
+use crate::rt::graph::{Event, ThreadId, WriteId};
+use crate::rt::op::Role;
+use crate::rt::threads::Status;
+
+impl Execution {
+    /// Called when no thread can go on. Gives whether one now can.
+    pub(in crate::rt) fn resumes_observed_loop(&mut self) -> bool {
+        let observed = (0..self.threads.len()).find(|&thread| self.is_observed(thread));
+        observed.map(|thread| self.threads[thread].status = Status::Runnable).is_some()
+    }
+
+    fn is_observed(&self, thread: ThreadId) -> bool {
+        let history = &self.threads[thread].history;
+        if self.threads[thread].status != Status::Spinning || history.yields_in_a_row != 1 {
+            return false;
+        }
+        let mut repeats = history.repeats().into_iter();
+        let Some(repeat) = repeats.find(|it| it.effect == Effect::Idle) else { return false };
+        let count = repeat.round.iter().filter(|step| step.writes_word()).count();
+        let events = self.graph.events_of(thread).map(|(_, event)| event);
+        let writes = events.filter(|it| it.wrote.is_some() && it.op.role != Role::PlainWrite);
+        let writes: Vec<&Event> = writes.take(2 * count).collect();
+        count > 1 && writes.chunks(count).all(|round| self.is_seen(thread, &undone(round)))
+    }
+
+    fn is_seen(&self, writer: ThreadId, writes: &[WriteId]) -> bool {
+        let mut is_waiting = vec![false; self.threads.len()];
+        is_waiting[writer] = true;
+        self.graph.events[..self.graph.next_event() as usize].iter().any(|event| {
+            is_waiting[event.thread] |= event.follows_yield;
+            !is_waiting[event.thread] && event.read().is_some_and(|read| writes.contains(&read))
+        })
+    }
+}
+
+/// The writes of a round, whose last comes first, that it replaces by later ones.
+fn undone(round: &[&Event]) -> Vec<WriteId> {
+    let is_undone = |&(index, write): &(usize, &&Event)| {
+        round[..index].iter().any(|later| later.location == write.location)
+    };
+    round.iter().enumerate().filter(is_undone).filter_map(|(_, write)| write.wrote).collect()
+}
