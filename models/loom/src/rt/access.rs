@@ -282,9 +282,6 @@ impl Execution {
             {
                 continue;
             }
-            if is_bounded && written.is_none() && self.is_subsumed(location, op, oldest..position) {
-                continue;
-            }
             if position < last && !self.keeps_seq_cst(location, op, id, written.is_some()) {
                 continue;
             }
@@ -295,9 +292,12 @@ impl Execution {
             if self.kind != Kind::Searching {
                 return;
             }
+            if is_bounded && written.is_none() && self.is_subsumed(location, op, oldest..position) {
+                continue;
+            }
             self.choices.push((last - position) as Choice);
         }
-        // The round before may have left this write to an older one: see `is_subsumed`.
+        // A thread may hang on the last write, which its round before left to an older one.
         if is_bounded && spins_on_last && !self.choices.is_empty() {
             self.choices.push(0);
         }

@@ -3,8 +3,6 @@
 //! Of two writes of one value, the older leaves its reader every later choice that the newer does,
 //! if it orders no more. Reading it needs no more preemptions, gives each thread the same results,
 //! and has all the same data races. A search with no bound still visits both graphs.
-//!
-//! A thread can be stuck only on the last write, so one that may be waiting still tries that.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::SeqCst;
@@ -24,9 +22,7 @@ impl Execution {
         let stands_for_it =
             |&id: &_| graph.write(id).value == value && graph.orders_no_more(thread, id, newer);
         let precedes = |&fence: &_| graph.hb(thread).covers(graph.event(fence).thread, fence);
-        let may_wait = self.threads[thread].history.last_yield.is_some();
         location.order[older].iter().any(stands_for_it)
-            && !(may_wait && newer == graph.last_write(at))
             // Equal addresses may differ in the next execution.
             && (location.content != Content::Pointer || value == 0)
             // The SC axiom forbids more after the older write.
