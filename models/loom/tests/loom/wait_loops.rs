@@ -252,6 +252,91 @@ fn polling_under_a_mutex_sees_each_change() {
     assert_eq!(orders, [[1, 2, 3], [1, 3, 2], [3, 1, 2]]);
 }
 
+/// Two threads poll a flag under `try_locked`, which a third sets without the lock.
+fn poll_under(try_locked: impl Fn(&dyn Fn() -> bool) -> bool) {
+    let flag = AtomicBool::new(false);
+    thread::scope(|scope| {
+        for _ in 0..2 {
+            scope.spawn(|| {
+                while !try_locked(&|| flag.load(Relaxed)) {
+                    thread::yield_now();
+                }
+            });
+        }
+        scope.spawn(|| flag.store(true, Relaxed));
+    });
+}
+
+#[test]
+fn two_threads_that_poll_under_one_lock_do_not_keep_each_other_going() {
+    holds(|| {
+        let lock = Mutex::new(());
+        poll_under(|look| lock.try_lock().is_ok_and(|_guard| look()));
+    });
+    for waits in [false, true] {
+        holds(move || {
+            let locked = AtomicBool::new(false);
+            poll_under(|look| {
+                while locked.compare_exchange(false, true, Acquire, Relaxed).is_err() {
+                    if !waits {
+                        return false;
+                    }
+                    while locked.load(Relaxed) {
+                        hint::spin_loop();
+                    }
+                }
+                (look(), locked.store(false, Release)).0
+            });
+        });
+    }
+}
+
+#[test]
+fn each_round_of_a_handshake_is_searched() {
+    breaks("no-panic", || {
+        let [request, answer, data] = [(); 3].map(|()| AtomicBool::new(false));
+        let wait = |flag: &AtomicBool, value| {
+            while flag.load(Relaxed) != value {
+                thread::yield_now();
+            }
+        };
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                for value in [true, false].repeat(3) {
+                    wait(&request, value);
+                    answer.store(value, Relaxed);
+                }
+                wait(&request, true);
+                assert!(data.load(Relaxed));
+            });
+            for value in [true, false].repeat(3) {
+                request.store(value, Relaxed);
+                wait(&answer, value);
+            }
+            data.store(true, Relaxed);
+            request.store(true, Relaxed);
+        });
+    });
+}
+
+#[test]
+fn a_poller_sees_each_time_that_a_value_comes_back() {
+    let changes = results(|| {
+        let (lock, level) = (Mutex::new(()), AtomicUsize::new(0));
+        thread::scope(|scope| {
+            scope.spawn(|| [1, 0, 1, 0, 2].map(|value| level.store(value, Relaxed)));
+            let (mut last, mut changes) = (0, 0);
+            while last != 2 {
+                let seen = lock.lock().map(|_guard| level.load(Relaxed)).unwrap();
+                changes += usize::from(std::mem::replace(&mut last, seen) != seen);
+                thread::yield_now();
+            }
+            changes
+        })
+    });
+    assert_eq!(changes, [1, 2, 3, 4, 5]);
+}
+
 #[test]
 fn a_loop_of_timed_waits_ends() {
     holds(|| {

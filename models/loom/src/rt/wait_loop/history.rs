@@ -227,7 +227,12 @@ impl History {
         let ends = self.round_ends.iter().rev().take(MAX_YIELDS_IN_PERIOD);
         let alike =
             ends.filter(|&&end| end < last && self.steps[end].is_same_code(&self.steps[last]));
-        alike.filter_map(|&end| self.repeat(last - end)).collect()
+        let mut repeats: Vec<_> =
+            alike.clone().filter_map(|&end| self.repeat(last - end)).collect();
+        for &end in alike {
+            self.add_repeats_after_detour(end, &mut repeats);
+        }
+        repeats
     }
 
     fn repeat(&self, period: usize) -> Option<Repeat> {
@@ -235,9 +240,32 @@ impl History {
         let round = rounds.next()?;
         let effect = effect(round);
         let rounds = 1 + rounds.take_while(|earlier| is_repeat(earlier, round, effect)).count();
-        if rounds < if effect == Effect::Idle { 2 } else { BUSY_ROUNDS } {
-            return None;
+        (rounds >= if effect == Effect::Idle { 2 } else { BUSY_ROUNDS })
+            .then(|| self.new_repeat(round, rounds, effect))
+    }
+
+    /// Two threads that poll under one lock can hold each other up for ever, in any pattern. So a
+    /// round that writes and undoes also repeats the one that had this end, if all that the thread
+    /// has met since then is another thread's use of the same words.
+    fn add_repeats_after_detour(&self, end: usize, repeats: &mut Vec<Repeat>) {
+        let (before, since) = self.steps.split_at(end + 1);
+        let pairs = before.iter().rev().zip(since.iter().rev()).enumerate();
+        let is_alike = |(back, (then, now)): &(usize, (&Step, &Step))| {
+            then.is_same_access(now) && (*back == 0 || !now.yields)
+        };
+        for period in 2..=pairs.take_while(is_alike).count().min(since.len() - 1) {
+            let (detour, round) = since.split_at(since.len() - period);
+            if round.iter().any(Step::changes)
+                && (effect(round), effect(detour)) == (Effect::Idle, Effect::Idle)
+                && is_repeat(&before[before.len() - period..], round, Effect::Idle)
+                && detour.iter().all(|step| learns_nothing(step, round))
+            {
+                repeats.push(self.new_repeat(round, 2, Effect::Idle));
+            }
         }
+    }
+
+    fn new_repeat(&self, round: &[Step], rounds: usize, effect: Effect) -> Repeat {
         let mut hasher = DefaultHasher::new();
         (self.place_of_yield(), effect).hash(&mut hasher);
         for step in round {
@@ -245,7 +273,7 @@ impl History {
             let value = (is_number && effect == Effect::Idle).then_some(step.old);
             (std::ptr::from_ref(step.site), step.new.is_some(), value).hash(&mut hasher);
         }
-        Some(Repeat { round: round.to_vec(), rounds, effect, signature: hasher.finish() })
+        Repeat { round: round.to_vec(), rounds, effect, signature: hasher.finish() }
     }
 
     /// The effect of all steps but so many first ones.
@@ -274,6 +302,14 @@ fn effect(round: &[Step]) -> Effect {
     };
     let is_undone = |step: &Step| !step.changes() || net_change(step.location) == 0;
     if round.iter().all(is_undone) { Effect::Idle } else { Effect::Busy }
+}
+
+/// Whether a step sees only what the round does, or another use of a word that the round changes.
+fn learns_nothing(step: &Step, round: &[Step]) -> bool {
+    round.iter().filter(|known| known.location == step.location).any(|known| match step.role {
+        role if role.is_primitive() => known.old >> 32 == step.old >> 32,
+        _ => known.changes_atomic() || known.old == step.old,
+    })
 }
 
 /// Whether a round makes the same accesses as an earlier one, and learns nothing new.
