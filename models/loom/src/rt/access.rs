@@ -40,10 +40,18 @@ pub fn read_and_write(object: Object, op: Op, update: &impl Fn(u64) -> Option<u6
         None => access_anew(object, &{ op }, update),
     };
     // A primitive must finish its operation before another thread runs.
-    if op.role.is_atomic() && with(|it| it.threads[it.active].history.may_need_yield()) {
-        yield_if_looping(op.site);
+    if op.role.is_atomic() {
+        may_yield(op.site);
     }
     accessed
+}
+
+/// Yields for a loop that never does. A primitive that can be polled calls this first.
+#[inline(always)]
+pub fn may_yield(site: Site) {
+    if with(|it| it.threads[it.active].history.may_need_yield()) {
+        yield_if_looping(site);
+    }
 }
 
 #[inline(never)]

@@ -98,6 +98,7 @@ pub fn create(content: Content, value: u64) -> Object {
     let site = Location::caller();
     with(|execution| {
         let index: LocationId = execution.graph.create(content, value, site);
+        execution.threads[execution.active].history.note_made(index);
         if !matches!(content, Content::Primitive(_)) {
             execution.note_creation(index);
         }

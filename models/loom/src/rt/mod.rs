@@ -37,7 +37,7 @@ mod strengthened;
 mod threads;
 mod wait_loop;
 
-pub use access::{access, choose, fence, note, read_and_write, store};
+pub use access::{access, choose, fence, may_yield, note, read_and_write, store};
 pub use current::{Object, create, suspend, with};
 pub use execution::{Execution, Failure};
 pub use leaks::Tracked;

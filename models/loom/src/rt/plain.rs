@@ -121,6 +121,11 @@ impl PlainState {
         (self.open_reads, self.open_writes, self.changes) = (0, 0, 0);
     }
 
+    /// The value that stands for a cell's data in a thread's history.
+    pub fn version(&self) -> u64 {
+        u64::from(self.changes) << 32
+    }
+
     fn open(&mut self, role: Role) -> &mut u32 {
         if role == Role::PlainWrite { &mut self.open_writes } else { &mut self.open_reads }
     }
@@ -204,9 +209,9 @@ impl Execution {
         }
         let state = &mut self.graph.locations[location as usize].plain;
         *state.open(access.role) -= 1;
-        let old = u64::from(state.changes) << 32;
+        let old = state.version();
         state.changes += u32::from(has_changed);
-        let new = u64::from(state.changes) << 32;
+        let new = state.version();
         self.record_step(&Op::at(access.site, "", access.role), location, old, Some(new));
         Some(())
     }

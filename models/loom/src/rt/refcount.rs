@@ -8,7 +8,7 @@
 use std::panic::Location;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::access::access;
+use super::access::{access, may_yield};
 use super::current::{Object, retry, try_with, with};
 use super::execution::{Execution, Failure, Kind};
 use super::graph::{EventId, LocationId, ThreadId};
@@ -187,6 +187,7 @@ impl RefCount {
     #[track_caller]
     pub fn update(self, op: Op, update: impl Fn(u64, u64) -> Option<(u64, u64)>) -> (u64, u64) {
         let index = self.0.index as usize;
+        may_yield(op.site);
         let word = retry(|execution| {
             execution.index(self.0, op.site)?;
             Some(execution.refcounts.counts[index].word)

@@ -55,6 +55,7 @@ impl<T: ?Sized> Lock<T> {
     #[track_caller]
     pub fn lock(&self, name: &'static str, mode: Mode) -> Held<'_, T> {
         let op = Op::new(name, Role::Lock, Acquire).guarded(mode.guard());
+        rt::may_yield(op.site);
         rt::access(self.word, op, &|word| Some(word + mode.unit()));
         Held::new(self, mode)
     }
@@ -68,6 +69,7 @@ impl<T: ?Sized> Lock<T> {
     ) -> TryLockResult<G> {
         let op = Op::new(name, Role::Lock, Acquire).or_else(Relaxed);
         let take = |word| (!mode.guard().blocks(word)).then_some(word + mode.unit());
+        rt::may_yield(op.site);
         match take(rt::access(self.word, op, &take)) {
             Some(_) => Ok(Held::new(self, mode).check(wrap)?),
             None => Err(TryLockError::WouldBlock),

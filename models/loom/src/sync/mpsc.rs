@@ -111,6 +111,7 @@ impl<T> Receiver<T> {
     }
 
     fn receive(&self, op: Op) -> Result<T, TryRecvError> {
+        rt::may_yield(op.site);
         let word = rt::access(self.0.word, op, &|word| (word & MESSAGES > 0).then(|| word - 1));
         match (word & MESSAGES, word & NO_SENDER) {
             (0, 0) => Err(TryRecvError::Empty),

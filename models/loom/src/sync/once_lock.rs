@@ -30,6 +30,7 @@ impl<T> OnceLock<T> {
     #[track_caller]
     pub fn get(&self) -> Option<&T> {
         let op = Op::new("looks at a OnceLock", Role::Signal, Acquire);
+        rt::may_yield(op.site);
         let state = rt::access(self.word, op, &|_| None);
         self.value.get().filter(|_| state == FULL)
     }

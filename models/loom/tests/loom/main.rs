@@ -1,6 +1,7 @@
 //! The tests of `corogate-loom`, as one binary.
 
 mod cells;
+mod counting_loops;
 mod failures;
 mod harness;
 mod litmus;

@@ -8,12 +8,12 @@ use std::time::Duration;
 
 use corogate_loom::cell::Cell;
 use corogate_loom::future::block_on;
-use corogate_loom::model::Verdict;
+use corogate_loom::model::{Builder, Verdict};
 use corogate_loom::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use corogate_loom::sync::{Condvar, Mutex};
+use corogate_loom::sync::{Condvar, Mutex, mpsc};
 use corogate_loom::{hint, thread};
 
-use crate::{breaks, holds, results, search};
+use crate::{breaks, collect, holds, results, search};
 
 /// Each thread adds one to a cell, inside `locked`.
 fn count_under(threads: usize, locked: impl Fn(&dyn Fn())) {
@@ -380,80 +380,78 @@ fn a_loop_that_is_cut_with_more_to_show_never_holds() {
     assert!(matches!(busy.verdict, Verdict::Incomplete(why) if why.contains("every round")));
 }
 
-/// Waits for a flag that another thread sets, and calls `give_up` after each look in vain.
-fn wait_unless(mut give_up: impl FnMut() -> bool) -> bool {
-    let flag = AtomicBool::new(false);
-    thread::scope(|scope| {
-        scope.spawn(|| flag.store(true, Relaxed));
-        while !flag.load(Relaxed) {
-            if give_up() {
-                return false;
+#[test]
+fn polling_a_cell_under_a_spin_lock_is_not_cut_short() {
+    holds(|| {
+        let (locked, ready) = (AtomicBool::new(false), Cell::new(false));
+        let under_lock = |work: &dyn Fn() -> bool| {
+            while locked.swap(true, Acquire) {
+                hint::spin_loop();
             }
-            hint::spin_loop();
-        }
-        true
-    })
+            (work(), locked.store(false, Release)).0
+        };
+        thread::scope(|scope| {
+            scope.spawn(|| under_lock(&|| ready.replace(true)));
+            while !under_lock(&|| ready.get()) {
+                thread::yield_now();
+            }
+        });
+    });
 }
 
-fn count_to(count: &mut u64, most: u64) -> bool {
-    *count += 1;
-    *count == most
+#[test]
+fn polling_a_primitive_needs_no_yield() {
+    holds(|| {
+        let ready = Mutex::new(false);
+        thread::scope(|scope| {
+            scope.spawn(|| *ready.lock().unwrap() = true);
+            while !*ready.lock().unwrap() {}
+        });
+    });
+    holds(|| {
+        let (sender, receiver) = mpsc::channel();
+        thread::spawn(move || sender.send(()));
+        while receiver.try_recv().is_err() {}
+    });
 }
 
+/// A search that ends by itself long before its limit.
 #[track_caller]
-fn is_cut_short(body: impl Fn() + Send + Sync + 'static) {
-    let verdict = search(body).verdict;
-    let says_so = matches!(&verdict, Verdict::Incomplete(why) if why.contains("counts its rounds"));
-    assert!(says_so, "{verdict:?}");
+fn ends(bound: Option<usize>, body: impl Fn() + Send + Sync + 'static) {
+    let mut builder = Builder::exhaustive();
+    (builder.preemption_bound, builder.max_permutations) = (bound, Some(2000));
+    let (outcome, _) = collect(&builder, body);
+    assert!(outcome.executions < 2000 && !matches!(outcome.verdict, Verdict::Violated(_)));
 }
 
 #[test]
-fn what_follows_a_long_count_is_searched_wherever_the_count_is_kept() {
-    breaks("no-panic", || {
-        let mut count = 0;
-        assert!(wait_unless(|| count_to(&mut count, 20_000)));
-    });
-    breaks("no-panic", || {
-        let mut count = std::hint::black_box(Box::new(0));
-        assert!(wait_unless(|| count_to(&mut count, 10_000)));
-    });
-}
-
-#[test]
-fn a_loop_whose_counts_were_not_all_searched_never_holds() {
-    for most in [2000, 1_000_000, u64::MAX] {
-        is_cut_short(move || {
-            let mut count = 0;
-            wait_unless(|| count_to(&mut count, most));
+fn a_loop_that_makes_an_atomic_in_each_round_ends() {
+    ends(None, || {
+        let flag = AtomicBool::new(false);
+        thread::scope(|scope| {
+            scope.spawn(|| flag.store(true, Relaxed));
+            while !flag.load(Relaxed) {
+                AtomicUsize::new(0).store(1, Relaxed);
+                thread::yield_now();
+            }
         });
-    }
-}
-
-#[test]
-fn a_count_on_the_stack_of_another_thread_is_seen() {
-    is_cut_short(|| {
-        let mut count = 0;
-        thread::scope(|scope| _ = scope.spawn(|| wait_unless(|| count_to(&mut count, u64::MAX))));
     });
 }
 
 #[test]
-fn a_loop_that_looks_at_a_clock_never_holds() {
-    is_cut_short(|| {
-        let start = std::time::Instant::now();
-        wait_unless(|| std::hint::black_box(start.elapsed()) > Duration::from_secs(3600));
-    });
-}
-
-#[test]
-fn a_count_that_wraps_or_stops_is_no_reason_to_doubt_a_loop() {
-    for next in [|count: u8| count.wrapping_add(1), |count: u8| count.saturating_add(1)] {
-        holds(move || {
-            let mut count = 0;
-            assert!(wait_unless(|| {
-                count = std::hint::black_box(next(count));
-                false
-            }));
+fn three_threads_that_give_way_to_each_other_end() {
+    ends(Some(0), || {
+        let (wants, ids) = ([(); 3].map(|()| AtomicBool::new(false)), std::cell::Cell::new(0));
+        count_under(3, |work| {
+            let me = ids.replace(ids.get() + 1);
+            wants[me].store(true, SeqCst);
+            while (1..3).any(|next| wants[(me + next) % 3].load(SeqCst)) {
+                wants[me].store(false, SeqCst);
+                thread::yield_now();
+                wants[me].store(true, SeqCst);
+            }
+            work();
+            wants[me].store(false, SeqCst);
         });
-    }
+    });
 }

@@ -1,29 +1,26 @@
-//! What one thread has done, and whether it ends by repeating itself.
+//! What one thread has done.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
-use super::BUSY_ROUNDS;
 use crate::rt::graph::LocationId;
 use crate::rt::op::{Op, Role, Site};
-
-/// The most yields in one period of a loop.
-const MAX_YIELDS_IN_PERIOD: usize = 32;
 
 /// The most steps in a round of a loop that never yields, and the rounds that it takes to see one.
 const MAX_UNMARKED_STEPS: usize = 8;
 const UNMARKED_ROUNDS: usize = 4;
 
+/// The rounds that it takes if they write under a lock or to a cell, whose data is not watched yet.
+const UNWATCHED_ROUNDS: usize = 32;
+
 /// The steps between two looks for such a loop. A prime comes to each step of any round in turn.
 const STEPS_BETWEEN_LOOKS: usize = 11;
 
-/// Values above this may be addresses, which differ between executions.
-const LARGEST_NUMBER: u64 = 4096;
+/// Stands for all that a thread has made since it last yielded. A loop may make those in each round.
+const NEW: LocationId = LocationId::MAX;
 
 /// One access. That of a cell has the number of its changes in the upper half of its values.
 #[derive(Clone, Copy, Debug)]
 pub struct Step {
     pub site: Site,
-    role: Role,
+    pub role: Role,
     pub location: LocationId,
     /// The value that it read, or that a store landed after.
     pub old: u64,
@@ -33,11 +30,6 @@ pub struct Step {
 }
 
 impl Step {
-    #[inline]
-    pub fn new(op: &Op, location: LocationId, old: u64, new: Option<u64>) -> Self {
-        Self { site: op.site, role: op.role, location, old, new, yields: false }
-    }
-
     pub fn changes(&self) -> bool {
         self.new.is_some_and(|new| new != self.old)
     }
@@ -50,7 +42,7 @@ impl Step {
         self.new.is_some() && !matches!(self.role, Role::PlainRead | Role::PlainWrite)
     }
 
-    fn is_same_access(&self, other: &Self) -> bool {
+    pub fn is_same_access(&self, other: &Self) -> bool {
         let shape = |step: &Self| (step.location, step.role, step.new.is_some());
         shape(self) == shape(other)
     }
@@ -60,29 +52,11 @@ impl Step {
     }
 }
 
-/// What a round does to memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Effect {
-    /// It undoes whatever it changes.
-    Idle,
-    Busy,
-}
-
-/// The end of a history, which repeats what came before it.
-pub struct Repeat {
-    pub round: Vec<Step>,
-    /// How many times it was made in a row.
-    pub rounds: usize,
-    pub effect: Effect,
-    /// Names the loop in every execution.
-    pub signature: u64,
-}
-
 #[derive(Default)]
 pub struct History {
-    steps: Vec<Step>,
+    pub(super) steps: Vec<Step>,
     /// The indices of the steps that a yield follows.
-    round_ends: Vec<usize>,
+    pub(super) round_ends: Vec<usize>,
     pub last_yield: Option<Site>,
     pub yields_in_a_row: usize,
     /// The depth of the stack at the last yield tells one caller of a loop from another.
@@ -92,6 +66,8 @@ pub struct History {
     /// The number of steps at which such a loop is next looked for.
     next_look: usize,
     skip: Option<Skip>,
+    /// The locations for which `NEW` stands, in ascending order.
+    made: Vec<LocationId>,
 }
 
 /// Rounds that the thread makes with no choice but to repeat itself.
@@ -106,8 +82,25 @@ impl History {
     pub fn clear(&mut self) {
         self.steps.clear();
         self.round_ends.clear();
+        self.made.clear();
         (self.last_yield, self.yields_in_a_row, self.unmarked) = (None, 0, None);
         (self.next_look, self.skip) = (STEPS_BETWEEN_LOOKS, None);
+    }
+
+    #[inline]
+    pub fn note_made(&mut self, location: LocationId) {
+        if self.last_yield.is_some() {
+            self.made.push(location);
+        }
+    }
+
+    #[inline(always)]
+    pub fn step(&self, op: &Op, location: LocationId, old: u64, new: Option<u64>) -> Step {
+        let step = Step { site: op.site, role: op.role, location, old, new, yields: false };
+        if self.made.is_empty() || self.made.binary_search(&location).is_err() {
+            return step;
+        }
+        Step { location: NEW, old: 0, new: new.map(|_| 0), ..step }
     }
 
     #[inline(always)]
@@ -153,10 +146,15 @@ impl History {
         let steps = &self.steps[self.round_ends.last().map_or(0, |&end| end + 1)..];
         let Some((last, earlier)) = steps.split_last() else { return };
         let longest = MAX_UNMARKED_STEPS.min(steps.len() / UNMARKED_ROUNDS);
-        let repeats = |period: usize| {
-            let start = steps.len() - period * UNMARKED_ROUNDS;
-            let mut pairs = steps[start..].iter().zip(&steps[start + period..]);
-            pairs.all(|(then, now)| then.is_same_code(now) && then.old == now.old)
+        let has_rounds = |period: usize, rounds: usize, bits: u64| {
+            steps.len().checked_sub(period * rounds).is_some_and(|start| {
+                let mut pairs = steps[start..].iter().zip(&steps[start + period..]).rev();
+                pairs.all(|(then, now)| then.is_same_code(now) && (then.old ^ now.old) & bits == 0)
+            })
+        };
+        let repeats = |period| {
+            has_rounds(period, UNMARKED_ROUNDS, u64::MAX)
+                || has_rounds(period, UNWATCHED_ROUNDS, u32::MAX.into())
         };
         let mut periods = (1..longest + 1).zip(earlier.iter().rev());
         if periods.any(|(period, then)| std::ptr::eq(then.site, last.site) && repeats(period)) {
@@ -172,6 +170,10 @@ impl History {
     /// Makes `skipped_value` repeat the last round so many times.
     pub fn skip(&mut self, period: usize, rounds: usize) {
         self.skip = Some(Skip { period, until: self.len() + period * rounds });
+    }
+
+    pub fn is_skipping(&self) -> bool {
+        self.skip.is_some_and(|skip| self.len() < skip.until)
     }
 
     /// The value that an access must see, if it is of a round that is skipped.
@@ -201,6 +203,7 @@ impl History {
         if self.yields_in_a_row == 0 {
             self.last_yield = Some(site);
             self.stack_depth = stack_depth;
+            self.made.clear();
             if let Some(last) = self.steps.last_mut() {
                 last.yields = true;
                 self.round_ends.push(self.steps.len() - 1);
@@ -210,123 +213,15 @@ impl History {
         self.yields_in_a_row
     }
 
-    /// What `repeats` would give after this step and a yield.
-    pub fn repeats_with(&mut self, step: Step) -> Vec<Repeat> {
-        self.steps.push(Step { yields: true, ..step });
-        let repeats = self.repeats();
-        self.steps.pop();
-        repeats
-    }
-
-    /// The ways in which the history ends with a repeat, the shortest first.
-    pub fn repeats(&self) -> Vec<Repeat> {
-        if self.steps.is_empty() || self.skip.is_some_and(|skip| self.len() < skip.until) {
-            return Vec::new();
-        }
-        let last = self.len() - 1;
-        let ends = self.round_ends.iter().rev().take(MAX_YIELDS_IN_PERIOD);
-        let alike =
-            ends.filter(|&&end| end < last && self.steps[end].is_same_code(&self.steps[last]));
-        let mut repeats: Vec<_> =
-            alike.clone().filter_map(|&end| self.repeat(last - end)).collect();
-        for &end in alike {
-            self.add_repeats_after_detour(end, &mut repeats);
-        }
-        repeats
-    }
-
-    fn repeat(&self, period: usize) -> Option<Repeat> {
-        let mut rounds = self.steps.rchunks_exact(period);
-        let round = rounds.next()?;
-        let effect = effect(round);
-        let rounds = 1 + rounds.take_while(|earlier| is_repeat(earlier, round, effect)).count();
-        (rounds >= if effect == Effect::Idle { 2 } else { BUSY_ROUNDS })
-            .then(|| self.new_repeat(round, rounds, effect))
-    }
-
-    /// Two threads that poll under one lock can hold each other up for ever, in any pattern. So a
-    /// round that writes and undoes also repeats the one that had this end, if all that the thread
-    /// has met since then is another thread's use of the same words.
-    fn add_repeats_after_detour(&self, end: usize, repeats: &mut Vec<Repeat>) {
-        let (before, since) = self.steps.split_at(end + 1);
-        let pairs = before.iter().rev().zip(since.iter().rev()).enumerate();
-        let is_alike = |(back, (then, now)): &(usize, (&Step, &Step))| {
-            then.is_same_access(now) && (*back == 0 || !now.yields)
-        };
-        for period in 2..=pairs.take_while(is_alike).count().min(since.len() - 1) {
-            let (detour, round) = since.split_at(since.len() - period);
-            if round.iter().any(Step::changes)
-                && (effect(round), effect(detour)) == (Effect::Idle, Effect::Idle)
-                && is_repeat(&before[before.len() - period..], round, Effect::Idle)
-                && detour.iter().all(|step| learns_nothing(step, round))
-            {
-                repeats.push(self.new_repeat(round, 2, Effect::Idle));
-            }
-        }
-    }
-
-    fn new_repeat(&self, round: &[Step], rounds: usize, effect: Effect) -> Repeat {
-        let mut hasher = DefaultHasher::new();
-        (self.place_of_yield(), effect).hash(&mut hasher);
-        for step in round {
-            let is_number = step.new.is_none() && step.old <= LARGEST_NUMBER;
-            let value = (is_number && effect == Effect::Idle).then_some(step.old);
-            (std::ptr::from_ref(step.site), step.new.is_some(), value).hash(&mut hasher);
-        }
-        Repeat { round: round.to_vec(), rounds, effect, signature: hasher.finish() }
-    }
-
-    /// The effect of all steps but so many first ones.
-    pub fn effect_since(&self, steps: usize) -> Effect {
-        effect(self.steps.get(steps..).unwrap_or_default())
-    }
-
     /// Whether every read of the last round saw what memory now holds.
     pub fn is_up_to_date(&self, last_value: impl Fn(LocationId) -> u64) -> bool {
         let start = self.round_ends.iter().nth_back(1).map_or(0, |&end| end + 1);
         let steps = &self.steps[start..];
         steps.iter().enumerate().all(|(index, step)| {
             let is_first = steps[..index].iter().all(|other| other.location != step.location);
-            let is_read = !matches!(step.role, Role::Store | Role::PlainRead | Role::PlainWrite);
+            let is_read = step.role != Role::Store && step.location != NEW;
             let is_undone = !is_first && step.changes();
             !is_read || is_undone || step.old == last_value(step.location)
         })
     }
-}
-
-fn effect(round: &[Step]) -> Effect {
-    let net_change = |location| {
-        let here = round.iter().filter(|step| step.location == location);
-        let changes = here.map(|step| step.new.unwrap_or(step.old).wrapping_sub(step.old));
-        changes.fold(0, u64::wrapping_add)
-    };
-    let is_undone = |step: &Step| !step.changes() || net_change(step.location) == 0;
-    if round.iter().all(is_undone) { Effect::Idle } else { Effect::Busy }
-}
-
-/// Whether a step sees only what the round does, or another use of a word that the round changes.
-fn learns_nothing(step: &Step, round: &[Step]) -> bool {
-    round.iter().filter(|known| known.location == step.location).any(|known| match step.role {
-        role if role.is_primitive() => known.old >> 32 == step.old >> 32,
-        _ => known.changes_atomic() || known.old == step.old,
-    })
-}
-
-/// Whether a round makes the same accesses as an earlier one, and learns nothing new.
-fn is_repeat(earlier: &[Step], round: &[Step], effect: Effect) -> bool {
-    earlier.iter().zip(round).all(|(then, now)| {
-        if !then.is_same_access(now) || then.yields != now.yields {
-            return false;
-        }
-        let is_own = round.iter().any(|step| step.location == now.location && step.changes());
-        match now.role {
-            _ if is_own && effect == Effect::Busy => true,
-            Role::Store => then.new == now.new,
-            // Two threads that write and undo show each other new values for ever. So of a lock
-            // only the changes to its data count, and of the user's word nothing does.
-            role if is_own && role.is_primitive() => then.old >> 32 == now.old >> 32,
-            _ if is_own && now.changes() => true,
-            _ => then.old == now.old,
-        }
-    })
 }

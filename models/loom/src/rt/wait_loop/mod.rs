@@ -13,18 +13,21 @@
 mod history;
 mod observed;
 mod probe;
+mod repeat;
 mod stacks;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use history::{Effect, History};
-use history::{Repeat, Step};
+pub use history::History;
+use history::Step;
 use probe::Probe;
+pub use repeat::Effect;
+use repeat::Repeat;
 pub use stacks::Stack;
 
 use super::execution::{Execution, Kind};
-use super::graph::LocationId;
-use super::op::{Op, Site};
+use super::graph::{LocationId, ThreadId};
+use super::op::{Content, Op, Site};
 use super::search::Limit;
 use super::threads::Status;
 
@@ -111,9 +114,20 @@ impl Execution {
         new: Option<u64>,
     ) {
         if self.loops.is_probing() {
-            self.follow_probe(Step::new(op, location, old, new));
+            self.follow_probe(self.threads[self.active].history.step(op, location, old, new));
         }
-        self.threads[self.active].history.push(Step::new(op, location, old, new));
+        let history = &mut self.threads[self.active].history;
+        history.push(history.step(op, location, old, new));
+    }
+
+    /// The ways in which a thread ends with a repeat.
+    fn repeats(&self, thread: ThreadId) -> Vec<Repeat> {
+        let others = self.threads.iter().enumerate().filter(|&(id, _)| id != thread);
+        let waiting = others
+            .map(|(_, other)| &other.history)
+            .filter(|history| self.loops.long_probes.contains(&history.place_of_yield()));
+        let is_contended = |location| waiting.clone().any(|history| history.has_undone(location));
+        self.threads[thread].history.repeats(&is_contended)
     }
 
     /// Whether reading this value would only complete a round that is cut. It may start a probe.
@@ -130,7 +144,9 @@ impl Execution {
         if !may_end_round || self.path.is_scripted() {
             return false;
         }
-        let mut repeats = history.repeats_with(Step::new(op, location, old, new));
+        history.steps.push(Step { yields: true, ..history.step(op, location, old, new) });
+        let mut repeats = self.repeats(self.active);
+        self.threads[self.active].history.steps.pop();
         // Another thread may yet see what such a round has undone.
         repeats
             .retain(|it| it.effect == Effect::Busy || !it.round.iter().any(Step::changes_atomic));
@@ -159,10 +175,7 @@ impl Execution {
             return self.note_probed_yield(in_a_row == 1) || in_a_row >= IDLE_YIELDS;
         }
         let is_cut = match in_a_row {
-            1 => self.recall(site, |this| {
-                let repeats = this.threads[this.active].history.repeats();
-                this.cuts(repeats, false)
-            }),
+            1 => self.recall(site, |this| this.cuts(this.repeats(this.active), false)),
             IDLE_YIELDS => self.kind == Kind::Searching,
             _ => false,
         };
@@ -224,7 +237,10 @@ impl Execution {
 
     /// Notes whether every thread seems to wait for ever, as opposed to one having waited too long.
     pub(super) fn note_dead_end(&mut self) {
-        let last_value = |location| self.graph.write(self.graph.last_write(location)).value;
+        let last_value = |at| match self.graph.location(at) {
+            cell if cell.content == Content::Cell => cell.plain.version(),
+            _ => self.graph.write(self.graph.last_write(at)).value,
+        };
         let mut hung_at = None;
         for thread in &self.threads {
             if thread.is_postponed {

@@ -4,7 +4,7 @@
 //! both of its last rounds were seen. Only a thread that has not yielded yet counts, or two waiting
 //! threads would keep each other going for ever.
 
-use super::history::Effect;
+use super::Effect;
 use crate::rt::execution::Execution;
 use crate::rt::graph::{Event, ThreadId, WriteId};
 use crate::rt::op::Role;
@@ -22,7 +22,7 @@ impl Execution {
         if self.threads[thread].status != Status::Spinning || history.yields_in_a_row != 1 {
             return false;
         }
-        let mut repeats = history.repeats().into_iter();
+        let mut repeats = self.repeats(thread).into_iter();
         let Some(repeat) = repeats.find(|it| it.effect == Effect::Idle) else { return false };
         let count = repeat.round.iter().filter(|step| step.writes_word()).count();
         let events = self.graph.events_of(thread).map(|(_, event)| event);

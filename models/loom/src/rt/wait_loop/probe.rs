@@ -5,7 +5,8 @@
 //! shows only by leaving, so a probe is long. Once two rounds are equal, each further one reuses
 //! the events of the last, and takes no memory.
 
-use super::history::{Effect, Repeat, Step};
+use super::history::Step;
+use super::repeat::{Effect, Repeat};
 use super::stacks::Stacks;
 use super::{AGREEING_PROBES, Loop, SEARCHED_ROUNDS};
 use crate::rt::access::Update;

@@ -1,0 +1,88 @@
+//! A loop that counts its rounds is searched to its end, or the search says that it was not.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use corogate_loom::model::Verdict;
+use corogate_loom::sync::atomic::AtomicBool;
+use corogate_loom::{hint, thread};
+
+use crate::{breaks, holds, search};
+
+/// Waits for a flag that another thread sets, and calls `give_up` after each look in vain.
+fn wait_unless(mut give_up: impl FnMut() -> bool) -> bool {
+    let flag = AtomicBool::new(false);
+    thread::scope(|scope| {
+        scope.spawn(|| flag.store(true, Relaxed));
+        while !flag.load(Relaxed) {
+            if give_up() {
+                return false;
+            }
+            hint::spin_loop();
+        }
+        true
+    })
+}
+
+fn count_to(count: &mut u64, most: u64) -> bool {
+    *count += 1;
+    *count == most
+}
+
+#[track_caller]
+fn is_cut_short(body: impl Fn() + Send + Sync + 'static) {
+    let verdict = search(body).verdict;
+    let says_so = matches!(&verdict, Verdict::Incomplete(why) if why.contains("counts its rounds"));
+    assert!(says_so, "{verdict:?}");
+}
+
+#[test]
+fn what_follows_a_long_count_is_searched_wherever_the_count_is_kept() {
+    breaks("no-panic", || {
+        let mut count = 0;
+        assert!(wait_unless(|| count_to(&mut count, 20_000)));
+    });
+    breaks("no-panic", || {
+        let mut count = std::hint::black_box(Box::new(0));
+        assert!(wait_unless(|| count_to(&mut count, 10_000)));
+    });
+}
+
+#[test]
+fn a_loop_whose_counts_were_not_all_searched_never_holds() {
+    for most in [2000, 1_000_000, u64::MAX] {
+        is_cut_short(move || {
+            let mut count = 0;
+            wait_unless(|| count_to(&mut count, most));
+        });
+    }
+}
+
+#[test]
+fn a_count_on_the_stack_of_another_thread_is_seen() {
+    is_cut_short(|| {
+        let mut count = 0;
+        thread::scope(|scope| _ = scope.spawn(|| wait_unless(|| count_to(&mut count, u64::MAX))));
+    });
+}
+
+#[test]
+fn a_loop_that_looks_at_a_clock_never_holds() {
+    is_cut_short(|| {
+        let start = std::time::Instant::now();
+        wait_unless(|| std::hint::black_box(start.elapsed()) > Duration::from_secs(3600));
+    });
+}
+
+#[test]
+fn a_count_that_wraps_or_stops_is_no_reason_to_doubt_a_loop() {
+    for next in [|count: u8| count.wrapping_add(1), |count: u8| count.saturating_add(1)] {
+        holds(move || {
+            let mut count = 0;
+            assert!(wait_unless(|| {
+                count = std::hint::black_box(next(count));
+                false
+            }));
+        });
+    }
+}
