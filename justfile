@@ -40,7 +40,7 @@ ports *TARGETS:
 soak:
     core/checks.sh endurance
 
-# Run the loom tests of published crates on corogate-loom
+# Run the loom tests of published crates on corogate-loom and on loom: four, these, or `all`
 loom-suites *SUITES:
     models/loom/suites.sh "$@"
 

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Runs the tests of published crates on corogate-loom and on loom, and compares their CPU time.
 #
-#   suites.sh [SUITE]...   loom concurrent-queue oneshot diatomic-waker tokio; by default all but tokio
+#   suites.sh [SUITE]...   by default loom concurrent-queue oneshot diatomic-waker
+#   suites.sh all          those, tokio, and the others that `describe` knows
 #
 # CHECKERS     "corogate loom" by default, or one of them
 # TEST_SECONDS the CPU time for each test, 60 by default
@@ -108,7 +109,7 @@ programs() {
 run_test() {
   local TIMEFORMAT='%3U %3S' status=0 times verdict
   times=$({ time (
-    ulimit -t "$seconds" -c 0
+    ulimit -t "$seconds" -c 0 -v 8000000
     [[ -z $bound ]] || export LOOM_MAX_PREEMPTIONS=${LOOM_MAX_PREEMPTIONS:-$bound}
     timeout $((seconds * 10)) "$1" --include-ignored --exact "$2" >"$3" 2>&1
   ); } 2>&1) || status=$?
@@ -121,7 +122,11 @@ run_test() {
 }
 
 suites=("$@")
-((${#suites[@]})) || suites=(loom concurrent-queue oneshot diatomic-waker)
+[[ ${1:-all} != all ]] || suites=(loom concurrent-queue oneshot diatomic-waker)
+[[ ${1:-} != all ]] || suites+=(
+  tokio async-event async-lock boxcar bytes cordyceps crossbeam-epoch event-listener haphazard
+  left-right maitake-sync multishot nexosim parking sharded-slab st3 tachyonix
+)
 mkdir -p "$out/logs"
 : >"$out/results"
 for suite in "${suites[@]}"; do

@@ -19,8 +19,8 @@
 //!
 //! The memory model is RC11. A test fails on a panic, a data race, a deadlock, a leak, or a thread
 //! that never finishes. The search sees only this crate's types, and the test must do the same
-//! whenever they give it the same results. Call [`thread::yield_now`] or [`hint::spin_loop`] in
-//! each round of a wait loop.
+//! whenever they give it the same results. A wait loop costs the fewest executions with a
+//! [`thread::yield_now`] or a [`hint::spin_loop`] in each round.
 
 pub mod alloc;
 pub mod cell;

@@ -2,7 +2,8 @@
 //!
 //! A yield ends a *round*. A round that repeats the one before it and leaves memory as it found it
 //! can be left out of an execution, so the search goes no further with it. Where the round's last
-//! step is a read, the values that would complete the repeat are not offered to it at all.
+//! step is a read, and it changes no atomic, the values that would complete the repeat are not
+//! offered to it at all.
 //!
 //! That is wrong for a loop that counts its rounds, such as one that spins ten times and then
 //! parks. So before a loop is first cut, an execution of its own *probes* it. Unless it proves to be
