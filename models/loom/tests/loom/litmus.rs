@@ -172,24 +172,3 @@ fn a_bound_that_is_never_reached_loses_no_outcome_and_no_race() {
     }
     assert!(reduced > 100, "only {reduced} programs had an execution that another stands for");
 }
-
-#[test]
-fn a_bounded_search_covers_the_retries_that_its_preemptions_cause() {
-    for preemptions in 1..=3 {
-        let mut builder = Builder::exhaustive();
-        builder.preemption_bound = Some(preemptions);
-        let (outcome, attempts) = collect(&builder, || {
-            let (word, mut attempts) = (AtomicU64::new(0), 0);
-            thread::scope(|scope| {
-                scope.spawn(|| {
-                    word.update(Relaxed, Relaxed, |old| (attempts += 1, old + 10).1);
-                });
-                scope.spawn(|| (0..8).for_each(|_| _ = word.fetch_add(1, Relaxed)));
-            });
-            attempts
-        });
-        assert_eq!(outcome.verdict, Verdict::Bounded);
-        // Each retry takes a preemption of each thread, but the last takes only one.
-        assert!(attempts.last() > Some(&preemptions.div_ceil(2)), "{preemptions}");
-    }
-}

@@ -1,5 +1,6 @@
 //! The tests of `corogate-loom`, as one binary.
 
+mod bounds;
 mod cells;
 mod counting_loops;
 mod failures;
