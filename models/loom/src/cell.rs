@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::{fmt, mem, ptr};
 
-use crate::rt::{self, Content, Object, PlainAccess, Role, Snapshot};
+use crate::rt::{self, Content, Object, PlainAccess, Role, Snapshot, Use};
 
 /// `std::cell::UnsafeCell`, with each access declared so that it can be checked.
 #[derive(Debug)]
@@ -88,7 +88,8 @@ struct Writing {
 impl Drop for Writing {
     fn drop(&mut self) {
         // SAFETY: `with_mut` still borrows the cell.
-        self.access.end(unsafe { rt::has_changed(self.before.as_ref(), self.data) });
+        let has_changed = unsafe { rt::has_changed(self.before.as_ref(), self.data) };
+        self.access.end(Use::of_write(has_changed));
     }
 }
 
@@ -131,7 +132,7 @@ impl<T: ?Sized> ConstPtr<T> {
 
 impl<T: ?Sized> Drop for ConstPtr<T> {
     fn drop(&mut self) {
-        self.access.end(false);
+        self.access.end(Use::Read);
     }
 }
 
@@ -162,7 +163,7 @@ impl<T: ?Sized> MutPtr<T> {
 
 impl<T: ?Sized> Drop for MutPtr<T> {
     fn drop(&mut self) {
-        self.access.end(true);
+        self.access.end(Use::Changed);
     }
 }
 

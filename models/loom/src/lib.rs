@@ -83,9 +83,9 @@ macro_rules! lazy_static {
 
             #[track_caller]
             fn deref(&self) -> &$type {
-                static VALUE: $crate::lazy_static::Lazy<$type> =
+                static __COROGATE_LAZY: $crate::lazy_static::Lazy<$type> =
                     $crate::lazy_static::Lazy::new(|| $value);
-                VALUE.get()
+                __COROGATE_LAZY.get()
             }
         }
     )*};

@@ -8,7 +8,8 @@ use super::execution::{Execution, Kind};
 use super::graph::{EventId, LocationId, Repeated, WriteId};
 use super::op::{Guard, Op, Role, Site};
 use super::path::{Choice, POSTPONE, Postponing, SPURIOUS};
-use super::threads::Status;
+use super::search::Limit;
+use super::threads::{Status, Thread};
 
 /// What an access writes, given the value that it reads.
 pub type Update<'a> = &'a dyn Fn(u64) -> Option<u64>;
@@ -78,9 +79,10 @@ pub fn store(object: Object, op: Op, value: u64) {
 
 #[track_caller]
 pub fn fence(op: Op) {
-    with(|execution| {
+    retry(|execution| {
         let op = execution.settings.apply(op);
         execution.graph.add_fence(execution.active, op);
+        execution.check_length()
     });
 }
 
@@ -143,6 +145,9 @@ impl Execution {
         mut update: Update<'_>,
     ) -> Option<Accessed> {
         let location = self.index(object, op.site)?;
+        if self.kind != Kind::Searching && self.is_preempted(op) {
+            return None;
+        }
         let op = &self.settings.apply(*op);
         let mut choice = match op.role {
             Role::UnlockExclusive => None,
@@ -332,6 +337,12 @@ impl Execution {
             self.named_write(location, choice).is_some_and(|id| self.graph.write(id).value == value)
         };
         let Some(choice) = self.choices.iter().copied().rfind(has_value) else { return false };
+        let has_ended = |thread: &&Thread| thread.status == Status::Finished;
+        if self.choices.len() > 1
+            || self.threads.iter().filter(has_ended).count() + 1 < self.threads.len()
+        {
+            self.leave_out(Limit::CountingLoop);
+        }
         self.choices.clear();
         self.choices.push(choice);
         true

@@ -8,9 +8,10 @@ use corogate_engine::fiber::Fiber;
 
 use super::bound::{Bound, Retries};
 use super::current::{Object, enter};
+use super::fingerprint::fingerprint;
 use super::graph::{EventId, Graph, LocationId, ThreadId};
 use super::leaks::Leaks;
-use super::op::{Guard, Site};
+use super::op::{Guard, Op, Role, Site};
 use super::panics::Panic;
 use super::path::{Choice, Diverged, Path, Point, Postponing};
 use super::refcount::RefCounts;
@@ -22,6 +23,12 @@ use super::wait_loop::WaitLoops;
 
 /// A run-out that needs this many steps is taken never to end.
 pub const RUN_OUT_STEPS: usize = 100_000;
+
+/// After this many events a run-out switches threads at any step, and not only at a yield.
+const ORDERLY_EVENTS: EventId = 500;
+
+/// The fences and plain accesses that an execution may have, though they count as no steps.
+const MAX_OTHER_EVENTS: usize = 1 << 20;
 
 /// Why an execution fails.
 pub enum Failure {
@@ -102,6 +109,8 @@ pub struct Execution {
     /// The threads of earlier executions, for the capacity of their buffers.
     pub(super) spare_threads: Vec<Thread>,
     pub(super) steps_left: usize,
+    /// The events that it has in common with the last execution that followed the path.
+    pub(super) repeated: EventId,
     run_out_since: EventId,
 }
 
@@ -131,6 +140,7 @@ impl Execution {
             spawned: Vec::new(),
             spare_threads: Vec::new(),
             steps_left: 0,
+            repeated: 0,
             run_out_since: 0,
         }
     }
@@ -179,6 +189,8 @@ impl Execution {
         self.failure = None;
         let repeated = self.path.rewind();
         let repeated = if self.kind == Kind::Diverged { 0 } else { repeated };
+        let was_concluded = matches!(self.kind, Kind::Searching | Kind::DeadEnd);
+        self.repeated = if was_concluded { repeated } else { repeated.min(self.repeated) };
         self.graph.rewind(repeated);
         self.bound.rewind(repeated);
         if repeated == 0 {
@@ -243,10 +255,36 @@ impl Execution {
     pub(super) fn count_step(&mut self) -> Option<()> {
         match self.steps_left.checked_sub(1) {
             Some(left) => self.steps_left = left,
-            None if self.kind == Kind::Searching => return self.fail(Failure::TooLong),
-            None => return self.fail(Failure::Livelock { since: self.run_out_since }),
+            None => return self.fail_as_endless(),
         }
         Some(())
+    }
+
+    /// Ends a loop that takes no step, before it has filled memory.
+    #[inline]
+    pub(super) fn check_length(&mut self) -> Option<()> {
+        let beyond = (self.graph.next_event() as usize).saturating_sub(MAX_OTHER_EVENTS);
+        if beyond > self.settings.max_steps { self.fail_as_endless() } else { Some(()) }
+    }
+
+    #[cold]
+    fn fail_as_endless(&mut self) -> Option<()> {
+        match self.kind {
+            Kind::Searching => self.fail(Failure::TooLong),
+            _ => self.fail(Failure::Livelock { since: self.run_out_since }),
+        }
+    }
+
+    /// Whether a run-out lets the others go before this operation. A loop may hold a lock whenever
+    /// it yields, or keep step with another, so the moments follow no pattern.
+    pub(super) fn is_preempted(&mut self, op: &Op) -> bool {
+        let events = self.graph.next_event() - self.run_out_since;
+        let is_preempted = events > ORDERLY_EVENTS
+            && (op.role.is_atomic() || op.role == Role::Lock)
+            && !self.loops.is_probing()
+            && fingerprint([self.steps_left, events as usize]) < u64::MAX / 4;
+        self.steps_left = self.steps_left.saturating_sub(is_preempted.into());
+        is_preempted && self.steps_left > 0
     }
 
     /// An object's index, if it is of this execution.

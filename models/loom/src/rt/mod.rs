@@ -51,3 +51,4 @@ pub use snapshot::{Snapshot, has_changed, snapshot};
 pub use spurious::wakes_spuriously;
 pub use strengthened::Strengthened;
 pub use threads::{Local, Status, join, spawn, yield_now};
+pub use wait_loop::Use;

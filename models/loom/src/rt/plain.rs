@@ -7,6 +7,7 @@ use super::current::{Object, retry, suspend, try_with};
 use super::execution::{Execution, Failure};
 use super::graph::{Event, EventId, LocationId, ThreadId};
 use super::op::{Op, Role, Site};
+use super::wait_loop::Use;
 
 /// The plain accesses to one location.
 #[derive(Default)]
@@ -19,6 +20,8 @@ pub struct PlainState {
     open_writes: u32,
     /// How many writes may have changed the data.
     changes: u32,
+    /// The thread of a write that has not been counted: see `Execution::counts_as_change`.
+    pub unseen_writer: Option<ThreadId>,
 }
 
 #[derive(Clone, Default)]
@@ -81,8 +84,8 @@ impl PlainAccess {
     }
 
     /// A guard unlocks, and then drops its pointer. So the thread's last step covers the end.
-    pub fn end(&self, has_changed: bool) {
-        if try_with(|execution| execution.end_plain(self, has_changed)) == Some(None) {
+    pub fn end(&self, used: Use) {
+        if try_with(|execution| execution.end_plain(self, used)) == Some(None) {
             suspend();
         }
     }
@@ -119,6 +122,7 @@ impl PlainState {
     #[inline]
     pub fn restart(&mut self) {
         (self.open_reads, self.open_writes, self.changes) = (0, 0, 0);
+        self.unseen_writer = None;
     }
 
     /// The value that stands for a cell's data in a thread's history.
@@ -162,6 +166,7 @@ impl Execution {
         role: Role,
         covered_by: EventId,
     ) -> Option<()> {
+        self.check_length()?;
         self.graph.plain_log.push((id, self.graph.location(location).plain.accesses.clone()));
         self.check_atomic_access(id, location, role == Role::PlainWrite)?;
 
@@ -195,7 +200,7 @@ impl Execution {
         Some(())
     }
 
-    fn end_plain(&mut self, access: &PlainAccess, has_changed: bool) -> Option<()> {
+    fn end_plain(&mut self, access: &PlainAccess, used: Use) -> Option<()> {
         if access.object.execution != self.id {
             return Some(());
         }
@@ -207,6 +212,7 @@ impl Execution {
         if let Some((last_step, _)) = last_step {
             self.add_plain(location, access.role, access.site, Some(last_step))?;
         }
+        let has_changed = self.counts_as_change(location, access.site, used);
         let state = &mut self.graph.locations[location as usize].plain;
         *state.open(access.role) -= 1;
         let old = state.version();

@@ -9,6 +9,7 @@ use super::execution::{Execution, Failure, Kind};
 use super::op::Site;
 use super::panics::install_hook;
 use super::path::{Path, Script};
+use super::spurious::Next;
 use super::strengthened::Strengthened;
 use super::wait_loop::BUSY_ROUNDS;
 
@@ -48,12 +49,12 @@ impl fmt::Display for Limit {
             Self::Preemptions(bound) => write!(f, "its bound on preemptions is {bound}"),
             Self::BusyLoop(site) => write!(
                 f,
-                "the loop that yields at {site} changes memory in every round, \
+                "the loop at {site} changes memory in every round, \
                  and only {BUSY_ROUNDS} rounds in a row were searched"
             ),
             Self::CountingLoop(site) => write!(
                 f,
-                "the loop that yields at {site} counts its rounds or looks at a clock, \
+                "the loop at {site} counts its rounds or looks at a clock, \
                  and not every number of rounds was searched"
             ),
         }
@@ -125,8 +126,10 @@ pub fn search(
 impl Execution {
     /// Moves the path to the next execution, unless this was the last.
     fn advance(&mut self) -> bool {
-        if let Some(node) = self.spurious.redundant_node() {
-            self.path.drop_after(node);
+        match self.spurious.conclude(&self.graph, self.repeated) {
+            Next::Advance => {}
+            Next::DropAfter(node) => self.path.drop_after(node),
+            Next::RunAgain => return true,
         }
         self.path.advance(|nodes| {
             let Some((preemptions, last)) = self.settings.preemption_bound.zip(nodes.last()) else {

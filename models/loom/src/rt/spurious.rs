@@ -2,17 +2,19 @@
 //! `Condvar` wait that returns with no notification. An execution has at most one.
 //!
 //! Nearly all code just tries again, and then the result adds nothing. So where a thread comes back
-//! to the same call having changed nothing, the execution is run out, and the search gives that
-//! result no more to a thread that has reached the call by the same steps.
+//! to the same call having changed nothing, the execution is run out. If the thread then does only
+//! what executions with no spurious result have done, the search gives that result no more to a
+//! thread that has reached the call by the same steps. If not, it searches what follows the result.
 
 use std::panic::Location;
+use std::sync::atomic::Ordering;
 
 use rustc_hash::FxHashSet;
 
 use super::current::{Object, with};
 use super::execution::{Execution, Kind};
 use super::fingerprint::fingerprint;
-use super::graph::{LocationId, ThreadId};
+use super::graph::{Event, EventId, Graph, LocationId, ThreadId};
 use super::op::{Guard, Site};
 use super::path::Postponing;
 use super::wait_loop::Effect;
@@ -24,7 +26,19 @@ const MAX_RETRIED: usize = 1 << 16;
 pub struct Spurious {
     /// The fingerprints of the calls that were only tried again. It lasts for the whole search.
     retried: FxHashSet<u64>,
+    /// The operations of the executions that had no spurious result.
+    ordinary: FxHashSet<(usize, Ordering)>,
     given: Option<Given>,
+    /// The node whose result leads to something else, though the call is tried again.
+    leads_elsewhere: Option<u32>,
+}
+
+/// What the search is to do after an execution.
+pub enum Next {
+    Advance,
+    /// The path has nothing to show after this node.
+    DropAfter(u32),
+    RunAgain,
 }
 
 /// The spurious result of this execution.
@@ -35,6 +49,8 @@ struct Given {
     fingerprint: u64,
     /// The length of the thread's history when the call has returned.
     returns_at: usize,
+    /// The id of the call's first event.
+    event: EventId,
     /// The node of the path that chose it.
     node: u32,
     is_retried: bool,
@@ -50,9 +66,29 @@ impl Spurious {
         self.given.as_ref().is_some_and(|given| given.thread == thread)
     }
 
-    /// The node after which the path has nothing to show.
-    pub fn redundant_node(&self) -> Option<u32> {
-        self.given.as_ref().filter(|given| given.is_retried).map(|given| given.node)
+    /// Called after each execution that has followed the path.
+    pub fn conclude(&mut self, graph: &Graph, first_new_event: EventId) -> Next {
+        let key = |event: &Event| (std::ptr::from_ref(event.op.site).addr(), event.op.order);
+        let Some(given) = &self.given else {
+            self.leads_elsewhere = None;
+            self.ordinary.extend(graph.events.iter().skip(first_new_event as usize).map(key));
+            return Next::Advance;
+        };
+        self.leads_elsewhere.take_if(|node| *node != given.node);
+        if !given.is_retried {
+            return Next::Advance;
+        }
+        let later = graph.events_of(given.thread).take_while(|&(id, _)| id > given.event);
+        let mut steps = later.map(|(_, event)| event).filter(|event| event.location.is_some());
+        if steps.any(|event| !self.ordinary.contains(&key(event))) {
+            self.leads_elsewhere = Some(given.node);
+            return Next::RunAgain;
+        }
+        if self.retried.len() == MAX_RETRIED {
+            self.retried.clear();
+        }
+        self.retried.insert(given.fingerprint);
+        Next::DropAfter(given.node)
     }
 }
 
@@ -87,12 +123,9 @@ impl Execution {
         let history = &self.threads[self.active].history;
         given.is_retried = (given.thread, given.location) == (self.active, location)
             && std::ptr::eq(given.site, site)
+            && self.spurious.leads_elsewhere != Some(given.node)
             && history.effect_since(given.returns_at) == Effect::Idle;
         if given.is_retried {
-            if self.spurious.retried.len() == MAX_RETRIED {
-                self.spurious.retried.clear();
-            }
-            self.spurious.retried.insert(given.fingerprint);
             self.run_out(Kind::DeadEnd);
         }
         false
@@ -106,14 +139,16 @@ impl Execution {
             location,
             fingerprint: self.fingerprint(site),
             returns_at: self.threads[self.active].history.len() + steps,
+            event: self.graph.next_event(),
             node: self.path.last_passed().0,
             is_retried: false,
         });
     }
 
-    /// Names a call by its thread, and by the sites of all that the thread has done before it.
+    /// Names a call by its thread, and by all that the thread has done before it.
     fn fingerprint(&self, site: Site) -> u64 {
-        let sites = self.threads[self.active].history.sites().chain([site]);
-        fingerprint(sites.map(|site| std::ptr::from_ref(site).addr()).chain([self.active]))
+        let history = &self.threads[self.active].history;
+        history.fingerprint(history.len())
+            ^ fingerprint([std::ptr::from_ref(site).addr(), self.active])
     }
 }

@@ -1,6 +1,7 @@
 //! `std::sync::mpsc`, for a model.
 
 use std::collections::VecDeque;
+use std::panic::Location;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 pub use std::sync::mpsc::{RecvError, RecvTimeoutError, SendError, TryRecvError};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -84,7 +85,11 @@ impl<T> Receiver<T> {
     /// Waits for a message, or until no sender is left.
     #[track_caller]
     pub fn recv(&self) -> Result<T, RecvError> {
-        let op = Op::new("returns from recv", Role::Signal, Acquire);
+        self.recv_at(Location::caller())
+    }
+
+    fn recv_at(&self, site: Site) -> Result<T, RecvError> {
+        let op = Op { site, ..Op::new("returns from recv", Role::Signal, Acquire) };
         self.receive(op.guarded(Guard::Until((MESSAGES | NO_SENDER) as u32))).map_err(|_| RecvError)
     }
 
@@ -106,8 +111,10 @@ impl<T> Receiver<T> {
     }
 
     /// The messages, until no sender is left.
+    #[track_caller]
     pub fn iter(&self) -> impl Iterator<Item = T> {
-        std::iter::from_fn(|| self.recv().ok())
+        let site = Location::caller();
+        std::iter::from_fn(move || self.recv_at(site).ok())
     }
 
     fn receive(&self, op: Op) -> Result<T, TryRecvError> {

@@ -10,7 +10,6 @@ use std::{fmt, io};
 
 pub use local::{AccessError, LocalKey};
 pub use scope::{Scope, ScopedJoinHandle, scope};
-pub use std::thread::Result;
 
 use crate::rt::{self, Object};
 pub use crate::rt::{panicking, yield_now};
@@ -151,7 +150,7 @@ pub struct JoinHandle<T> {
 impl<T> JoinHandle<T> {
     /// Waits for the thread to end. It is never an error, since a panic fails the test.
     #[track_caller]
-    pub fn join(self) -> Result<T> {
+    pub fn join(self) -> std::thread::Result<T> {
         rt::join(self.thread.object);
         let result = self.result.lock().expect("nothing panics under this lock").take();
         Ok(result.expect("the thread has ended"))

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Mutex;
 
-use super::{Builder, JoinHandle, Result, Thread};
+use super::{Builder, JoinHandle, Thread};
 use crate::rt::{self, Object};
 
 /// Starts threads that [`scope`] joins.
@@ -69,7 +69,7 @@ impl Builder {
 impl<T> ScopedJoinHandle<'_, T> {
     /// Waits for the thread to end. It is never an error, since a panic fails the test.
     #[track_caller]
-    pub fn join(self) -> Result<T> {
+    pub fn join(self) -> std::thread::Result<T> {
         self.0.join()
     }
 

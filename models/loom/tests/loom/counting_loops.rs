@@ -86,3 +86,40 @@ fn a_count_that_wraps_or_stops_is_no_reason_to_doubt_a_loop() {
         });
     }
 }
+
+#[test]
+fn a_helper_that_waited_for_ever_once_may_count_the_next_time() {
+    breaks("no-panic", || {
+        for most in [None, Some(5)] {
+            let mut left: Option<u8> = std::hint::black_box(most);
+            assert!(wait_unless(|| {
+                left = left.map(|left| left - 1);
+                left == Some(0)
+            }));
+        }
+    });
+}
+
+#[test]
+fn a_long_loop_that_no_thread_can_disturb_is_searched_in_full() {
+    holds(|| {
+        let flag = AtomicBool::new(false);
+        assert!((0..2000).all(|_| !flag.load(Relaxed)));
+    });
+}
+
+#[test]
+fn a_wait_for_something_outside_the_model_never_holds() {
+    is_cut_short(|| {
+        let (flag, is_set) = (AtomicBool::new(false), std::cell::Cell::new(false));
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                while !flag.load(Relaxed) && !is_set.get() {
+                    hint::spin_loop();
+                }
+            });
+            (0..10).for_each(|_| (thread::yield_now(), _ = AtomicBool::new(false).load(Relaxed)).0);
+            is_set.set(true);
+        });
+    });
+}

@@ -266,3 +266,29 @@ fn nothing_branches_while_exploring_is_off() {
     assert_eq!(holds(move || (loom::stop_exploring(), race(), loom::explore(), race()).0), 2);
     assert_eq!(holds(move || (loom::skip_branch(), race(), loom::explore(), race()).0), 1);
 }
+
+#[test]
+fn two_threads_that_unwind_at_once_each_poison_their_mutex() {
+    struct Yields;
+
+    impl Drop for Yields {
+        fn drop(&mut self) {
+            thread::yield_now();
+        }
+    }
+
+    holds(|| {
+        let locks = [Mutex::new(()), Mutex::new(())];
+        thread::scope(|scope| {
+            for lock in &locks {
+                scope.spawn(move || {
+                    _ = std::panic::catch_unwind(|| {
+                        let (_guard, _yields) = (lock.lock(), Yields);
+                        panic!("on purpose");
+                    });
+                });
+            }
+        });
+        assert!(locks.iter().all(|lock| lock.lock().is_err()));
+    });
+}

@@ -85,3 +85,36 @@ fn a_wait_on_a_condvar_needs_its_loop() {
     let trace = breaks("no-panic", move || wait(false));
     assert!(trace.to_json().contains("wakes for no reason"));
 }
+
+#[test]
+fn what_only_follows_a_retry_is_searched() {
+    breaks("no-panic", || {
+        let (lock, count) = (AtomicBool::new(false), AtomicUsize::new(0));
+        thread::scope(|scope| {
+            scope.spawn(|| count.fetch_add(1, Relaxed));
+            if try_lock(&lock) {
+                count.fetch_add(1, Relaxed);
+            } else {
+                while !try_lock(&lock) {}
+                count.store(count.load(Relaxed) + 1, Relaxed);
+            }
+        });
+        assert_eq!(count.load(Relaxed), 2);
+    });
+}
+
+#[test]
+fn a_loop_after_one_value_does_not_hide_a_bare_call_after_another() {
+    for has_loop in [true, false] {
+        breaks("no-panic", move || {
+            let (lock, flag) = (AtomicBool::new(false), AtomicBool::new(false));
+            thread::scope(|scope| {
+                scope.spawn(|| flag.store(true, Relaxed));
+                let may_retry = flag.load(Relaxed) == has_loop;
+                while !try_lock(&lock) {
+                    assert!(may_retry);
+                }
+            });
+        });
+    }
+}

@@ -1,6 +1,6 @@
 //! Loops that wait end with no bound, and loops that only look like them lose nothing.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::future::poll_fn;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use std::task::Poll;
@@ -324,7 +324,7 @@ fn a_poller_sees_each_time_that_a_value_comes_back() {
     let changes = results(|| {
         let (lock, level) = (Mutex::new(()), AtomicUsize::new(0));
         thread::scope(|scope| {
-            scope.spawn(|| [1, 0, 1, 0, 2].map(|value| level.store(value, Relaxed)));
+            scope.spawn(|| [1, 0, 1, 0, 1, 0, 1, 2].map(|value| level.store(value, Relaxed)));
             let (mut last, mut changes) = (0, 0);
             while last != 2 {
                 let seen = lock.lock().map(|_guard| level.load(Relaxed)).unwrap();
@@ -334,7 +334,7 @@ fn a_poller_sees_each_time_that_a_value_comes_back() {
             changes
         })
     });
-    assert_eq!(changes, [1, 2, 3, 4, 5]);
+    assert_eq!(changes, [1, 2, 3, 4, 5, 6, 7, 8]);
 }
 
 #[test]
@@ -378,6 +378,51 @@ fn a_loop_that_is_cut_with_more_to_show_never_holds() {
         });
     });
     assert!(matches!(busy.verdict, Verdict::Incomplete(why) if why.contains("every round")));
+}
+
+#[test]
+fn a_poller_sees_each_change_of_the_heap_behind_a_lock() {
+    let seen = results(|| {
+        let level = Mutex::new(Box::new(0));
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                for value in 1..=4 {
+                    thread::yield_now();
+                    **level.lock().unwrap() = value;
+                }
+            });
+            let mut seen = BTreeSet::new();
+            while !seen.contains(&4) {
+                seen.insert(**level.lock().unwrap());
+                thread::yield_now();
+            }
+            seen.len()
+        })
+    });
+    assert_eq!(seen, [1, 2, 3, 4, 5]);
+}
+
+#[test]
+fn a_loop_may_hold_its_lock_while_it_yields() {
+    holds(|| {
+        let ready = Mutex::new(false);
+        thread::scope(|scope| {
+            scope.spawn(|| *ready.lock().unwrap() = true);
+            while let Ok(guard) = ready.lock()
+                && !*guard
+            {
+                thread::yield_now();
+            }
+        });
+    });
+}
+
+#[test]
+fn a_loop_that_takes_no_step_fails_before_it_fills_memory() {
+    breaks("terminates", || {
+        let ready = Cell::new(false);
+        while !ready.get() {}
+    });
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! What one thread has done.
 
+use super::LARGEST_NUMBER;
+use crate::rt::fingerprint::fingerprint;
 use crate::rt::graph::LocationId;
 use crate::rt::op::{Op, Role, Site};
 
 /// The most steps in a round of a loop that never yields, and the rounds that it takes to see one.
-const MAX_UNMARKED_STEPS: usize = 8;
+const MAX_UNMARKED_STEPS: usize = 16;
 const UNMARKED_ROUNDS: usize = 4;
 
 /// The rounds that it takes if they write under a lock or to a cell, whose data is not watched yet.
@@ -117,8 +119,12 @@ impl History {
         self.steps.len()
     }
 
-    pub fn sites(&self) -> impl Iterator<Item = Site> {
-        self.steps.iter().map(|step| step.site)
+    /// Names so many first steps by their sites, and by the values that can be no addresses.
+    pub fn fingerprint(&self, steps: usize) -> u64 {
+        fingerprint(self.steps[..steps].iter().flat_map(|step| {
+            let value = if step.role.is_atomic() { step.old.min(LARGEST_NUMBER) } else { step.old };
+            [std::ptr::from_ref(step.site).addr(), (value ^ value >> 29) as usize]
+        }))
     }
 
     /// Goes back to the end of an earlier round.
@@ -213,10 +219,14 @@ impl History {
         self.yields_in_a_row
     }
 
+    /// The steps of the last round that has ended, and any since.
+    pub fn last_round(&self) -> &[Step] {
+        &self.steps[self.round_ends.iter().nth_back(1).map_or(0, |&end| end + 1)..]
+    }
+
     /// Whether every read of the last round saw what memory now holds.
     pub fn is_up_to_date(&self, last_value: impl Fn(LocationId) -> u64) -> bool {
-        let start = self.round_ends.iter().nth_back(1).map_or(0, |&end| end + 1);
-        let steps = &self.steps[start..];
+        let steps = self.last_round();
         steps.iter().enumerate().all(|(index, step)| {
             let is_first = steps[..index].iter().all(|other| other.location != step.location);
             let is_read = step.role != Role::Store && step.location != NEW;

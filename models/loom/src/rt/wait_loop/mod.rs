@@ -7,7 +7,9 @@
 //!
 //! That is wrong for a loop that counts its rounds, such as one that spins ten times and then
 //! parks. So before a loop is first cut, an execution of its own *probes* it. Unless it proves to be
-//! a wait loop, it is searched to its end, or the search says that it was cut short.
+//! a wait loop, it is searched to its end, or the search says that it was cut short. The same code
+//! may wait in one call and count in another, so a short probe *confirms* a wait loop for each
+//! history with which a thread comes to it.
 //!
 //! A loop that never yields is given a yield once it has repeated itself a few times.
 
@@ -30,7 +32,7 @@ use super::execution::{Execution, Kind};
 use super::graph::{LocationId, ThreadId};
 use super::op::{Content, Op, Site};
 use super::search::Limit;
-use super::threads::Status;
+use super::threads::{Status, Thread};
 
 /// A loop that gives up within this many rounds is searched in full. It is more than one that spins
 /// 1,000 or 1,024 times makes.
@@ -54,6 +56,12 @@ const COUNTED_YIELDS: usize = 8;
 /// Of the others, one in so many lets other threads run.
 const YIELDS_PER_SWITCH: usize = 32;
 
+/// Values above this may be addresses, which differ between executions.
+const LARGEST_NUMBER: u64 = 4096;
+
+/// The loops that are remembered, which keeps the search's memory from growing.
+const MAX_KNOWN: usize = 1 << 16;
+
 /// What a probe found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Loop {
@@ -67,12 +75,30 @@ enum Loop {
     Ends { by: usize, steps_in_round: usize, probes: u8 },
 }
 
+/// What an access did to the bytes of a lock's or a cell's data.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Use {
+    Read,
+    Kept,
+    Changed,
+}
+
+impl Use {
+    pub fn of_write(has_changed: bool) -> Self {
+        if has_changed { Self::Changed } else { Self::Kept }
+    }
+}
+
 #[derive(Default)]
 pub struct WaitLoops {
     /// By signature. It lasts for the whole search.
     known: FxHashMap<u64, Loop>,
     /// Those that a probe could not repeat at the node that is to be made next.
     unrepeatable: Vec<u64>,
+    /// Those that a probe has confirmed there, in case the history differs from run to run.
+    confirmed: Vec<u64>,
+    /// The threads and the addresses of the sites of the steps of wait loops.
+    waiting_sites: FxHashSet<(ThreadId, usize)>,
     /// The places of the yields whose loops have had a long probe.
     long_probes: FxHashSet<(usize, usize)>,
     probe: Option<Box<Probe>>,
@@ -95,6 +121,25 @@ impl WaitLoops {
     #[inline]
     pub fn note_branch(&mut self) {
         self.unrepeatable.clear();
+        self.confirmed.clear();
+    }
+
+    /// The signature under which a repeat is known, and what is known of it.
+    fn look_up(&self, mut signature: u64, repeat: &Repeat) -> (u64, Option<Loop>) {
+        // The same code may count its rounds in one state, and wait in another.
+        while let Some(&Loop::Ends { by, .. }) = self.known.get(&signature)
+            && by < repeat.rounds
+        {
+            signature = signature.rotate_left(17) ^ 1;
+        }
+        (signature, self.known.get(&signature).copied())
+    }
+
+    fn learn(&mut self, signature: u64, found: Loop) {
+        if self.known.len() == MAX_KNOWN {
+            self.known.clear();
+        }
+        self.known.insert(signature, found);
     }
 }
 
@@ -104,6 +149,20 @@ impl Execution {
     pub fn may_spin(&self) -> bool {
         self.threads[self.active].history.last_yield.is_some()
             || self.spurious.was_given_to(self.active)
+    }
+
+    /// Whether a use of a lock's or a cell's data counts as a change. A write that leaves the bytes
+    /// as they were may have changed the heap behind them. So unless it is of a wait loop, the next
+    /// use by another thread counts.
+    #[inline]
+    pub fn counts_as_change(&mut self, location: LocationId, site: Site, used: Use) -> bool {
+        let writer = &mut self.graph.locations[location as usize].plain.unseen_writer;
+        let is_news = writer.take_if(|writer| *writer != self.active).is_some();
+        let key = (self.active, std::ptr::from_ref(site).addr());
+        if used == Use::Kept && !self.loops.waiting_sites.contains(&key) {
+            *writer = Some(self.active);
+        }
+        is_news || used == Use::Changed
     }
 
     #[inline(always)]
@@ -190,14 +249,16 @@ impl Execution {
     /// yet, this execution becomes its probe.
     fn cuts(&mut self, repeats: Vec<Repeat>, is_pending: bool) -> bool {
         for repeat in repeats {
-            let mut signature = repeat.signature.wrapping_add(self.active as u64);
-            // The same code may count its rounds in one state, and wait in another.
-            while let Some(&Loop::Ends { by, .. }) = self.loops.known.get(&signature)
-                && by < repeat.rounds
-            {
-                signature = signature.rotate_left(17) ^ 1;
+            let own = repeat.signature.wrapping_add(self.active as u64);
+            let (mut signature, mut found) = self.loops.look_up(own, &repeat);
+            let confirms = (found == Some(Loop::Waits)).then_some(own);
+            if confirms.is_some() && !self.loops.confirmed.contains(&own) {
+                let history = &self.threads[self.active].history;
+                let looped = repeat.rounds * repeat.round.len() - usize::from(is_pending);
+                let before = history.fingerprint(history.len() - looped);
+                (signature, found) = self.loops.look_up(!own ^ before, &repeat);
             }
-            let is_cut = match self.loops.known.get(&signature).copied() {
+            let is_cut = match found {
                 _ if self.loops.unrepeatable.contains(&signature) => false,
                 Some(Loop::Waits) => repeat.effect == Effect::Idle,
                 Some(Loop::Busy) => self.leave_out(Limit::BusyLoop),
@@ -206,7 +267,7 @@ impl Execution {
                     by > SEARCHED_ROUNDS && !self.skips_to_end(&repeat, by, steps_in_round)
                 }
                 Some(Loop::Ends { .. }) | None => {
-                    self.start_probe(signature, repeat, is_pending);
+                    self.start_probe(signature, confirms, repeat, is_pending);
                     return false;
                 }
             };
@@ -218,7 +279,7 @@ impl Execution {
     }
 
     /// Notes that the search leaves out rounds of the active thread's loop. It gives `true`.
-    fn leave_out(&mut self, limit: fn(Site) -> Limit) -> bool {
+    pub(super) fn leave_out(&mut self, limit: fn(Site) -> Limit) -> bool {
         let site = self.threads[self.active].history.last_yield;
         self.loops.limit = self.loops.limit.or(site.map(limit));
         true
@@ -227,11 +288,12 @@ impl Execution {
     /// Makes the thread repeat a long loop, with no other choice, until it is about to give up.
     /// Gives whether the execution has room for that.
     fn skips_to_end(&mut self, repeat: &Repeat, by: usize, steps_in_round: usize) -> bool {
-        self.leave_out(Limit::CountingLoop);
         let rounds = by.saturating_sub(repeat.rounds + LAST_ROUNDS);
         let has_room = rounds * steps_in_round <= self.steps_left / 2;
         if has_room {
             self.threads[self.active].history.skip(repeat.round.len(), rounds);
+        } else {
+            self.leave_out(Limit::CountingLoop);
         }
         has_room
     }
@@ -239,9 +301,13 @@ impl Execution {
     /// Notes whether every thread seems to wait for ever, as opposed to one having waited too long.
     pub(super) fn note_dead_end(&mut self) {
         let last_value = |at| match self.graph.location(at) {
+            location if location.plain.unseen_writer.is_some() => u64::MAX,
             cell if cell.content == Content::Cell => cell.plain.version(),
             _ => self.graph.write(self.graph.last_write(at)).value,
         };
+        let is_stuck =
+            |thread: &&Thread| matches!(thread.status, Status::Waiting(_) | Status::Spinning);
+        let has_rivals = self.threads.iter().filter(is_stuck).count() > 1;
         let mut hung_at = None;
         for thread in &self.threads {
             if thread.is_postponed {
@@ -252,7 +318,9 @@ impl Execution {
                 (status, _) => status == Status::Spinning,
             };
             if is_spinning {
-                if !thread.history.is_up_to_date(last_value) {
+                // Another thread may get its turn in the middle of a round that writes.
+                let gives_way = has_rivals && thread.history.last_round().iter().any(Step::changes);
+                if gives_way || !thread.history.is_up_to_date(last_value) {
                     return;
                 }
                 hung_at = thread.history.last_yield;

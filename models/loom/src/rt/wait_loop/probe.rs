@@ -18,11 +18,16 @@ use crate::rt::refcount::RefCountMark;
 /// The steps and yields of a loop's first probe. They take a millisecond or two.
 const PROBE_STEPS: usize = 1 << 15;
 
+/// The rounds after which a probe may confirm a wait loop.
+const CONFIRMING_ROUNDS: usize = 16;
+
 /// After this many equal rounds, one more adds nothing to the order of SeqCst operations.
 const SETTLING_ROUNDS: usize = 3;
 
 pub struct Probe {
     signature: u64,
+    /// The signature of the wait loop that it is to confirm.
+    confirms: Option<u64>,
     /// The round to repeat, and the index of its next step.
     round: Vec<Step>,
     next: usize,
@@ -64,10 +69,17 @@ struct Start {
 
 impl Execution {
     /// The probe's first step is the round's last, if that `is_pending`.
-    pub(super) fn start_probe(&mut self, signature: u64, repeat: Repeat, is_pending: bool) {
+    pub(super) fn start_probe(
+        &mut self,
+        signature: u64,
+        confirms: Option<u64>,
+        repeat: Repeat,
+        is_pending: bool,
+    ) {
         self.run_out(Kind::Probe);
         self.loops.probe = Some(Box::new(Probe {
             signature,
+            confirms,
             next: if is_pending { repeat.round.len() - 1 } else { 0 },
             round: repeat.round,
             effect: repeat.effect,
@@ -152,23 +164,27 @@ impl Execution {
         probe.is_settled = totals.rounds > SETTLING_ROUNDS;
         probe.stacks.compare(&self.threads, totals.rounds);
 
-        let (signature, found) = (probe.signature, self.conclusion());
-        match found {
-            Some(found) => {
-                self.loops.known.insert(signature, found);
-                self.loops.probe = None;
-                self.graph.catch_up();
-            }
-            None => self.reuse_last_round(),
+        let Some(found) = self.conclusion() else {
+            self.reuse_last_round();
+            return true;
+        };
+        let probe = self.loops.probe.take().expect("a probe is running");
+        self.loops.learn(probe.signature, found);
+        if found == Loop::Waits {
+            let key = |step: &Step| (self.active, std::ptr::from_ref(step.site).addr());
+            self.loops.waiting_sites.extend(probe.round.iter().map(key));
+            self.loops.confirmed.extend(probe.confirms);
         }
-        found.is_none()
+        self.graph.catch_up();
+        false
     }
 
     /// What the loop is, once the probe has been long enough.
     fn conclusion(&mut self) -> Option<Loop> {
         let probe = self.loops.probe.as_ref().expect("a probe is running");
         let (totals, history) = (&probe.totals, &self.threads[self.active].history);
-        if totals.rounds < SEARCHED_ROUNDS {
+        let is_confirmed = probe.confirms.is_some() && probe.stacks.have_repeated;
+        if totals.rounds < if is_confirmed { CONFIRMING_ROUNDS } else { SEARCHED_ROUNDS } {
             return None;
         }
         let place = history.place_of_yield();
@@ -228,6 +244,6 @@ impl Execution {
             _ => Some(1),
         };
         let found = probes.map_or(Loop::Counts, |probes| Loop::Ends { by, steps_in_round, probes });
-        self.loops.known.insert(probe.signature, found);
+        self.loops.learn(probe.signature, found);
     }
 }

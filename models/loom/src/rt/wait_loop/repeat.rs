@@ -2,16 +2,13 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::BUSY_ROUNDS;
 use super::history::{History, Step};
+use super::{BUSY_ROUNDS, LARGEST_NUMBER};
 use crate::rt::graph::LocationId;
 use crate::rt::op::Role;
 
 /// The most yields in one period of a loop.
 const MAX_YIELDS_IN_PERIOD: usize = 32;
-
-/// Values above this may be addresses, which differ between executions.
-const LARGEST_NUMBER: u64 = 4096;
 
 /// Whether another thread's wait loop writes this word and undoes it.
 type IsContended<'a> = &'a dyn Fn(LocationId) -> bool;
