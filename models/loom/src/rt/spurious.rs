@@ -49,11 +49,10 @@ struct Given {
     fingerprint: u64,
     /// The length of the thread's history when the call has returned.
     returns_at: usize,
-    /// The id of the call's first event.
-    event: EventId,
     /// The node of the path that chose it.
     node: u32,
-    is_retried: bool,
+    /// The id of the next event when the thread came back to the call.
+    retried_at: Option<EventId>,
 }
 
 impl Spurious {
@@ -75,10 +74,8 @@ impl Spurious {
             return Next::Advance;
         };
         self.leads_elsewhere.take_if(|node| *node != given.node);
-        if !given.is_retried {
-            return Next::Advance;
-        }
-        let later = graph.events_of(given.thread).take_while(|&(id, _)| id > given.event);
+        let Some(retried_at) = given.retried_at else { return Next::Advance };
+        let later = graph.events_of(given.thread).take_while(|&(id, _)| id >= retried_at);
         let mut steps = later.map(|(_, event)| event).filter(|event| event.location.is_some());
         if steps.any(|event| !self.ordinary.contains(&key(event))) {
             self.leads_elsewhere = Some(given.node);
@@ -121,11 +118,12 @@ impl Execution {
             return !self.spurious.retried.contains(&self.fingerprint(site));
         };
         let history = &self.threads[self.active].history;
-        given.is_retried = (given.thread, given.location) == (self.active, location)
+        let is_retried = (given.thread, given.location) == (self.active, location)
             && std::ptr::eq(given.site, site)
             && self.spurious.leads_elsewhere != Some(given.node)
             && history.effect_since(given.returns_at) == Effect::Idle;
-        if given.is_retried {
+        if is_retried {
+            given.retried_at = Some(self.graph.next_event());
             self.run_out(Kind::DeadEnd);
         }
         false
@@ -139,9 +137,8 @@ impl Execution {
             location,
             fingerprint: self.fingerprint(site),
             returns_at: self.threads[self.active].history.len() + steps,
-            event: self.graph.next_event(),
             node: self.path.last_passed().0,
-            is_retried: false,
+            retried_at: None,
         });
     }
 

@@ -338,15 +338,19 @@ fn a_poller_sees_each_time_that_a_value_comes_back() {
 }
 
 #[test]
-fn a_loop_of_timed_waits_ends() {
+fn loops_of_timed_waits_end() {
     holds(|| {
         let (ready, changed) = (Mutex::new(false), Condvar::new());
-        thread::scope(|scope| {
-            scope.spawn(|| *ready.lock().unwrap() = true);
+        let wait = || {
             let mut guard = ready.lock().unwrap();
             while !*guard {
                 guard = changed.wait_timeout(guard, Duration::from_secs(1)).unwrap().0;
             }
+        };
+        thread::scope(|scope| {
+            scope.spawn(wait);
+            scope.spawn(|| *ready.lock().unwrap() = true);
+            wait();
         });
     });
 }

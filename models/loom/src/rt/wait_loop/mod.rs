@@ -62,6 +62,10 @@ const LARGEST_NUMBER: u64 = 4096;
 /// The loops that are remembered, which keeps the search's memory from growing.
 const MAX_KNOWN: usize = 1 << 16;
 
+/// Two threads that took each other's polls for changes would never be probed. So only this many
+/// writes of a thread that keep the data's bytes count for another: see `counts_as_change`.
+const MAX_UNSEEN_WRITES: usize = 8;
+
 /// What a probe found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Loop {
@@ -159,8 +163,12 @@ impl Execution {
         let writer = &mut self.graph.locations[location as usize].plain.unseen_writer;
         let is_news = writer.take_if(|writer| *writer != self.active).is_some();
         let key = (self.active, std::ptr::from_ref(site).addr());
-        if used == Use::Kept && !self.loops.waiting_sites.contains(&key) {
-            *writer = Some(self.active);
+        let unseen_writes = &mut self.threads[self.active].history.unseen_writes;
+        if used == Use::Kept
+            && *unseen_writes < MAX_UNSEEN_WRITES
+            && !self.loops.waiting_sites.contains(&key)
+        {
+            *unseen_writes += usize::from(writer.replace(self.active).is_none());
         }
         is_news || used == Use::Changed
     }

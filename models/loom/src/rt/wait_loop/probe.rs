@@ -230,6 +230,11 @@ impl Execution {
     fn leave_probe(&mut self) {
         let probe = self.loops.probe.take().expect("a probe is running");
         self.graph.catch_up();
+        if probe.saw_news && probe.confirms.is_some() {
+            // Nothing speaks against the first probe.
+            self.loops.confirmed.extend(probe.confirms);
+            return self.loops.learn(probe.signature, Loop::Waits);
+        }
         if probe.saw_news {
             return self.loops.unrepeatable.push(probe.signature);
         }
