@@ -6,6 +6,7 @@ mod counting_loops;
 mod failures;
 mod harness;
 mod litmus;
+mod polling;
 mod primitives;
 mod schedules;
 mod spurious;
