@@ -234,6 +234,7 @@ impl Execution {
             is_free && !op.guard.blocks(write.value)
         };
         self.named_write(location, choice).filter(fits).unwrap_or_else(|| {
+            self.path.step_back();
             self.run_out(Kind::Diverged);
             self.graph.last_write(location)
         })

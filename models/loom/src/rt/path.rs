@@ -98,6 +98,11 @@ impl Path {
         self.depth = node as usize + 1;
     }
 
+    /// Takes back the last node, whose choice does not fit this execution.
+    pub fn step_back(&mut self) {
+        self.depth -= 1;
+    }
+
     /// Whether the execution has passed every node, so that what it does now is new.
     #[inline]
     pub fn is_exhausted(&self) -> bool {
@@ -186,9 +191,18 @@ impl Path {
 
     /// Gives up the alternatives of all later nodes.
     pub fn drop_after(&mut self, node: u32) {
-        if let Some(next) = self.nodes.get(node as usize + 1) {
+        self.truncate(node as usize + 1);
+    }
+
+    /// Gives up the nodes that the execution has not reached.
+    pub fn drop_unpassed(&mut self) {
+        self.truncate(self.depth);
+    }
+
+    fn truncate(&mut self, nodes: usize) {
+        if let Some(next) = self.nodes.get(nodes) {
             self.untried.truncate(next.untried);
-            self.nodes.truncate(node as usize + 1);
+            self.nodes.truncate(nodes);
         }
     }
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::bound::Prefix;
 use super::execution::{Execution, Failure, Kind};
-use super::op::Site;
+use super::op::{Content, Site};
 use super::panics::install_hook;
 use super::path::{Path, Script};
 use super::spurious::Next;
@@ -16,6 +16,9 @@ use super::wait_loop::BUSY_ROUNDS;
 /// How often a path is tried again before the closure counts as not deterministic. One that
 /// compares addresses or looks at a clock strays now and then.
 const MAX_DIVERGENCES: usize = 20;
+
+/// How often a path is given up for addresses that have changed, before the same holds.
+const MAX_LOST_PATHS: usize = 1000;
 
 #[derive(Clone)]
 pub struct Settings {
@@ -40,6 +43,8 @@ pub enum Limit {
     Preemptions(usize),
     BusyLoop(Site),
     CountingLoop(Site),
+    /// A step at this site could not be repeated, in a test that keeps addresses in atomics.
+    Addresses(Site),
 }
 
 impl fmt::Display for Limit {
@@ -56,6 +61,11 @@ impl fmt::Display for Limit {
                 f,
                 "the loop at {site} counts its rounds or looks at a clock, \
                  and not every number of rounds was searched"
+            ),
+            Self::Addresses(site) => write!(
+                f,
+                "it did not repeat its step at {site}, \
+                 perhaps because the allocator gave a freed address out again"
             ),
         }
     }
@@ -80,7 +90,7 @@ pub fn search(
     install_hook();
     let last = Box::new(Execution::new(settings));
     let mut searched = Searched { executions: 0, runs: 0, limit: None, last };
-    let (mut fibers, mut divergences) = (Vec::new(), 0);
+    let (mut fibers, mut divergences, mut lost_paths) = (Vec::new(), 0, 0);
     loop {
         let execution = &mut *searched.last;
         execution.run(body.clone(), &mut fibers);
@@ -95,8 +105,15 @@ pub fn search(
                 return searched;
             }
             Kind::Diverged if is_scripted || divergences == MAX_DIVERGENCES => {
-                execution.failure = Some(Failure::Diverged { expected: execution.path.expected() });
-                return searched;
+                let expected = execution.path.expected();
+                let may_go_on = !is_scripted && lost_paths < MAX_LOST_PATHS;
+                let Some(site) = expected.filter(|_| may_go_on && execution.has_addresses()) else {
+                    execution.failure = Some(Failure::Diverged { expected });
+                    return searched;
+                };
+                execution.path.drop_unpassed();
+                searched.limit = Some(Limit::Addresses(site));
+                (divergences, lost_paths) = (0, lost_paths + 1);
             }
             Kind::Diverged => divergences += 1,
             Kind::Restart if !is_scripted => {
@@ -124,6 +141,15 @@ pub fn search(
 }
 
 impl Execution {
+    /// Whether an exchange may have succeeded only because an address was used twice.
+    fn has_addresses(&self) -> bool {
+        self.graph.locations.iter().any(|location| {
+            let is_large = |&id: &_| self.graph.write(id).value > u32::MAX.into();
+            location.content == Content::Pointer
+                || location.content == Content::Unsigned && location.order.iter().any(is_large)
+        })
+    }
+
     /// Moves the path to the next execution, unless this was the last.
     fn advance(&mut self) -> bool {
         match self.spurious.conclude(&self.graph, self.repeated) {

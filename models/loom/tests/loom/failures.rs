@@ -4,12 +4,13 @@ use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release, SeqCst};
 
 use corogate_loom::alloc::{self, Layout, Track};
 use corogate_loom::cell::{Cell, UnsafeCell};
-use corogate_loom::sync::atomic::{AtomicBool, AtomicUsize};
+use corogate_loom::model::{Builder, Verdict};
+use corogate_loom::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 use corogate_loom::sync::{Arc, Mutex};
 use corogate_loom::thread;
 use corogate_trace::{Cure, Trace};
 
-use crate::{breaks, holds};
+use crate::{breaks, collect, holds};
 
 /// Each change of a cure, as its operation and its new ordering.
 fn cure(trace: &Trace) -> Vec<String> {
@@ -164,4 +165,27 @@ fn an_execution_that_is_too_long_fails() {
         while count.fetch_add(1, Relaxed) != 0 {}
     });
     assert!(trace.message.contains("must call `yield_now`"), "{}", trace.message);
+}
+
+#[test]
+fn an_address_that_comes_back_in_only_some_runs_cuts_the_search_short() {
+    let runs = std::sync::atomic::AtomicUsize::new(0);
+    let (outcome, seen) = collect(&Builder::exhaustive(), move || {
+        let address = |number| std::ptr::without_provenance_mut::<u8>(number);
+        let again = address(if runs.fetch_add(1, Relaxed) == 0 { 8 } else { 16 });
+        let (head, other) = (AtomicPtr::new(again), AtomicPtr::new(again));
+        if head.compare_exchange(address(8), again, Relaxed, Relaxed).is_ok() {
+            head.load(Relaxed);
+        }
+        thread::scope(|scope| {
+            scope.spawn(|| other.store(address(0), Relaxed));
+            other.load(Relaxed).addr()
+        })
+    });
+    let verdict = outcome.verdict;
+    assert!(
+        matches!(&verdict, Verdict::Incomplete(why) if why.contains("allocator")),
+        "{verdict:?}"
+    );
+    assert!(seen.contains(&0) && seen.contains(&16), "{seen:?}");
 }
