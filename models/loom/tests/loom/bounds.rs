@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
 use corogate_loom::cell::Cell;
 use corogate_loom::model::{Builder, Outcome, Verdict};
+use corogate_loom::sync::Mutex;
 use corogate_loom::sync::atomic::{AtomicU64, fence};
 use corogate_loom::thread;
 
@@ -36,6 +37,18 @@ fn the_retries_that_its_preemptions_cause() {
         // Each retry takes a preemption of each thread, but the last takes only one.
         assert!(attempts.last() > Some(&preemptions.div_ceil(2)), "{preemptions}");
     }
+}
+
+#[test]
+fn a_long_loop_of_work_under_a_lock_has_no_free_switch() {
+    let (outcome, _) = within(0, || {
+        let count = Mutex::new(0);
+        thread::scope(|scope| {
+            scope.spawn(|| (0..100).for_each(|_| *count.lock().unwrap() += 1));
+            scope.spawn(|| *count.lock().unwrap());
+        });
+    });
+    assert!(outcome.executions < 10, "{outcome:?}");
 }
 
 #[test]

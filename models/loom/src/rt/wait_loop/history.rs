@@ -10,7 +10,8 @@ const MAX_UNMARKED_STEPS: usize = 16;
 const UNMARKED_ROUNDS: usize = 4;
 
 /// The rounds that it takes if they write under a lock or to a cell, whose data is not watched yet.
-const UNWATCHED_ROUNDS: usize = 32;
+/// Most such loops do real work, and a yield in each round would only add free switches.
+const UNWATCHED_ROUNDS: usize = 1100;
 
 /// The steps between two looks for such a loop. A prime comes to each step of any round in turn.
 const STEPS_BETWEEN_LOOKS: usize = 11;
