@@ -262,7 +262,20 @@ impl Execution {
                 return Postponing::Impossible;
             }
         }
-        if op.role == Role::Store { Postponing::Impossible } else { Postponing::Possible }
+        match op.role {
+            Role::Store => Postponing::Impossible,
+            _ if self.may_hide_writes(location, op) => Postponing::Wanted,
+            _ => Postponing::Possible,
+        }
+    }
+
+    /// A read that has refused the last write can see only older ones. The SC axiom may then forbid
+    /// another thread the very steps that lead to a write worth waiting for, so it waits unasked.
+    #[inline]
+    fn may_hide_writes(&self, location: LocationId, op: &Op) -> bool {
+        self.graph.last_write(location) < self.threads[self.active].refused
+            && (op.order == SeqCst || op.failure == SeqCst || !self.graph.seq_cst_fences.is_empty())
+            && !self.path.is_scripted()
     }
 
     /// Lists the writes that the access may read or follow, the last one first.

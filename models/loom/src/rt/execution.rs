@@ -350,7 +350,7 @@ impl Execution {
         }
         self.loops.note_branch();
         let mut idle = 0;
-        if self.settings.preemption_bound.is_some() && postponing == Postponing::Possible {
+        if self.settings.preemption_bound.is_some() && postponing != Postponing::Impossible {
             idle = self.idle_threads();
             // If no other thread can run, no write can come.
             let mut others = (0..self.threads.len()).filter(|&other| other != self.active);

@@ -10,7 +10,8 @@
 //!
 //! A graph fixes each of those choices, so none is visited twice, and the memory needed is that of
 //! one execution. As in dynamic partial-order reduction, a read is postponed only once some
-//! execution has shown a later write that does not depend on it.
+//! execution has shown a later write that does not depend on it, or where the SC axiom could keep
+//! every execution from showing one.
 //!
 //! If the write that a thread waits for never comes, the execution is a *dead end*. It is then *run
 //! out* under a fair, sequentially consistent schedule. That frees what it owns, and tells a dead

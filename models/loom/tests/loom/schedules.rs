@@ -9,7 +9,7 @@ use corogate_loom::sync::atomic::AtomicU64;
 use corogate_loom::thread;
 use fastrand::Rng;
 
-use crate::{collect, seeds};
+use crate::{collect, results, seeds};
 
 const ATOMICS: usize = 3;
 const LOCKS: usize = 2;
@@ -260,4 +260,24 @@ fn a_bounded_search_has_those_of_each_schedule_within_its_bound() {
         assert_eq!(missed, Some(None), "{seed}: {program:?}");
     }
     assert!(bounded > 100, "the bound left something out of only {bounded} programs");
+}
+
+/// The first thread, having waited once, can read only 2, which is older than the 1 that it refused.
+/// The SC axiom then keeps the second from reading 2, and so from making the write to wait for.
+#[test]
+fn a_read_waits_on_where_seq_cst_hides_the_write_to_wait_for() {
+    let seen = results(|| {
+        let (x, y) = (AtomicU64::new(0), AtomicU64::new(0));
+        let reads = thread::scope(|scope| {
+            let first = scope.spawn(|| (y.store(1, SeqCst), x.load(SeqCst)).1);
+            let second = scope.spawn(|| {
+                x.store(1, SeqCst);
+                if y.load(SeqCst) == 2 { x.swap(3, SeqCst) } else { 0 }
+            });
+            scope.spawn(|| (thread::yield_now(), x.store(2, SeqCst), y.store(2, SeqCst)));
+            [first, second].map(|thread| thread.join().unwrap())
+        });
+        (reads, x.load(SeqCst), y.load(SeqCst))
+    });
+    assert!(seen.contains(&([3, 1], 3, 1)), "{seen:?}");
 }
