@@ -87,8 +87,8 @@ fn a_newer_write_of_the_same_value_that_a_fence_allows_more_after() {
     let (_, seen) = within(1, || {
         let (x, y) = (AtomicU64::new(0), AtomicU64::new(0));
         thread::scope(|scope| {
-            scope.spawn(|| (x.store(1, Relaxed), fence(SeqCst), y.load(Relaxed)));
             let other = scope.spawn(|| (y.store(0, Relaxed), fence(SeqCst), x.load(Relaxed)).2);
+            scope.spawn(|| (x.store(1, Relaxed), fence(SeqCst), y.load(Relaxed)));
             other.join().unwrap()
         })
     });

@@ -246,8 +246,9 @@ fn a_search_has_the_outcomes_and_deadlocks_of_all_schedules() {
 #[test]
 fn a_bounded_search_has_those_of_each_schedule_within_its_bound() {
     let mut bounded = 0;
-    // The last two need a postponed read for whose write no execution within the bound asks.
-    for seed in seeds(300).chain([13_622, 18_387]) {
+    // The first two of the others need a postponed read for whose write no execution within the
+    // bound asks. In the third, a free switch lies between a thread's unlock and its next lock.
+    for seed in seeds(300).chain([13_622, 18_387, 28_996]) {
         let (program, bound) = (random_program(seed), Some([0, 1, 0, 1, 2][seed as usize % 5]));
         let (verdict, seen) = search(&program, bound);
         bounded += usize::from(verdict == Verdict::Bounded);

@@ -166,9 +166,20 @@ impl Search<'_> {
         let may_go_on =
             |other| self.next_stop(other).is_none() && self.stops.threads[other].is_live;
         let writes = location.map_or(&[][..], |location| &self.graph.location(location).order);
-        let may_come = follows.is_none_or(|write| self.has_written(write))
+        let may_come = follows
+            .is_none_or(|write| self.has_written(write) || self.may_switch_after(thread, write))
             && (0..self.stops.threads.len()).any(|other| other != thread && may_go_on(other));
         may_come || writes.iter().any(|&write| write >= refused && self.has_written(write))
+    }
+
+    /// Whether a write is the thread's own, and a free stop follows it. Another thread can go on
+    /// there, though it has no event of the prefix left for a schedule to switch to.
+    fn may_switch_after(&self, thread: ThreadId, write: WriteId) -> bool {
+        let own = self.graph.write(write).event.filter(|&id| self.graph.event(id).thread == thread);
+        own.is_some_and(|id| {
+            let stops = self.stops.threads[thread].stops.iter().rev();
+            stops.take_while(|stop| stop.id > id).any(|stop| self.is_free(thread, stop))
+        })
     }
 
     fn has_written(&self, write: WriteId) -> bool {
