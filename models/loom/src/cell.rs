@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::{fmt, mem, ptr};
 
-use crate::rt::{self, Content, Object, PlainAccess, Role, Snapshot, Use};
+use crate::rt::{self, Content, Object, PlainAccess, Role, Use};
 
 /// `std::cell::UnsafeCell`, with each access declared so that it can be checked.
 #[derive(Debug)]
@@ -55,11 +55,10 @@ impl<T: ?Sized> UnsafeCell<T> {
     #[track_caller]
     pub fn with_mut<F: FnOnce(*mut T) -> R, R>(&self, f: F) -> R {
         let access = PlainAccess::begin(self.object, Role::PlainWrite);
+        let (data, size) = (self.data.get().cast(), mem::size_of_val(&self.data));
         // SAFETY: these are the bytes of the data.
-        let before = access
-            .may_spin
-            .then(|| unsafe { rt::snapshot(self.data.get().cast(), mem::size_of_val(&self.data)) });
-        let writing = Writing { access, before, data: self.data.get().cast() };
+        rt::with(|execution| unsafe { execution.begin_write(self.object, data, size) });
+        let writing = Writing { access, object: self.object, data };
         let result = f(self.data.get());
         writing.access.touch_again();
         result
@@ -81,15 +80,15 @@ impl<T: ?Sized> UnsafeCell<T> {
 /// A write that cannot outlive its cell, and so can tell whether it changed anything.
 struct Writing {
     access: PlainAccess,
-    before: Option<Snapshot>,
+    object: Object,
     data: *const u8,
 }
 
 impl Drop for Writing {
     fn drop(&mut self) {
         // SAFETY: `with_mut` still borrows the cell.
-        let has_changed = unsafe { rt::has_changed(self.before.as_ref(), self.data) };
-        self.access.end(Use::of_write(has_changed));
+        let used = rt::with(|execution| unsafe { execution.end_write(self.object, self.data) });
+        self.access.end(used);
     }
 }
 

@@ -13,6 +13,7 @@ pub fn builder() -> Result<Builder, String> {
         max_permutations: number("LOOM_MAX_PERMUTATIONS")?,
         max_duration: number("LOOM_MAX_DURATION")?.map(|secs| Duration::from_secs(secs as u64)),
         preemption_bound: number("LOOM_MAX_PREEMPTIONS")?,
+        min_rounds: number("LOOM_MIN_ROUNDS")?.unwrap_or(default.min_rounds),
         checkpoint_file: path("LOOM_CHECKPOINT_FILE"),
         log: text("LOOM_LOG").is_some(),
         ..default

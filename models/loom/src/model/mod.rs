@@ -46,6 +46,9 @@ pub struct Builder {
     /// Lets the search leave out executions that need more preemptions. From
     /// `LOOM_MAX_PREEMPTIONS`.
     pub preemption_bound: Option<usize>,
+    /// The rounds in a row that are searched, whatever that costs, of a loop that counts them or
+    /// makes other progress while it waits. From `LOOM_MIN_ROUNDS`, or else 2.
+    pub min_rounds: usize,
     /// Where a failing execution is kept, to be run first the next time. From
     /// `LOOM_CHECKPOINT_FILE`.
     pub checkpoint_file: Option<PathBuf>,
@@ -103,6 +106,7 @@ impl Builder {
             max_permutations: None,
             max_duration: None,
             preemption_bound: None,
+            min_rounds: 2,
             checkpoint_file: None,
             checkpoint_interval: 20_000,
             expect_explicit_explore: false,
@@ -144,6 +148,7 @@ impl Builder {
         Settings {
             max_steps: self.max_branches,
             preemption_bound: self.preemption_bound,
+            min_rounds: self.min_rounds.max(2),
             waits_for_explore: self.expect_explicit_explore,
             script: None,
             is_quiet: false,

@@ -3,12 +3,11 @@
 use std::panic::Location;
 use std::sync::atomic::Ordering::SeqCst;
 
-use super::current::{Object, retry, suspend, with};
+use super::current::{Object, clear_stack, peek, retry, suspend, with, with_unwatched};
 use super::execution::{Execution, Kind};
 use super::graph::{EventId, LocationId, Repeated, WriteId};
 use super::op::{Guard, Op, Role, Site};
 use super::path::{Choice, POSTPONE, Postponing, SPURIOUS};
-use super::search::Limit;
 use super::threads::{Status, Thread};
 
 /// What an access writes, given the value that it reads.
@@ -32,11 +31,11 @@ pub struct Accessed {
 #[inline(always)]
 #[track_caller]
 pub fn read_and_write(object: Object, op: Op, update: &impl Fn(u64) -> Option<u64>) -> Accessed {
-    let repeated = with(
+    let repeated = with_unwatched(
         #[inline(always)]
         |execution| execution.repeat_access(object, op, update),
     );
-    let accessed = match repeated {
+    let accessed = match repeated.flatten() {
         Some(accessed) => accessed,
         None => access_anew(object, &{ op }, update),
     };
@@ -50,8 +49,9 @@ pub fn read_and_write(object: Object, op: Op, update: &impl Fn(u64) -> Option<u6
 /// Yields for a loop that never does. A primitive that can be polled calls this first.
 #[inline(always)]
 pub fn may_yield(site: Site) {
-    if with(|it| it.threads[it.active].history.may_need_yield()) {
+    if with_unwatched(|it| it.threads[it.active].history.may_need_yield()) != Some(false) {
         yield_if_looping(site);
+        clear_stack();
     }
 }
 
@@ -63,11 +63,9 @@ fn access_anew(object: Object, op: &Op, update: Update<'_>) -> Accessed {
 #[inline(never)]
 fn yield_if_looping(site: Site) {
     let stack = (&raw const site).addr();
-    let must_suspend = with(|execution| {
-        execution.threads[execution.active].history.needs_yield()
-            && execution.note_yield(site, stack)
-    });
-    if must_suspend {
+    if peek(|it| it.threads[it.active].history.may_need_yield())
+        && with(|it| it.threads[it.active].history.needs_yield() && it.note_yield(site, stack))
+    {
         suspend();
     }
 }
@@ -128,6 +126,7 @@ impl Execution {
     /// `None` if the thread has to wait, or the execution has failed.
     #[inline]
     fn try_access(&mut self, object: Object, op: &Op, update: Update<'_>) -> Option<Accessed> {
+        self.pause_for_watch()?;
         let accessed = match self.repeat_access(object, *op, update) {
             Some(accessed) => accessed,
             None => self.choose_access(object, op, update)?,
@@ -355,7 +354,7 @@ impl Execution {
         if self.choices.len() > 1
             || self.threads.iter().filter(has_ended).count() + 1 < self.threads.len()
         {
-            self.leave_out(Limit::CountingLoop);
+            self.leave_out();
         }
         self.choices.clear();
         self.choices.push(choice);
@@ -406,5 +405,5 @@ impl Execution {
 #[track_caller]
 pub fn note(phrase: &'static str) {
     let op = Op::at(Location::caller(), phrase, Role::Note);
-    with(|execution| execution.graph.add(execution.active, op, None));
+    with(|execution| _ = execution.graph.add(execution.active, op, None));
 }

@@ -1,44 +1,122 @@
 //! How the user's code finds the execution that it runs in.
 
 use std::cell::Cell;
+use std::hint::black_box;
+use std::mem::MaybeUninit;
 use std::panic::Location;
 use std::ptr::NonNull;
+use std::thread::LocalKey;
 
 use super::execution::Execution;
 use super::graph::LocationId;
 use super::op::Content;
 
+/// The runtime's frames lie this far below those of a watched thread.
+const GAP_BYTES: usize = 8 << 10;
+
+type Slot = LocalKey<Cell<Option<NonNull<Execution>>>>;
+
 thread_local! {
     /// Set while a fiber runs, and taken while the runtime has it borrowed.
     static CURRENT: Cell<Option<NonNull<Execution>>> = const { Cell::new(None) };
+    /// The same for a thread whose state is watched, so that no other pays for that.
+    static WATCHED: Cell<Option<NonNull<Execution>>> = const { Cell::new(None) };
 }
 
-/// Puts back what was current, also after a panic.
-struct Restore(Option<NonNull<Execution>>);
+/// Puts back what a slot held, also after a panic.
+struct Restore(&'static Slot, Option<NonNull<Execution>>);
 
 impl Drop for Restore {
     #[inline(always)]
     fn drop(&mut self) {
         // `set` is not inlined.
-        CURRENT.replace(self.0);
+        self.0.replace(self.1);
     }
 }
 
 /// Lends the execution to the user's code.
 #[inline]
 pub fn enter<R>(execution: &mut Execution, code: impl FnOnce() -> R) -> R {
-    let _restore = Restore(CURRENT.replace(Some(execution.into())));
+    let is_watched = execution.resume_watch();
+    let execution = Some(execution.into());
+    let _current = Restore(&CURRENT, CURRENT.replace(execution.filter(|_| !is_watched)));
+    let _watched = Restore(&WATCHED, WATCHED.replace(execution.filter(|_| is_watched)));
     code()
+}
+
+/// Gives the action back if the slot is empty.
+#[inline(always)]
+fn borrow<R, A: FnOnce(&mut Execution) -> R>(slot: &'static Slot, action: A) -> Result<R, A> {
+    let Some(mut execution) = slot.take() else { return Err(action) };
+    let _restore = Restore(slot, Some(execution));
+    // SAFETY: `enter` holds the only other reference, and does not use it until `code` returns.
+    // The pointer is taken meanwhile, so no second borrow can start.
+    Ok(action(unsafe { execution.as_mut() }))
 }
 
 /// Borrows the current execution, if there is one. `action` must not run the user's code.
 #[inline(always)]
 pub fn try_with<R>(action: impl FnOnce(&mut Execution) -> R) -> Option<R> {
-    let mut execution = CURRENT.take()?;
-    let _restore = Restore(Some(execution));
-    // SAFETY: `enter` holds the only other reference, and does not use it until `code` returns.
-    // The pointer is taken meanwhile, so no second borrow can start.
-    Some(action(unsafe { execution.as_mut() }))
+    borrow(&CURRENT, action).map_or_else(|action| with_watched(true, action), Some)
+}
+
+/// Like `with`, for an action that changes nothing which only it changes. A watch need not know.
+#[inline(always)]
+#[track_caller]
+pub fn peek<R>(action: impl FnOnce(&mut Execution) -> R) -> R {
+    match borrow(&CURRENT, action).map_or_else(|action| with_watched(false, action), Some) {
+        Some(result) => result,
+        None => outside_a_model(),
+    }
+}
+
+/// Like `try_with`, for a short cut that a watched thread does not take.
+#[inline(always)]
+pub fn with_unwatched<R>(action: impl FnOnce(&mut Execution) -> R) -> Option<R> {
+    borrow(&CURRENT, action).ok()
+}
+
+#[cold]
+#[inline(never)]
+fn with_watched<R>(tells_watch: bool, action: impl FnOnce(&mut Execution) -> R) -> Option<R> {
+    let (mut action, mut result) = (Some(action), None);
+    below_gap(tells_watch, &mut |execution| result = action.take().map(|it| it(execution)));
+    result
+}
+
+/// What the runtime leaves on the stack differs from round to round, and would show in the unused
+/// bytes of the thread's later frames. So it runs below a gap.
+#[inline(never)]
+fn below_gap(tells_watch: bool, action: &mut dyn FnMut(&mut Execution)) {
+    let mut gap = MaybeUninit::<[u8; GAP_BYTES]>::uninit();
+    let frames = black_box(&mut gap).as_ptr().expose_provenance() + GAP_BYTES;
+    call_watched(tells_watch.then_some(frames), action);
+    if tells_watch {
+        // SAFETY: it is the whole of a local that needs no value.
+        unsafe { black_box(gap.as_mut_ptr()).write_bytes(0, 1) };
+    }
+}
+
+#[inline(never)]
+fn call_watched(frames: Option<usize>, action: &mut dyn FnMut(&mut Execution)) {
+    let _ = borrow(&WATCHED, |execution| {
+        let Some(frames) = frames else { return action(execution) };
+        execution.note_call(frames);
+        action(execution);
+        execution.note_return();
+    });
+}
+
+/// Clears what the runtime's last call has left below the frames of a watched thread.
+#[inline(always)]
+pub fn clear_stack() {
+    #[inline(never)]
+    fn clear() {
+        black_box(&mut [0_u8; GAP_BYTES]);
+    }
+    if CURRENT.get().is_none() {
+        clear();
+    }
 }
 
 #[inline(always)]
@@ -62,14 +140,16 @@ fn outside_a_model() -> ! {
 /// Lets the scheduler pick a thread. It returns when this one is picked again.
 #[inline(never)]
 pub fn suspend() {
-    let local = 0_u8;
-    let yielder = with(|execution| {
+    let local = 0_usize;
+    let yielder = peek(|execution| {
         let thread = &mut execution.threads[execution.active];
         thread.stack.suspended_at = (&raw const local).expose_provenance();
         thread.yielder
     });
     // SAFETY: the active thread is the one that runs, and its yielder lives as long as its body.
     unsafe { yielder.expect("set when the thread starts").as_ref() }.suspend(());
+    // That tells a watch that the thread runs again.
+    try_with(|_| ());
 }
 
 /// Repeats an attempt, after a `suspend`, until it succeeds.

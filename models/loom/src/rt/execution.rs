@@ -123,7 +123,7 @@ impl Execution {
             active: 0,
             failure: None,
             statics: Vec::new(),
-            path: Path::new(settings.script.clone()),
+            path: Path::default(),
             is_stuck_in_hook: false,
             kind: Kind::Searching,
             settings,

@@ -48,7 +48,6 @@ pub use path::Script;
 pub use plain::PlainAccess;
 pub use refcount::RefCount;
 pub use search::{Limit, Searched, Settings, search};
-pub use snapshot::{Snapshot, has_changed, snapshot};
 pub use spurious::wakes_spuriously;
 pub use strengthened::Strengthened;
 pub use threads::{Local, Status, join, spawn, yield_now};

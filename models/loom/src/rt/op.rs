@@ -6,6 +6,12 @@ use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCs
 /// A place in the user's source.
 pub type Site = &'static Location<'static>;
 
+/// Names a site. Two copies of generic code may have different ones.
+#[inline]
+pub fn address(site: Site) -> usize {
+    std::ptr::from_ref(site).addr()
+}
+
 /// One operation.
 #[derive(Clone, Copy, Debug)]
 pub struct Op {

@@ -56,6 +56,12 @@ enum Hook {
 }
 
 impl Execution {
+    /// How often the active thread has panicked.
+    #[inline]
+    pub fn panics(&self) -> usize {
+        self.threads[self.active].panics.len()
+    }
+
     /// Whether the active thread is the one that makes `std::thread::panicking` true.
     pub(super) fn is_unwinding(&self) -> bool {
         let is_only_one = || self.threads.iter().all(|thread| !thread.is_unwinding);

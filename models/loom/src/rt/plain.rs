@@ -7,6 +7,7 @@ use super::current::{Object, retry, suspend, try_with};
 use super::execution::{Execution, Failure};
 use super::graph::{Event, EventId, LocationId, ThreadId};
 use super::op::{Op, Role, Site};
+use super::snapshot::Snapshot;
 use super::wait_loop::Use;
 
 /// The plain accesses to one location.
@@ -22,6 +23,8 @@ pub struct PlainState {
     changes: u32,
     /// The thread of a write that has not been counted: see `Execution::counts_as_change`.
     pub unseen_writer: Option<ThreadId>,
+    /// The data as an open write found it, if that may be of a wait loop.
+    pub before: Option<Snapshot>,
 }
 
 #[derive(Clone, Default)]
@@ -39,8 +42,6 @@ pub struct PlainAccess {
     object: Object,
     role: Role,
     site: Site,
-    /// Whether the thread may be in a wait loop, where it matters if a write changes nothing.
-    pub may_spin: bool,
 }
 
 impl PlainAccess {
@@ -48,6 +49,7 @@ impl PlainAccess {
     pub fn begin(object: Object, role: Role) -> Self {
         let site = Location::caller();
         retry(|execution| {
+            execution.pause_for_watch()?;
             let location = execution.index(object, site)?;
             execution.add_plain(location, role, site, None)?;
             let state = &mut execution.graph.locations[location as usize].plain;
@@ -58,7 +60,7 @@ impl PlainAccess {
                 }
                 _ => {
                     *state.open(role) += 1;
-                    return Some(Self { object, role, site, may_spin: execution.may_spin() });
+                    return Some(Self { object, role, site });
                 }
             };
             execution.fail(Failure::Misuse { message, site })
@@ -122,7 +124,7 @@ impl PlainState {
     #[inline]
     pub fn restart(&mut self) {
         (self.open_reads, self.open_writes, self.changes) = (0, 0, 0);
-        self.unseen_writer = None;
+        (self.unseen_writer, self.before) = (None, None);
     }
 
     /// The value that stands for a cell's data in a thread's history.
@@ -212,7 +214,7 @@ impl Execution {
         if let Some((last_step, _)) = last_step {
             self.add_plain(location, access.role, access.site, Some(last_step))?;
         }
-        let has_changed = self.counts_as_change(location, access.site, used);
+        let has_changed = self.counts_as_change(access.object, access.site, used);
         let state = &mut self.graph.locations[location as usize].plain;
         *state.open(access.role) -= 1;
         let old = state.version();

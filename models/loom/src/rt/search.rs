@@ -11,7 +11,7 @@ use super::panics::install_hook;
 use super::path::{Path, Script};
 use super::spurious::Next;
 use super::strengthened::Strengthened;
-use super::wait_loop::BUSY_ROUNDS;
+use super::wait_loop::{BUSY_ROUNDS, Progress, Rounds};
 
 /// How often a path is tried again before the closure counts as not deterministic. One that
 /// compares addresses or looks at a clock strays now and then.
@@ -24,6 +24,8 @@ const MAX_LOST_PATHS: usize = 1000;
 pub struct Settings {
     pub max_steps: usize,
     pub preemption_bound: Option<usize>,
+    /// The rounds that the first search takes of a loop that makes progress.
+    pub min_rounds: usize,
     /// Whether branching is off until the test calls `explore`.
     pub waits_for_explore: bool,
     /// The only execution to run.
@@ -41,7 +43,12 @@ pub enum Limit {
     Stopped(&'static str),
     /// The bound on preemptions, which left out only what is beyond it.
     Preemptions(usize),
-    BusyLoop(Site),
+    /// Only so many rounds in a row were searched of the loop that yields at this site.
+    Rounds {
+        site: Site,
+        progress: Progress,
+        searched: usize,
+    },
     CountingLoop(Site),
     /// A step at this site could not be repeated, in a test that keeps addresses in atomics.
     Addresses(Site),
@@ -52,11 +59,19 @@ impl fmt::Display for Limit {
         match self {
             Self::Stopped(reason) => f.write_str(reason),
             Self::Preemptions(bound) => write!(f, "its bound on preemptions is {bound}"),
-            Self::BusyLoop(site) => write!(
-                f,
-                "the loop at {site} changes memory in every round, \
-                 and only {BUSY_ROUNDS} rounds in a row were searched"
-            ),
+            &Self::Rounds { site, progress, mut searched } => {
+                write!(f, "the loop at {site} ")?;
+                match progress {
+                    Progress::Busy => {
+                        searched = searched.max(BUSY_ROUNDS);
+                        f.write_str("changes memory in every round")?;
+                    }
+                    Progress::Counts => f.write_str("counts its rounds or looks at a clock")?,
+                    Progress::Settles(rounds) => write!(f, "makes progress for {rounds} rounds")?,
+                }
+                write!(f, ", and only {searched} in a row were searched; ")?;
+                f.write_str("LOOM_MIN_ROUNDS asks for more")
+            }
             Self::CountingLoop(site) => write!(
                 f,
                 "the loop at {site} counts its rounds or looks at a clock, \
@@ -76,6 +91,8 @@ pub struct Searched {
     pub executions: u64,
     /// How often the closure ran, with dead ends and probes.
     pub runs: u64,
+    /// The events of all those runs.
+    events: u64,
     pub limit: Option<Limit>,
     /// The last execution, which has the failure if there is one.
     pub last: Box<Execution>,
@@ -88,13 +105,47 @@ pub fn search(
     mut watch: impl FnMut(&Searched) -> ControlFlow<&'static str>,
 ) -> Searched {
     install_hook();
+    let (mut rounds, is_bounded) = (settings.min_rounds, settings.preemption_bound.is_some());
     let last = Box::new(Execution::new(settings));
-    let mut searched = Searched { executions: 0, runs: 0, limit: None, last };
+    let mut searched = Searched { executions: 0, runs: 0, events: 0, limit: None, last };
+    let mut has_ended = search_with(rounds, &mut searched, &body, &mut watch);
+    let first = searched.events;
+    while let Some(limit) = searched.last.loops.rounds.limit().filter(|_| has_ended) {
+        let most_events = first + searched.last.loops.rounds.budget(first, is_bounded);
+        let executions = searched.executions;
+        rounds = rounds.saturating_mul(2);
+        has_ended = searched.events < most_events
+            && search_with(rounds, &mut searched, &body, &mut |searched| {
+                if searched.events > most_events { ControlFlow::Break("") } else { watch(searched) }
+            });
+        // More rounds give a clock the time to stray, and may not fit in the test's own limit.
+        searched
+            .last
+            .failure
+            .take_if(|it| matches!(it, Failure::Diverged { .. } | Failure::TooLong));
+        if !has_ended && searched.last.failure.is_none() {
+            (searched.executions, searched.limit) = (executions, Some(limit));
+        }
+    }
+    searched
+}
+
+/// Searches with so many rounds of a loop that makes progress. Gives whether it has come to its end.
+fn search_with(
+    rounds: usize,
+    searched: &mut Searched,
+    body: &Rc<dyn Fn()>,
+    watch: &mut dyn FnMut(&Searched) -> ControlFlow<&'static str>,
+) -> bool {
+    searched.last.loops.rounds = Rounds::new(rounds);
+    searched.last.path = Path::new(searched.last.settings.script.clone());
+    searched.executions = 0;
     let (mut fibers, mut divergences, mut lost_paths) = (Vec::new(), 0, 0);
     loop {
         let execution = &mut *searched.last;
         execution.run(body.clone(), &mut fibers);
         searched.runs += 1;
+        searched.events += u64::from(execution.graph.next_event());
         searched.limit = execution.loops.limit.or(searched.limit);
         let is_scripted = execution.path.is_scripted();
         match execution.kind {
@@ -102,14 +153,14 @@ pub fn search(
             Kind::Probe if !execution.is_stuck_in_hook => {}
             _ if execution.failure.is_some() => {
                 searched.executions += 1;
-                return searched;
+                return false;
             }
             Kind::Diverged if is_scripted || divergences == MAX_DIVERGENCES => {
                 let expected = execution.path.expected();
                 let may_go_on = !is_scripted && lost_paths < MAX_LOST_PATHS;
                 let Some(site) = expected.filter(|_| may_go_on && execution.has_addresses()) else {
                     execution.failure = Some(Failure::Diverged { expected });
-                    return searched;
+                    return false;
                 };
                 execution.path.drop_unpassed();
                 searched.limit = Some(Limit::Addresses(site));
@@ -128,14 +179,14 @@ pub fn search(
                     execution.settings.preemption_bound.filter(|_| execution.bound.has_refused);
                 searched.limit = searched.limit.or(bound.map(Limit::Preemptions));
                 if !has_more {
-                    return searched;
+                    return true;
                 }
             }
         }
         if let ControlFlow::Break(reason) = watch(&searched) {
             searched.last.failure = None;
             searched.limit = Some(Limit::Stopped(reason));
-            return searched;
+            return false;
         }
     }
 }

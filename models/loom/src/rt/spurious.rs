@@ -15,7 +15,7 @@ use super::current::{Object, with};
 use super::execution::{Execution, Kind};
 use super::fingerprint::fingerprint;
 use super::graph::{Event, EventId, Graph, LocationId, ThreadId};
-use super::op::{Guard, Site};
+use super::op::{Guard, Site, address};
 use super::path::Postponing;
 use super::wait_loop::Effect;
 
@@ -67,7 +67,7 @@ impl Spurious {
 
     /// Called after each execution that has followed the path.
     pub fn conclude(&mut self, graph: &Graph, first_new_event: EventId) -> Next {
-        let key = |event: &Event| (std::ptr::from_ref(event.op.site).addr(), event.op.order);
+        let key = |event: &Event| (address(event.op.site), event.op.order);
         let Some(given) = &self.given else {
             self.leads_elsewhere = None;
             self.ordinary.extend(graph.events.iter().skip(first_new_event as usize).map(key));
@@ -145,7 +145,6 @@ impl Execution {
     /// Names a call by its thread, and by all that the thread has done before it.
     fn fingerprint(&self, site: Site) -> u64 {
         let history = &self.threads[self.active].history;
-        history.fingerprint(history.len())
-            ^ fingerprint([std::ptr::from_ref(site).addr(), self.active])
+        history.fingerprint(history.len()) ^ fingerprint([address(site), self.active])
     }
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use corogate_engine::fiber::{Fiber, Yielder};
 
 use super::bound::LastMiss;
-use super::current::{Object, retry, suspend, with};
+use super::current::{Object, clear_stack, peek, retry, suspend, with};
 use super::execution::{Execution, Failure};
 use super::graph::{LocationId, ThreadId, WriteId};
 use super::op::{Content, Op, Role, Site};
@@ -99,8 +99,9 @@ pub fn join(thread: Object) {
 #[inline]
 #[track_caller]
 pub fn yield_now() {
-    if !with(Execution::absorbs_yield) {
+    if !peek(Execution::absorbs_yield) {
         yield_at(Location::caller());
+        clear_stack();
     }
 }
 

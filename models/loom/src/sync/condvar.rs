@@ -86,10 +86,11 @@ impl Condvar {
         drop(guard);
         rt::yield_now();
 
-        let place = || self.waiters().iter().position(|waiter| waiter.thread == thread);
+        let place = |waiters: &[Waiter]| waiters.iter().position(|waiter| waiter.thread == thread);
         let op = Op::new("ends a timed wait", Role::Signal, Relaxed);
-        rt::access(self.word, op, &|count| Some(count.wrapping_sub(place().is_some().into())));
-        let timed_out = place().map(|place| self.waiters().remove(place)).is_some();
+        let leave = |count: u64| Some(count.wrapping_sub(place(&self.waiters()).is_some().into()));
+        rt::access(self.word, op, &leave);
+        let timed_out = self.change(|all| place(all).map(|place| all.remove(place)).is_some());
         if timed_out {
             rt::note("times out");
         }
@@ -121,8 +122,7 @@ impl Condvar {
         let count = rt::access(self.word, op, &|count| count.checked_sub(1));
         if count > 0 {
             let chosen = rt::choose(count as usize);
-            let waiter = self.waiters().remove(chosen);
-            waiter.wake();
+            self.change(|waiters| waiters.remove(chosen)).wake();
         }
     }
 
@@ -131,8 +131,7 @@ impl Condvar {
     pub fn notify_all(&self) {
         let op = Op::new("calls notify_all", Role::Signal, Relaxed);
         if rt::access(self.word, op, &|count| (count > 0).then_some(0)) > 0 {
-            let waiters = std::mem::take(&mut *self.waiters());
-            for waiter in waiters {
+            for waiter in self.change(std::mem::take) {
                 waiter.wake();
             }
         }
@@ -142,7 +141,12 @@ impl Condvar {
     fn enqueue(&self, waiter: Waiter) {
         let op = Op::new("waits on a Condvar", Role::Signal, Relaxed);
         rt::access(self.word, op, &|count| Some(count + 1));
-        self.waiters().push(waiter);
+        self.change(|waiters| waiters.push(waiter));
+    }
+
+    /// The runtime does it, or a loop of timed waits would seem to make progress on the heap.
+    fn change<R>(&self, change: impl FnOnce(&mut Vec<Waiter>) -> R) -> R {
+        rt::with(|_| change(&mut self.waiters()))
     }
 
     fn waiters(&self) -> sync::MutexGuard<'_, Vec<Waiter>> {

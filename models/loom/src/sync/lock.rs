@@ -5,7 +5,7 @@ use std::panic::{Location, RefUnwindSafe, UnwindSafe};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{LockResult, PoisonError, TryLockError, TryLockResult};
 
-use crate::rt::{self, Content, Guard, Object, Op, Role, Site, Snapshot, Use};
+use crate::rt::{self, Content, Guard, Object, Op, Role, Site, Use};
 
 /// The word has a bit for the writer, then the count of readers, and then that of changes.
 const WRITER: u64 = 1;
@@ -89,19 +89,21 @@ pub struct Held<'a, T: ?Sized> {
     was_panicking: bool,
     /// Its thread's panics until then, which tell when two threads unwind at once.
     panics: usize,
-    /// In a wait loop, the data as it was found.
-    before: Option<Snapshot>,
 }
 
 impl<'a, T: ?Sized> Held<'a, T> {
     #[track_caller]
     fn new(lock: &'a Lock<T>, mode: Mode) -> Self {
         let site = Location::caller();
-        let is_watched = mode == Mode::Exclusive && rt::with(|execution| execution.may_spin());
-        // SAFETY: these are the bytes of the data.
-        let before = is_watched
-            .then(|| unsafe { rt::snapshot(lock.data.get().cast(), size_of_val(&lock.data)) });
-        Self { lock, mode, site, was_panicking: rt::panicking(), panics: panics(), before }
+        let (data, size) = (lock.data.get().cast(), size_of_val(&lock.data));
+        let panics = rt::with(|execution| {
+            if mode == Mode::Exclusive {
+                // SAFETY: these are the bytes of the data.
+                unsafe { execution.begin_write(lock.word, data, size) };
+            }
+            execution.panics()
+        });
+        Self { lock, mode, site, was_panicking: rt::panicking(), panics }
     }
 
     pub fn check<G>(self, wrap: fn(Self) -> G) -> LockResult<G> {
@@ -122,31 +124,22 @@ impl<'a, T: ?Sized> Held<'a, T> {
 
 impl<T: ?Sized> Drop for Held<'_, T> {
     fn drop(&mut self) {
-        let (role, used) = match self.mode {
-            Mode::Shared => (Role::Unlock, Use::Read),
-            Mode::Exclusive => {
-                let is_unwinding = || rt::panicking() || panics() > self.panics;
-                if !self.was_panicking && std::thread::panicking() && is_unwinding() {
-                    self.lock.is_poisoned.set(true);
-                }
-                let data = self.lock.data.get().cast();
-                // SAFETY: the snapshot is of this data.
-                let has_changed = unsafe { rt::has_changed(self.before.as_ref(), data) };
-                (Role::UnlockExclusive, Use::of_write(has_changed))
-            }
-        };
-        let word = self.lock.word;
-        let is_change =
-            word.is_live() && rt::with(|it| it.counts_as_change(word.index(), self.site, used));
+        let (word, site, data) = (self.lock.word, self.site, self.lock.data.get().cast());
+        let is_exclusive = self.mode == Mode::Exclusive;
+        let is_unwinding = || rt::panicking() || rt::with(|it| it.panics()) > self.panics;
+        if is_exclusive && !self.was_panicking && std::thread::panicking() && is_unwinding() {
+            self.lock.is_poisoned.set(true);
+        }
+        let is_change = rt::with(|it| {
+            // SAFETY: `new` gave it this data.
+            let used = if is_exclusive { unsafe { it.end_write(word, data) } } else { Use::Read };
+            it.counts_as_change(word, site, used)
+        });
         let change = if is_change { CHANGE } else { 0 };
-        let (op, unit) = (Op { site: self.site, ..Op::new("", role, Release) }, self.mode.unit());
-        rt::access(self.lock.word, op, &|word| Some(word.wrapping_sub(unit).wrapping_add(change)));
+        let role = if is_exclusive { Role::UnlockExclusive } else { Role::Unlock };
+        let (op, unit) = (Op { site, ..Op::new("", role, Release) }, self.mode.unit());
+        rt::access(word, op, &|word| Some(word.wrapping_sub(unit).wrapping_add(change)));
     }
-}
-
-#[inline]
-fn panics() -> usize {
-    rt::with(|execution| execution.threads[execution.active].panics.len())
 }
 
 pub fn poison_if<T>(is_poisoned: bool, value: T) -> LockResult<T> {

@@ -75,19 +75,6 @@ fn a_loop_that_looks_at_a_clock_never_holds() {
 }
 
 #[test]
-fn a_count_that_wraps_or_stops_is_no_reason_to_doubt_a_loop() {
-    for next in [|count: u8| count.wrapping_add(1), |count: u8| count.saturating_add(1)] {
-        holds(move || {
-            let mut count = 0;
-            assert!(wait_unless(|| {
-                count = std::hint::black_box(next(count));
-                false
-            }));
-        });
-    }
-}
-
-#[test]
 fn a_helper_that_waited_for_ever_once_may_count_the_next_time() {
     breaks("no-panic", || {
         for most in [None, Some(5)] {

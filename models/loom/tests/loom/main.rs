@@ -8,6 +8,7 @@ mod harness;
 mod litmus;
 mod polling;
 mod primitives;
+mod progress;
 mod schedules;
 mod spurious;
 mod wait_loops;

@@ -13,7 +13,7 @@ use super::Prefix;
 use crate::rt::access::Update;
 use crate::rt::execution::{Execution, Kind};
 use crate::rt::graph::{Event, EventId, LocationId, ThreadId};
-use crate::rt::op::{Op, Role, Site};
+use crate::rt::op::{Op, Role, Site, address};
 
 /// The most events between a read and the exchange that expects its value.
 const MAX_EVENTS_BETWEEN: usize = 8;
@@ -46,11 +46,7 @@ impl Miss {
     /// Addresses differ between executions, so all large values count as one.
     fn new(site: Site, expected: u64, found: u64) -> Self {
         let number = |value: u64| value.min(u32::MAX.into());
-        Self {
-            site: std::ptr::from_ref(site).addr(),
-            expected: number(expected),
-            found: number(found),
-        }
+        Self { site: address(site), expected: number(expected), found: number(found) }
     }
 }
 

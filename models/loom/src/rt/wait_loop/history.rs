@@ -3,7 +3,7 @@
 use super::LARGEST_NUMBER;
 use crate::rt::fingerprint::fingerprint;
 use crate::rt::graph::LocationId;
-use crate::rt::op::{Op, Role, Site};
+use crate::rt::op::{Op, Role, Site, address};
 
 /// The most steps in a round of a loop that never yields, and the rounds that it takes to see one.
 const MAX_UNMARKED_STEPS: usize = 16;
@@ -126,7 +126,7 @@ impl History {
     pub fn fingerprint(&self, steps: usize) -> u64 {
         fingerprint(self.steps[..steps].iter().flat_map(|step| {
             let value = if step.role.is_atomic() { step.old.min(LARGEST_NUMBER) } else { step.old };
-            [std::ptr::from_ref(step.site).addr(), (value ^ value >> 29) as usize]
+            [address(step.site), (value ^ value >> 29) as usize]
         }))
     }
 
@@ -173,7 +173,7 @@ impl History {
 
     /// The address of the last yield's site, and the depth of the stack there.
     pub fn place_of_yield(&self) -> (usize, usize) {
-        (self.last_yield.map_or(0, |site| std::ptr::from_ref(site).addr()), self.stack_depth)
+        (self.last_yield.map_or(0, address), self.stack_depth)
     }
 
     /// Makes `skipped_value` repeat the last round so many times.

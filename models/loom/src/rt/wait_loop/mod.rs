@@ -5,32 +5,38 @@
 //! step is a read, and it changes no atomic, the values that would complete the repeat are not
 //! offered to it at all.
 //!
-//! That is wrong for a loop that counts its rounds, such as one that spins ten times and then
-//! parks. So before a loop is first cut, an execution of its own *probes* it. Unless it proves to be
-//! a wait loop, it is searched to its end, or the search says that it was cut short. The same code
-//! may wait in one call and count in another, so a short probe *confirms* a wait loop for each
-//! history with which a thread comes to it.
+//! That is right only if the round also leaves its thread as it found it, and a loop may count its
+//! rounds or work through a list. So before a loop is first cut, an execution of its own *probes*
+//! it. One that ends is searched to its end. One that makes progress is searched until its state
+//! repeats, or the search says that it was cut short. The same code may wait in one call and count
+//! in another, so a short probe *confirms* the result for each history with which a thread comes.
 //!
 //! A loop that never yields is given a yield once it has repeated itself a few times.
 
 mod history;
+mod memory;
 mod observed;
 mod probe;
+mod reader;
 mod repeat;
-mod stacks;
+mod rounds;
+mod watch;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use history::History;
 use history::Step;
-use probe::Probe;
+use probe::{Names, Probe};
 pub use repeat::Effect;
 use repeat::Repeat;
-pub use stacks::Stack;
+pub use rounds::{Progress, Rounds};
+pub use watch::Stack;
+use watch::{Compared, Watch};
 
+use super::current::Object;
 use super::execution::{Execution, Kind};
 use super::graph::{LocationId, ThreadId};
-use super::op::{Content, Op, Site};
+use super::op::{Content, Op, Site, address};
 use super::search::Limit;
 use super::threads::{Status, Thread};
 
@@ -44,7 +50,7 @@ const LAST_ROUNDS: usize = 5;
 /// The probes that must agree on a count of rounds, before no clock is suspected of it.
 const AGREEING_PROBES: u8 = 3;
 
-/// The rounds that are searched of a loop that changes memory in each one.
+/// A loop that changes memory in each round is seen after so many.
 pub const BUSY_ROUNDS: usize = 4;
 
 /// Yields in a row after which a thread is taken to wait for something outside the model.
@@ -69,8 +75,9 @@ const MAX_UNSEEN_WRITES: usize = 8;
 /// What a probe found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Loop {
-    /// It goes on for ever, and one round is as good as another.
-    Waits,
+    /// It goes on for ever. Watched from the first of these rounds, its state has come back after
+    /// the second.
+    Waits { from: usize, to: usize },
     /// It changes memory in each round.
     Busy,
     /// It counts its rounds or looks at a clock, and may end at a time that no probe can tell.
@@ -87,25 +94,24 @@ pub enum Use {
     Changed,
 }
 
-impl Use {
-    pub fn of_write(has_changed: bool) -> Self {
-        if has_changed { Self::Changed } else { Self::Kept }
-    }
-}
-
 #[derive(Default)]
 pub struct WaitLoops {
     /// By signature. It lasts for the whole search.
     known: FxHashMap<u64, Loop>,
     /// Those that a probe could not repeat at the node that is to be made next.
     unrepeatable: Vec<u64>,
-    /// Those that a probe has confirmed there, in case the history differs from run to run.
-    confirmed: Vec<u64>,
+    /// What probes have found there, in case the history differs from run to run.
+    confirmed: Vec<((u64, usize), Loop)>,
     /// The threads and the addresses of the sites of the steps of wait loops.
     waiting_sites: FxHashSet<(ThreadId, usize)>,
     /// The places of the yields whose loops have had a long probe.
     long_probes: FxHashSet<(usize, usize)>,
+    compared: Compared,
     probe: Option<Box<Probe>>,
+    /// A probe needs a watch that began a round earlier, so it is planned for the next run.
+    watch: Option<Box<Watch>>,
+    planned: Option<Box<Watch>>,
+    pub rounds: Rounds,
     /// The yield of a thread that seemed unable ever to go on, at this execution's dead end.
     hung_at: Option<Site>,
     /// The first cut that may have lost executions.
@@ -115,6 +121,7 @@ pub struct WaitLoops {
 impl WaitLoops {
     pub fn reset(&mut self) {
         self.hung_at = None;
+        self.watch = self.planned.take();
     }
 
     #[inline]
@@ -126,6 +133,7 @@ impl WaitLoops {
     pub fn note_branch(&mut self) {
         self.unrepeatable.clear();
         self.confirmed.clear();
+        self.watch = None;
     }
 
     /// The signature under which a repeat is known, and what is known of it.
@@ -159,10 +167,13 @@ impl Execution {
     /// as they were may have changed the heap behind them. So unless it is of a wait loop, the next
     /// use by another thread counts.
     #[inline]
-    pub fn counts_as_change(&mut self, location: LocationId, site: Site, used: Use) -> bool {
-        let writer = &mut self.graph.locations[location as usize].plain.unseen_writer;
+    pub fn counts_as_change(&mut self, object: Object, site: Site, used: Use) -> bool {
+        if object.execution != self.id {
+            return false;
+        }
+        let writer = &mut self.graph.locations[object.index as usize].plain.unseen_writer;
         let is_news = writer.take_if(|writer| *writer != self.active).is_some();
-        let key = (self.active, std::ptr::from_ref(site).addr());
+        let key = (self.active, address(site));
         let unseen_writes = &mut self.threads[self.active].history.unseen_writes;
         if used == Use::Kept
             && *unseen_writes < MAX_UNSEEN_WRITES
@@ -256,41 +267,58 @@ impl Execution {
     /// Whether one of the repeats ends this branch of the search. If the loop of one is not known
     /// yet, this execution becomes its probe.
     fn cuts(&mut self, repeats: Vec<Repeat>, is_pending: bool) -> bool {
+        let mut left_out = None;
         for repeat in repeats {
             let own = repeat.signature.wrapping_add(self.active as u64);
-            let (mut signature, mut found) = self.loops.look_up(own, &repeat);
-            let confirms = (found == Some(Loop::Waits)).then_some(own);
-            if confirms.is_some() && !self.loops.confirmed.contains(&own) {
-                let history = &self.threads[self.active].history;
-                let looped = repeat.rounds * repeat.round.len() - usize::from(is_pending);
-                let before = history.fingerprint(history.len() - looped);
-                (signature, found) = self.loops.look_up(!own ^ before, &repeat);
+            let (signature, mut found) = self.loops.look_up(own, &repeat);
+            let mut names = Names { signature, own, confirms: false };
+            if let Some(&(_, here)) =
+                self.loops.confirmed.iter().find(|it| it.0 == (own, repeat.since))
+            {
+                found = Some(here);
+            } else if matches!(found, Some(Loop::Waits { .. })) {
+                names.confirms = true;
+                let name = self.name_with_history(own, &repeat);
+                (names.signature, found) = self.loops.look_up(name, &repeat);
             }
-            let is_cut = match found {
-                _ if self.loops.unrepeatable.contains(&signature) => false,
-                Some(Loop::Waits) => repeat.effect == Effect::Idle,
-                Some(Loop::Busy) => self.leave_out(Limit::BusyLoop),
-                Some(Loop::Counts) => self.leave_out(Limit::CountingLoop),
-                Some(Loop::Ends { by, steps_in_round, probes: AGREEING_PROBES }) => {
-                    by > SEARCHED_ROUNDS && !self.skips_to_end(&repeat, by, steps_in_round)
+            let progress = match found {
+                _ if self.loops.unrepeatable.contains(&names.signature) => None,
+                Some(Loop::Waits { .. }) if repeat.effect == Effect::Busy => None,
+                Some(Loop::Waits { to, .. }) if to <= repeat.rounds => return true,
+                Some(Loop::Waits { from, to }) if from <= repeat.rounds => {
+                    Some(Progress::Settles(to))
                 }
-                Some(Loop::Ends { .. }) | None => {
-                    self.start_probe(signature, confirms, repeat, is_pending);
+                Some(Loop::Busy) => Some(Progress::Busy),
+                Some(Loop::Counts) => Some(Progress::Counts),
+                Some(Loop::Ends { by, steps_in_round, probes: AGREEING_PROBES }) => {
+                    if by > SEARCHED_ROUNDS && !self.skips_to_end(&repeat, by, steps_in_round) {
+                        return true;
+                    }
+                    None
+                }
+                Some(Loop::Ends { .. } | Loop::Waits { .. }) | None => {
+                    self.start_probe(names, repeat, is_pending);
                     return false;
                 }
             };
-            if is_cut {
-                return true;
-            }
+            left_out =
+                left_out.or(progress.filter(|&it| self.loops.rounds.cuts(repeat.rounds, it)));
         }
-        false
+        let cut = self.threads[self.active].history.last_yield.zip(left_out);
+        cut.map(|(site, progress)| self.loops.rounds.note_cut(site, progress)).is_some()
     }
 
-    /// Notes that the search leaves out rounds of the active thread's loop. It gives `true`.
-    pub(super) fn leave_out(&mut self, limit: fn(Site) -> Limit) -> bool {
+    /// Names a loop together with all that its thread has done before it.
+    fn name_with_history(&self, own: u64, repeat: &Repeat) -> u64 {
+        let history = &self.threads[self.active].history;
+        let detour = repeat.start.saturating_sub(repeat.since);
+        (!own ^ history.fingerprint(repeat.start.min(history.len()))).wrapping_add(detour as u64)
+    }
+
+    /// Notes that the search leaves out some counts of the active thread's long loop.
+    pub(super) fn leave_out(&mut self) {
         let site = self.threads[self.active].history.last_yield;
-        self.loops.limit = self.loops.limit.or(site.map(limit));
-        true
+        self.loops.limit = self.loops.limit.or(site.map(Limit::CountingLoop));
     }
 
     /// Makes the thread repeat a long loop, with no other choice, until it is about to give up.
@@ -301,7 +329,7 @@ impl Execution {
         if has_room {
             self.threads[self.active].history.skip(repeat.round.len(), rounds);
         } else {
-            self.leave_out(Limit::CountingLoop);
+            self.leave_out();
         }
         has_room
     }

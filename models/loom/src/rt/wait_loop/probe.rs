@@ -1,18 +1,17 @@
 //! Finds out whether a loop would go on for ever if memory stayed as it is.
 //!
-//! The thread repeats its round alone, on the same values. A loop that counts its rounds shows that
-//! by leaving, or by local variables that never come back to the same values. A count on the heap
-//! shows only by leaving, so a probe is long. Once two rounds are equal, each further one reuses
-//! the events of the last, and takes no memory.
+//! The thread repeats its round alone, on the same values, while its state is watched. A count that
+//! the watch cannot reach, as in a static, shows only by leaving, so a loop's first probe is long.
+//! Once two rounds are equal, each further one reuses the events of the last, and takes no memory.
 
 use super::history::Step;
 use super::repeat::{Effect, Repeat};
-use super::stacks::Stacks;
+use super::watch::Watch;
 use super::{AGREEING_PROBES, Loop, SEARCHED_ROUNDS};
 use crate::rt::access::Update;
 use crate::rt::execution::{Execution, Kind, RUN_OUT_STEPS};
 use crate::rt::graph::{LocationId, Mark, WriteId};
-use crate::rt::op::{Op, Role};
+use crate::rt::op::{Op, Role, address};
 use crate::rt::refcount::RefCountMark;
 
 /// The steps and yields of a loop's first probe. They take a millisecond or two.
@@ -24,10 +23,21 @@ const CONFIRMING_ROUNDS: usize = 16;
 /// After this many equal rounds, one more adds nothing to the order of SeqCst operations.
 const SETTLING_ROUNDS: usize = 3;
 
+/// What a probe is about.
+#[derive(Clone, Copy)]
+pub struct Names {
+    /// The name under which its result is kept.
+    pub signature: u64,
+    /// That of the loop and its thread, whatever the history.
+    pub own: u64,
+    /// Whether the loop is known to wait after another history.
+    pub confirms: bool,
+}
+
 pub struct Probe {
-    signature: u64,
-    /// The signature of the wait loop that it is to confirm.
-    confirms: Option<u64>,
+    names: Names,
+    /// The steps of the thread before the watch began.
+    since: usize,
     /// The round to repeat, and the index of its next step.
     round: Vec<Step>,
     next: usize,
@@ -40,10 +50,7 @@ pub struct Probe {
     yields: usize,
     /// Whether the rounds so far are more than `SETTLING_ROUNDS`.
     is_settled: bool,
-    /// The thread must not touch these. They differ from round to round, and what it touches can
-    /// stay behind on its stack.
     totals: Totals,
-    stacks: Stacks,
     /// Where the current round began.
     start: Option<Start>,
 }
@@ -69,17 +76,23 @@ struct Start {
 
 impl Execution {
     /// The probe's first step is the round's last, if that `is_pending`.
-    pub(super) fn start_probe(
-        &mut self,
-        signature: u64,
-        confirms: Option<u64>,
-        repeat: Repeat,
-        is_pending: bool,
-    ) {
+    pub(super) fn start_probe(&mut self, names: Names, repeat: Repeat, is_pending: bool) {
         self.run_out(Kind::Probe);
+        let is_it = |watch: &Watch| (watch.thread, watch.since) == (self.active, repeat.since);
+        let Some(watch) = self.loops.watch.as_deref_mut().filter(|watch| is_it(watch)) else {
+            // What a round does to shared data depends on more than the thread's stack.
+            let writes_data =
+                |step: &Step| matches!(step.role, Role::UnlockExclusive | Role::PlainWrite);
+            let salt =
+                if repeat.round.iter().any(writes_data) { names.signature } else { names.own };
+            let watch = Watch::new(self.active, repeat.since, salt);
+            self.loops.planned = Some(Box::new(watch));
+            return self.loops.watch = None;
+        };
+        watch.next_look = (!is_pending).then(|| self.threads[self.active].history.len());
         self.loops.probe = Some(Box::new(Probe {
-            signature,
-            confirms,
+            names,
+            since: repeat.since,
             next: if is_pending { repeat.round.len() - 1 } else { 0 },
             round: repeat.round,
             effect: repeat.effect,
@@ -88,7 +101,6 @@ impl Execution {
             yields: 0,
             is_settled: false,
             totals: Totals { earlier_rounds: repeat.rounds, ..Totals::default() },
-            stacks: Stacks::default(),
             start: None,
         }));
     }
@@ -147,7 +159,8 @@ impl Execution {
     /// Called when the active thread has been suspended. Gives whether it is to go on at once.
     #[inline]
     pub(in crate::rt) fn continues_probe(&mut self) -> bool {
-        self.loops.is_probing() && self.start_next_round()
+        self.loops.watch.is_some()
+            && (self.looks_at_thread() || self.loops.is_probing() && self.start_next_round())
     }
 
     fn start_next_round(&mut self) -> bool {
@@ -162,20 +175,14 @@ impl Execution {
         let most_steps = RUN_OUT_STEPS.max(self.settings.max_steps);
         totals.steps_in_round = most_steps - std::mem::replace(&mut self.steps_left, most_steps);
         probe.is_settled = totals.rounds > SETTLING_ROUNDS;
-        probe.stacks.compare(&self.threads, totals.rounds);
 
         let Some(found) = self.conclusion() else {
             self.reuse_last_round();
+            let watch = self.loops.watch.as_mut().expect("a probe has a watch");
+            watch.next_look = Some(self.threads[self.active].history.len());
             return true;
         };
-        let probe = self.loops.probe.take().expect("a probe is running");
-        self.loops.learn(probe.signature, found);
-        if found == Loop::Waits {
-            let key = |step: &Step| (self.active, std::ptr::from_ref(step.site).addr());
-            self.loops.waiting_sites.extend(probe.round.iter().map(key));
-            self.loops.confirmed.extend(probe.confirms);
-        }
-        self.graph.catch_up();
+        self.end_probe(found);
         false
     }
 
@@ -183,12 +190,13 @@ impl Execution {
     fn conclusion(&mut self) -> Option<Loop> {
         let probe = self.loops.probe.as_ref().expect("a probe is running");
         let (totals, history) = (&probe.totals, &self.threads[self.active].history);
-        let is_confirmed = probe.confirms.is_some() && probe.stacks.have_repeated;
+        let is_steady = self.loops.watch.as_ref().is_some_and(|watch| watch.is_steady);
+        let is_confirmed = probe.names.confirms && is_steady;
         if totals.rounds < if is_confirmed { CONFIRMING_ROUNDS } else { SEARCHED_ROUNDS } {
             return None;
         }
         let place = history.place_of_yield();
-        let enough_steps = match probe.stacks.have_repeated {
+        let enough_steps = match is_steady {
             true if self.loops.long_probes.contains(&place) => 0,
             true => PROBE_STEPS,
             // Its end is worth knowing if an execution could get there.
@@ -200,9 +208,31 @@ impl Execution {
         self.loops.long_probes.insert(place);
         Some(match history.effect_since(history.len() - probe.round.len()) {
             Effect::Busy => Loop::Busy,
-            Effect::Idle if probe.stacks.have_repeated => Loop::Waits,
-            Effect::Idle => Loop::Counts,
+            Effect::Idle => self.watched_wait().filter(|_| is_steady).unwrap_or(Loop::Counts),
         })
+    }
+
+    /// The wait loop that the watch has seen, if the thread's state has come back.
+    fn watched_wait(&self) -> Option<Loop> {
+        let (probe, watch) = self.loops.probe.as_ref().zip(self.loops.watch.as_ref())?;
+        let from = probe.totals.earlier_rounds;
+        Some(Loop::Waits { from, to: from + watch.cycle? - 1 })
+    }
+
+    fn end_probe(&mut self, found: Loop) {
+        let Probe { names, since, round, .. } = *self.stop_probe();
+        self.loops.learn(names.signature, found);
+        if matches!(found, Loop::Waits { .. }) {
+            let key = |step: &Step| (self.active, address(step.site));
+            self.loops.waiting_sites.extend(round.iter().map(key));
+            self.loops.confirmed.push(((names.own, since), found));
+        }
+    }
+
+    pub(super) fn stop_probe(&mut self) -> Box<Probe> {
+        self.graph.catch_up();
+        self.loops.watch = None;
+        self.loops.probe.take().expect("a probe is running")
     }
 
     /// Goes back to the start of the last round, if that was equal to the one before it.
@@ -228,19 +258,18 @@ impl Execution {
 
     /// The probed thread has left its loop.
     fn leave_probe(&mut self) {
-        let probe = self.loops.probe.take().expect("a probe is running");
-        self.graph.catch_up();
-        if probe.saw_news && probe.confirms.is_some() {
-            // Nothing speaks against the first probe.
-            self.loops.confirmed.extend(probe.confirms);
-            return self.loops.learn(probe.signature, Loop::Waits);
-        }
+        let probe = self.loops.probe.as_ref().expect("a probe is running");
+        let signature = probe.names.signature;
         if probe.saw_news {
-            return self.loops.unrepeatable.push(probe.signature);
+            let Some(found) = self.watched_wait() else {
+                self.stop_probe();
+                return self.loops.unrepeatable.push(signature);
+            };
+            return self.end_probe(found);
         }
         let Totals { earlier_rounds, rounds, steps_in_round, .. } = probe.totals;
         let by = earlier_rounds + rounds + 2;
-        let probes = match self.loops.known.get(&probe.signature) {
+        let probes = match self.loops.known.get(&signature) {
             // Its rounds are counted by a clock, and no search can cover those.
             Some(&Loop::Ends { by: before, .. }) if before != by => None,
             Some(&Loop::Ends { probes, .. }) => Some(probes + 1),
@@ -248,7 +277,7 @@ impl Execution {
             _ if rounds < SETTLING_ROUNDS => Some(AGREEING_PROBES),
             _ => Some(1),
         };
-        let found = probes.map_or(Loop::Counts, |probes| Loop::Ends { by, steps_in_round, probes });
-        self.loops.learn(probe.signature, found);
+        let ends = |probes| Loop::Ends { by, steps_in_round, probes };
+        self.end_probe(probes.map_or(Loop::Counts, ends));
     }
 }

@@ -1,11 +1,10 @@
 //! Whether a thread ends by repeating itself.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
 use super::history::{History, Step};
 use super::{BUSY_ROUNDS, LARGEST_NUMBER};
+use crate::rt::fingerprint::fingerprint;
 use crate::rt::graph::LocationId;
-use crate::rt::op::Role;
+use crate::rt::op::{Role, address};
 
 /// The most yields in one period of a loop.
 const MAX_YIELDS_IN_PERIOD: usize = 32;
@@ -14,7 +13,7 @@ const MAX_YIELDS_IN_PERIOD: usize = 32;
 type IsContended<'a> = &'a dyn Fn(LocationId) -> bool;
 
 /// What a round does to memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     /// It undoes whatever it changes.
     Idle,
@@ -26,6 +25,9 @@ pub struct Repeat {
     pub round: Vec<Step>,
     /// How many times it was made in a row.
     pub rounds: usize,
+    /// The steps before the first of them, and before those that a cut leaves out.
+    pub start: usize,
+    pub since: usize,
     pub effect: Effect,
     /// Names the loop in every execution.
     pub signature: u64,
@@ -41,8 +43,15 @@ impl History {
         let ends = self.round_ends.iter().rev().take(MAX_YIELDS_IN_PERIOD);
         let alike =
             ends.filter(|&&end| end < last && self.steps[end].is_same_code(&self.steps[last]));
-        let mut repeats: Vec<_> =
-            alike.clone().filter_map(|&end| self.repeat(last - end)).collect();
+        let mut repeats: Vec<Repeat> = Vec::new();
+        for period in alike.clone().map(|&end| last - end) {
+            let is_multiple = |shorter: &Repeat| {
+                period.is_multiple_of(shorter.round.len()) && shorter.start + 2 * period <= last + 1
+            };
+            if !repeats.iter().any(is_multiple) {
+                repeats.extend(self.repeat(period));
+            }
+        }
         for &end in alike {
             self.add_repeats_after_detour(end, is_contended, &mut repeats);
         }
@@ -81,20 +90,23 @@ impl History {
                     .iter()
                     .all(|step| learns_nothing(step, round) || is_contended(step.location))
             {
-                repeats.push(self.new_repeat(round, 2, Effect::Idle));
+                let rounds = 2 + repeats.iter().filter(|it| it.round.len() == period).count();
+                let repeat = self.new_repeat(round, 0, Effect::Idle);
+                repeats.push(Repeat { rounds, since: end + 1, ..repeat });
             }
         }
     }
 
     fn new_repeat(&self, round: &[Step], rounds: usize, effect: Effect) -> Repeat {
-        let mut hasher = DefaultHasher::new();
-        (self.place_of_yield(), effect).hash(&mut hasher);
-        for step in round {
+        let (site, stack_depth) = self.place_of_yield();
+        let steps = round.iter().flat_map(|step| {
             let is_number = step.new.is_none() && step.old <= LARGEST_NUMBER;
-            let value = (is_number && effect == Effect::Idle).then_some(step.old);
-            (std::ptr::from_ref(step.site), step.new.is_some(), value).hash(&mut hasher);
-        }
-        Repeat { round: round.to_vec(), rounds, effect, signature: hasher.finish() }
+            let value = if is_number && effect == Effect::Idle { step.old } else { u64::MAX };
+            [address(step.site), step.new.is_some().into(), value as usize]
+        });
+        let signature = fingerprint([site, stack_depth, effect as usize].into_iter().chain(steps));
+        let (start, since) = (self.len() - rounds * round.len(), self.len() - round.len());
+        Repeat { round: round.to_vec(), rounds, start, since, effect, signature }
     }
 
     /// The effect of all steps but so many first ones.

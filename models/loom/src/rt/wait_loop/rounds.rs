@@ -1,0 +1,78 @@
+//! How many rounds are searched of a loop that makes progress of its own.
+//!
+//! Each such round multiplies the executions, and most progress is a back-off that changes nothing
+//! else. So the first search takes few rounds. If it has left any out, it is done again with twice
+//! as many, for as long as that is cheap.
+
+use super::SEARCHED_ROUNDS;
+use crate::rt::op::Site;
+use crate::rt::search::Limit;
+
+/// The events that further searches may always take, and the most that they may take. The first
+/// need a few milliseconds.
+const LEAST_EVENTS: u64 = 1 << 15;
+const MOST_EVENTS: u64 = 1 << 21;
+
+/// For a loop that no number of rounds covers, they take so many times the events of the first.
+const TIMES_FIRST_SEARCH: u64 = 8;
+
+/// A loop whose state repeats after so few more rounds is searched that far, and so many times. An
+/// allocator needs a round or two until it gives the same addresses.
+const FEW_MORE_ROUNDS: usize = 2;
+const MOST_MORE_ROUNDS: usize = 16;
+
+/// What the rounds of a loop change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// Shared memory, for ever.
+    Busy,
+    /// The thread's own state, for ever.
+    Counts,
+    /// The thread's own state, for so many rounds.
+    Settles(usize),
+}
+
+#[derive(Default)]
+pub struct Rounds {
+    /// The rounds in a row that this search takes.
+    pub most: usize,
+    /// The loop that it has left the most rounds out of.
+    cut: Option<(Site, Progress)>,
+}
+
+impl Rounds {
+    pub fn new(most: usize) -> Self {
+        Self { most, cut: None }
+    }
+
+    /// Whether a loop is cut after so many rounds, though it makes progress.
+    pub fn cuts(&self, rounds: usize, progress: Progress) -> bool {
+        let is_near = matches!(progress, Progress::Settles(to) if to <= rounds + FEW_MORE_ROUNDS);
+        rounds >= self.most + if is_near { MOST_MORE_ROUNDS } else { 0 }
+    }
+
+    pub fn note_cut(&mut self, site: Site, progress: Progress) {
+        let needed = |progress| match progress {
+            Progress::Settles(rounds) => rounds,
+            Progress::Busy | Progress::Counts => usize::MAX,
+        };
+        if self.cut.is_none_or(|(_, before)| needed(before) < needed(progress)) {
+            self.cut = Some((site, progress));
+        }
+    }
+
+    /// What the search has left out.
+    pub fn limit(&self) -> Option<Limit> {
+        self.cut.map(|(site, progress)| Limit::Rounds { site, progress, searched: self.most })
+    }
+
+    /// The events that may go into further searches, after a first of so many.
+    pub fn budget(&self, first: u64, is_bounded: bool) -> u64 {
+        match self.cut {
+            _ if self.most >= SEARCHED_ROUNDS => 0,
+            _ if is_bounded => LEAST_EVENTS,
+            Some((_, Progress::Settles(_))) => MOST_EVENTS,
+            _ => (first * TIMES_FIRST_SEARCH).clamp(LEAST_EVENTS, MOST_EVENTS),
+        }
+    }
+}

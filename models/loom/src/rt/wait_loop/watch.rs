@@ -1,0 +1,225 @@
+//! Finds out after how many rounds a thread comes back to a state that it has been in.
+//!
+//! The state is the thread's stack, on which a suspended thread also has its registers, and its
+//! changes to other memory. It is looked at before each round's first step. By then all of the
+//! loop's code has run once, so even the bytes that are not in use are those of the round before.
+//!
+//! Other memory takes long to compare. So that is left to a second watch, from the look whose stack
+//! has come back.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::memory::{Memory, OwnHeap};
+use super::reader::read_words;
+use super::{LARGEST_NUMBER, MAX_KNOWN};
+use crate::rt::execution::Execution;
+use crate::rt::fingerprint::fingerprint;
+use crate::rt::graph::ThreadId;
+
+/// The switch to the scheduler saves registers at most this far below `Stack::suspended_at`.
+const SWITCH_BYTES: usize = 512;
+
+/// The bytes below the thread's frames in which a call that has returned leaves its locals.
+const RETURNED_BYTES: usize = 512;
+
+/// The most rounds in which other memory is compared.
+const MAX_COMPARED_ROUNDS: usize = 64;
+
+/// After this many second watches, a stack that has come with no other change needs none again.
+const ALWAYS_COMPARED: usize = 32;
+
+/// The addresses between which a thread has its frames.
+#[derive(Clone, Copy, Default)]
+pub struct Stack {
+    pub base: usize,
+    pub suspended_at: usize,
+}
+
+/// What second watches have found, in the whole search.
+#[derive(Default)]
+pub struct Compared {
+    heap: OwnHeap,
+    count: usize,
+    /// By the name of a stack, whether the whole state has always come back with it.
+    is_idle: FxHashMap<u64, bool>,
+}
+
+impl Compared {
+    fn note(&mut self, stack: u64, is_idle: bool) {
+        if self.is_idle.len() == MAX_KNOWN {
+            self.is_idle.clear();
+        }
+        *self.is_idle.entry(stack).or_insert(true) &= is_idle;
+        self.count += 1;
+    }
+
+    fn is_idle(&self, stack: u64) -> bool {
+        self.count >= ALWAYS_COMPARED && self.is_idle.get(&stack) == Some(&true)
+    }
+}
+
+#[derive(Default)]
+pub struct Watch {
+    pub thread: ThreadId,
+    /// The length of the thread's history at the first look, and at the next.
+    pub since: usize,
+    pub next_look: Option<usize>,
+    /// Tells this loop's stacks from those of others in `Compared`.
+    salt: u64,
+    /// Whether the thread is suspended only for a look.
+    is_paused: bool,
+    /// Whether the scheduler has run since the thread's last call.
+    is_resumed: bool,
+    looks: usize,
+    /// The look at which each stack was first seen.
+    stacks: FxHashMap<u64, usize>,
+    /// Present in a second watch.
+    comparison: Option<Comparison>,
+    /// The number of different states, once one has come back.
+    pub cycle: Option<usize>,
+    /// A fingerprint of what this round's calls have left below the frames, and those of others.
+    returned: u64,
+    rounds: FxHashSet<u64>,
+    /// Whether a round has also computed what an earlier one did. One that reads a clock never has.
+    pub is_steady: bool,
+}
+
+struct Comparison {
+    from_look: usize,
+    memory: Memory,
+    /// The stack and the changes to other memory at each look.
+    states: FxHashSet<(u64, u64)>,
+}
+
+impl Watch {
+    pub fn new(thread: ThreadId, since: usize, salt: u64) -> Self {
+        Self { thread, since, salt, next_look: Some(since), ..Self::default() }
+    }
+
+    /// The other memory, if it is compared in this round.
+    fn memory(&mut self) -> Option<&mut Memory> {
+        let Comparison { from_look, memory, .. } = self.comparison.as_mut()?;
+        let rounds = self.looks.saturating_sub(*from_look);
+        (self.cycle.is_none() && (1..=MAX_COMPARED_ROUNDS).contains(&rounds)).then_some(memory)
+    }
+
+    /// Gives the second watch, if that is needed. `name` is that of the stack in any run.
+    fn look(&mut self, stack: u64, name: u64, compared: &mut Compared) -> Option<Self> {
+        let (look, name) = (self.looks, name ^ self.salt);
+        let first_seen = *self.stacks.entry(stack).or_insert(look);
+        let changes = self.memory().map(|memory| memory.fingerprint());
+        match &mut self.comparison {
+            None if first_seen == look || self.cycle.is_some() => {}
+            None if compared.is_idle(name) => self.cycle = Some(look),
+            None => {
+                let memory = Memory::new(&compared.heap);
+                let states = FxHashSet::default();
+                let comparison = Some(Comparison { from_look: first_seen, memory, states });
+                return Some(Self { comparison, ..Self::new(self.thread, self.since, self.salt) });
+            }
+            Some(Comparison { from_look, states, .. }) => {
+                if let Some(changes) = changes.or((look == *from_look).then_some(0)) {
+                    let is_back = !states.insert((stack, changes));
+                    self.cycle = is_back.then_some(look);
+                    if first_seen < look {
+                        compared.note(name, is_back);
+                    }
+                }
+            }
+        }
+        let is_known = !self.rounds.insert(stack ^ std::mem::take(&mut self.returned));
+        self.is_steady = is_known && self.cycle.is_some();
+        self.looks += 1;
+        None
+    }
+}
+
+/// Names a stack by its small numbers. Addresses, and the id in loom's objects, differ in each run.
+fn name_in_any_run(stack: &[usize], execution: u32) -> u64 {
+    let halves = stack.iter().flat_map(|&word| [word as u32, (word as u64 >> 32) as u32]);
+    let numbers = halves.map(|half| if half == execution { u32::MAX } else { half });
+    fingerprint(numbers.map(|number| LARGEST_NUMBER.min(number.into()) as usize))
+}
+
+impl Execution {
+    #[inline]
+    fn active_watch(&mut self) -> Option<&mut Watch> {
+        let watch = self.loops.watch.as_deref_mut()?;
+        (watch.thread == self.active && !watch.is_steady).then_some(watch)
+    }
+
+    /// Called before the active thread is resumed. Gives whether it is watched.
+    #[inline]
+    pub(in crate::rt) fn resume_watch(&mut self) -> bool {
+        self.active_watch().map(|watch| watch.is_resumed = true).is_some()
+    }
+
+    /// Called when a watched thread calls the runtime, with the end of its frames.
+    pub(in crate::rt) fn note_call(&mut self, frames: usize) {
+        let Some(watch) = self.active_watch() else { return };
+        let is_resumed = std::mem::take(&mut watch.is_resumed);
+        if watch.cycle.is_some() {
+            let words = read_words(frames - RETURNED_BYTES..frames).unwrap_or_default();
+            watch.returned = watch.returned.rotate_left(1) ^ fingerprint(words);
+        }
+        match watch.memory() {
+            Some(memory) if is_resumed => memory.forget_stretch(),
+            Some(memory) => memory.end_stretch(),
+            None => {}
+        }
+    }
+
+    /// Called when the runtime returns to a watched thread.
+    pub(in crate::rt) fn note_return(&mut self) {
+        if let Some(memory) = self.active_watch().and_then(Watch::memory) {
+            memory.begin_stretch();
+        }
+    }
+
+    /// Counts a lock's or a cell's data, and what that points to, as the thread's to change.
+    pub(in crate::rt) fn watch_data(&mut self, data: Range<usize>) {
+        if let Some(memory) = self.active_watch().and_then(Watch::memory) {
+            let start = data.start - data.start % size_of::<usize>();
+            let words = read_words(start..data.end).unwrap_or_default();
+            memory.reach([start].into_iter().chain(words).collect());
+        }
+    }
+
+    /// `None` if the thread is to be suspended for a look, before it takes its next step.
+    #[inline]
+    pub(in crate::rt) fn pause_for_watch(&mut self) -> Option<()> {
+        if self.loops.watch.is_none() {
+            return Some(());
+        }
+        let steps = self.threads[self.active].history.len();
+        let Some(watch) = self.active_watch() else { return Some(()) };
+        watch.is_paused = watch.next_look.take_if(|next| *next <= steps).is_some();
+        (!watch.is_paused).then_some(())
+    }
+
+    /// Called when the active thread has been suspended. Gives whether that was for a look.
+    pub(super) fn looks_at_thread(&mut self) -> bool {
+        let Some(watch) = self.loops.watch.as_deref_mut() else { return false };
+        if !std::mem::take(&mut watch.is_paused) {
+            return false;
+        }
+        let thread = &self.threads[self.active];
+        let frames = thread.stack.suspended_at - SWITCH_BYTES..thread.stack.base;
+        let Some(words) = read_words(frames.clone()) else { return true };
+        let (stack, name) = (fingerprint(words.iter().copied()), name_in_any_run(&words, self.id));
+        if let Some(second) = watch.look(stack, name, &mut self.loops.compared) {
+            self.loops.planned = Some(Box::new(second));
+            self.stop_probe();
+        } else if let Some(memory) = watch.memory() {
+            let locals = thread.locals.iter().filter_map(|local| local.value.as_ref());
+            let values = self.statics.iter().map(|(_, value)| value).chain(locals);
+            let read = thread.history.last_round().iter().map(|step| step.old as usize);
+            let roots = values.map(|value| Rc::as_ptr(value).addr()).chain(read);
+            memory.reach_only(words.into_iter().chain(roots), frames);
+        }
+        true
+    }
+}

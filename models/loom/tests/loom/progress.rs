@@ -1,0 +1,146 @@
+//! A loop that would wait for ever, and makes progress meanwhile, is searched until that ends.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, HashMap};
+use std::hint::black_box;
+use std::rc::Rc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use corogate_loom::cell::UnsafeCell;
+use corogate_loom::model::{Builder, Verdict};
+use corogate_loom::sync::Mutex;
+use corogate_loom::sync::atomic::AtomicBool;
+use corogate_loom::{lazy_static, thread, thread_local};
+
+use crate::{breaks, collect, results};
+
+/// Calls `work` once in each round of a wait for another thread.
+fn while_waiting(mut work: impl FnMut()) {
+    let stop = AtomicBool::new(false);
+    thread::scope(|scope| {
+        scope.spawn(|| stop.store(true, Relaxed));
+        while !stop.load(Relaxed) {
+            work();
+            thread::yield_now();
+        }
+    });
+}
+
+/// The model must hold, and give each number up to the last.
+#[track_caller]
+fn counts_to(last: usize, body: impl Fn() -> usize + Send + Sync + 'static) {
+    assert_eq!(results(body), (0..=last).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_count_that_stops_has_each_of_its_values_after_the_loop() {
+    for most in [1, 2, 3, 4, 5, 40] {
+        counts_to(most, move || {
+            let mut count = 0;
+            while_waiting(|| count = most.min(count + 1));
+            count
+        });
+    }
+}
+
+#[test]
+fn a_count_that_wraps_has_each_of_its_values_after_the_loop() {
+    for period in [2, 3, 16] {
+        counts_to(period - 1, move || {
+            let mut count = 0;
+            while_waiting(|| count = (count + 1) % period);
+            count
+        });
+    }
+}
+
+#[test]
+fn a_count_on_the_heap_is_seen() {
+    counts_to(6, || {
+        let mut count = black_box(Box::new(Box::new(0)));
+        while_waiting(|| **count = 6.min(**count + 1));
+        **count
+    });
+    counts_to(6, || {
+        let counts = black_box(Rc::new(RefCell::new(HashMap::from([("rounds", 0)]))));
+        while_waiting(|| counts.borrow_mut().values_mut().for_each(|it| *it = 6.min(*it + 1)));
+        counts.borrow()["rounds"]
+    });
+    counts_to(6, || {
+        let count = UnsafeCell::new(black_box(Box::new(0)));
+        // SAFETY: one thread uses the cell.
+        while_waiting(|| count.with_mut(|it| unsafe { **it = 6.min(**it + 1) }));
+        *count.into_inner()
+    });
+}
+
+#[test]
+fn slots_behind_a_lock_are_emptied_one_by_one() {
+    // Those of the second kind lie on many pages.
+    fn empty<const BYTES: usize>() -> usize {
+        let slots = Mutex::new(vec![Some([1_u8; BYTES]); 9]);
+        while_waiting(|| _ = slots.lock().unwrap().iter_mut().find_map(Option::take));
+        slots.into_inner().unwrap().iter().filter(|slot| slot.is_none()).count()
+    }
+    counts_to(9, empty::<1>);
+    counts_to(9, empty::<2000>);
+}
+
+#[test]
+fn progress_in_a_lazy_static_or_a_thread_local_is_seen() {
+    lazy_static! {
+        static ref LEVELS: Mutex<BTreeMap<u8, usize>> = Mutex::new([(0, 0)].into());
+    }
+    thread_local!(static COUNT: Cell<usize> = Cell::new(0));
+    counts_to(6, || {
+        while_waiting(|| LEVELS.lock().unwrap().values_mut().for_each(|it| *it = 6.min(*it + 1)));
+        LEVELS.lock().unwrap()[&0]
+    });
+    counts_to(6, || {
+        while_waiting(|| COUNT.with(|count| count.set(6.min(count.get() + 1))));
+        COUNT.with(Cell::get)
+    });
+}
+
+#[test]
+fn a_loop_that_had_nothing_to_do_once_may_have_work_the_next_time() {
+    counts_to(6, || {
+        let slots = Mutex::new(vec![None; 6]);
+        for work in [None, Some(())] {
+            slots.lock().unwrap().fill(work);
+            while_waiting(|| _ = slots.lock().unwrap().iter_mut().find_map(Option::take));
+        }
+        slots.into_inner().unwrap().into_iter().flatten().count()
+    });
+}
+
+#[test]
+fn what_follows_some_rounds_of_an_endless_count_is_searched() {
+    breaks("no-panic", || {
+        let mut spins = 0_u64;
+        while_waiting(|| spins += 1);
+        assert_ne!(spins, 20);
+    });
+}
+
+#[test]
+fn a_search_that_cannot_afford_all_rounds_says_so_and_can_be_told_to() {
+    let two_waits = || {
+        [(); 2].map(|()| {
+            let mut count = 0;
+            while_waiting(|| count = 60.min(count + 1));
+            count
+        })
+    };
+    let mut builder = Builder::exhaustive();
+    builder.preemption_bound = Some(9);
+    let verdict = collect(&builder, two_waits).0.verdict;
+    assert!(
+        matches!(&verdict, Verdict::Incomplete(why) if why.contains("progress")),
+        "{verdict:?}"
+    );
+
+    builder.min_rounds = 64;
+    let (outcome, counts) = collect(&builder, two_waits);
+    assert_eq!((outcome.verdict, counts.len()), (Verdict::Holds, 61 * 61));
+}
