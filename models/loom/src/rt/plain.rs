@@ -21,8 +21,9 @@ pub struct PlainState {
     open_writes: u32,
     /// How many writes may have changed the data.
     changes: u32,
-    /// The thread of a write that has not been counted: see `Execution::counts_as_change`.
-    pub unseen_writer: Option<ThreadId>,
+    /// A fingerprint of the threads whose writes have kept the data's bytes, and the last of them.
+    pub keepers: u64,
+    pub last_keeper: Option<ThreadId>,
     /// The data as an open write found it, if that may be of a wait loop.
     pub before: Option<Snapshot>,
 }
@@ -124,7 +125,7 @@ impl PlainState {
     #[inline]
     pub fn restart(&mut self) {
         (self.open_reads, self.open_writes, self.changes) = (0, 0, 0);
-        (self.unseen_writer, self.before) = (None, None);
+        (self.keepers, self.last_keeper, self.before) = (0, None, None);
     }
 
     /// The value that stands for a cell's data in a thread's history.
@@ -214,11 +215,11 @@ impl Execution {
         if let Some((last_step, _)) = last_step {
             self.add_plain(location, access.role, access.site, Some(last_step))?;
         }
-        let has_changed = self.counts_as_change(access.object, access.site, used);
+        self.note_use(access.object, used);
         let state = &mut self.graph.locations[location as usize].plain;
         *state.open(access.role) -= 1;
         let old = state.version();
-        state.changes += u32::from(has_changed);
+        state.changes += u32::from(used == Use::Changed);
         let new = state.version();
         self.record_step(&Op::at(access.site, "", access.role), location, old, Some(new));
         Some(())

@@ -130,12 +130,13 @@ impl<T: ?Sized> Drop for Held<'_, T> {
         if is_exclusive && !self.was_panicking && std::thread::panicking() && is_unwinding() {
             self.lock.is_poisoned.set(true);
         }
-        let is_change = rt::with(|it| {
+        let used = rt::with(|it| {
             // SAFETY: `new` gave it this data.
             let used = if is_exclusive { unsafe { it.end_write(word, data) } } else { Use::Read };
-            it.counts_as_change(word, site, used)
+            it.note_use(word, used);
+            used
         });
-        let change = if is_change { CHANGE } else { 0 };
+        let change = if used == Use::Changed { CHANGE } else { 0 };
         let role = if is_exclusive { Role::UnlockExclusive } else { Role::Unlock };
         let (op, unit) = (Op { site, ..Op::new("", role, Release) }, self.mode.unit());
         rt::access(word, op, &|word| Some(word.wrapping_sub(unit).wrapping_add(change)));

@@ -144,3 +144,54 @@ fn a_search_that_cannot_afford_all_rounds_says_so_and_can_be_told_to() {
     let (outcome, counts) = collect(&builder, two_waits);
     assert_eq!((outcome.verdict, counts.len()), (Verdict::Holds, 61 * 61));
 }
+
+#[test]
+fn two_loops_hand_over_many_items_through_a_slot_on_the_heap() {
+    const ITEMS: usize = 3;
+    let has_waited = results(|| {
+        let slot = Mutex::new(Box::new(None));
+        let mut has_waited = [false; ITEMS];
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                thread::yield_now();
+                for item in 0..ITEMS {
+                    while *slot.lock().unwrap().get_or_insert(item) != item {
+                        has_waited[item] = true;
+                        thread::yield_now();
+                    }
+                }
+            });
+            let mut taken = 0;
+            while taken < ITEMS {
+                taken += usize::from(slot.lock().unwrap().take().is_some());
+                thread::yield_now();
+            }
+        });
+        has_waited
+    });
+    assert_eq!(has_waited.len(), 1 << (ITEMS - 1));
+}
+
+#[test]
+fn a_poller_sees_any_number_of_changes_on_the_heap() {
+    let changes = results(|| {
+        let level = Mutex::new(Box::new(0));
+        thread::scope(|scope| {
+            let (mut last, mut changes) = (0, 0);
+            scope.spawn(|| {
+                for value in 1..=12 {
+                    thread::yield_now();
+                    // Nothing can be seen of the first ones, which keeps the search small.
+                    **level.lock().unwrap() = if value < 9 { 0 } else { value };
+                }
+            });
+            while last != 12 {
+                let seen = **level.lock().unwrap();
+                changes += usize::from(std::mem::replace(&mut last, seen) != seen);
+                thread::yield_now();
+            }
+            changes
+        })
+    });
+    assert_eq!(changes, [1, 2, 3, 4]);
+}

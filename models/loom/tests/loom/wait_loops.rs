@@ -74,7 +74,7 @@ fn a_lock_whose_failed_attempt_writes_and_undoes_it() {
 
 #[test]
 fn another_thread_can_see_each_of_many_rounds_that_write_and_undo() {
-    for looks_first in [true, false] {
+    for (looks_first, yields) in [(true, false), (false, false), (true, true)] {
         let peaks = results(move || {
             let (level, done) = (AtomicUsize::new(0), AtomicBool::new(false));
             thread::scope(|scope| {
@@ -88,7 +88,8 @@ fn another_thread_can_see_each_of_many_rounds_that_write_and_undo() {
                         thread::yield_now();
                     }
                 });
-                let seen = [(); 8].map(|()| level.load(Relaxed));
+                let seen =
+                    [(); 8].map(|()| (yields.then(thread::yield_now), level.load(Relaxed)).1);
                 done.store(true, Relaxed);
                 seen.windows(2).filter(|pair| pair == &[0, 1]).count()
             })

@@ -69,7 +69,8 @@ pub struct History {
     /// The number of steps at which such a loop is next looked for.
     next_look: usize,
     skip: Option<Skip>,
-    pub(super) unseen_writes: usize,
+    /// A fingerprint of what `PlainState::keepers` was at each use that followed another's.
+    pub(super) keepers_seen: u64,
     /// The locations for which `NEW` stands, in ascending order.
     made: Vec<LocationId>,
 }
@@ -87,7 +88,7 @@ impl History {
         self.steps.clear();
         self.round_ends.clear();
         self.made.clear();
-        self.unseen_writes = 0;
+        self.keepers_seen = 0;
         (self.last_yield, self.yields_in_a_row, self.unmarked) = (None, 0, None);
         (self.next_look, self.skip) = (STEPS_BETWEEN_LOOKS, None);
     }

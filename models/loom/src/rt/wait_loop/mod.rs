@@ -35,8 +35,9 @@ use watch::{Compared, Watch};
 
 use super::current::Object;
 use super::execution::{Execution, Kind};
+use super::fingerprint::fingerprint;
 use super::graph::{LocationId, ThreadId};
-use super::op::{Content, Op, Site, address};
+use super::op::{Content, Op, Site};
 use super::search::Limit;
 use super::threads::{Status, Thread};
 
@@ -67,10 +68,6 @@ const LARGEST_NUMBER: u64 = 4096;
 
 /// The loops that are remembered, which keeps the search's memory from growing.
 const MAX_KNOWN: usize = 1 << 16;
-
-/// Two threads that took each other's polls for changes would never be probed. So only this many
-/// writes of a thread that keep the data's bytes count for another: see `counts_as_change`.
-const MAX_UNSEEN_WRITES: usize = 8;
 
 /// What a probe found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -163,25 +160,22 @@ impl Execution {
             || self.spurious.was_given_to(self.active)
     }
 
-    /// Whether a use of a lock's or a cell's data counts as a change. A write that leaves the bytes
-    /// as they were may have changed the heap behind them. So unless it is of a wait loop, the next
-    /// use by another thread counts.
+    /// Notes a use of a lock's or a cell's data. A write that keeps its bytes may have changed the
+    /// heap behind them. So a loop is probed again for each order in which others have made those.
     #[inline]
-    pub fn counts_as_change(&mut self, object: Object, site: Site, used: Use) -> bool {
+    pub fn note_use(&mut self, object: Object, used: Use) {
         if object.execution != self.id {
-            return false;
+            return;
         }
-        let writer = &mut self.graph.locations[object.index as usize].plain.unseen_writer;
-        let is_news = writer.take_if(|writer| *writer != self.active).is_some();
-        let key = (self.active, address(site));
-        let unseen_writes = &mut self.threads[self.active].history.unseen_writes;
-        if used == Use::Kept
-            && *unseen_writes < MAX_UNSEEN_WRITES
-            && !self.loops.waiting_sites.contains(&key)
-        {
-            *unseen_writes += usize::from(writer.replace(self.active).is_none());
+        let data = &mut self.graph.locations[object.index as usize].plain;
+        if data.last_keeper.is_some_and(|keeper| keeper != self.active) {
+            let seen = &mut self.threads[self.active].history.keepers_seen;
+            *seen = fingerprint([*seen as usize, data.keepers as usize]);
         }
-        is_news || used == Use::Changed
+        if used == Use::Kept {
+            data.last_keeper = Some(self.active);
+            data.keepers = fingerprint([data.keepers as usize, self.active]);
+        }
     }
 
     #[inline(always)]
@@ -312,7 +306,8 @@ impl Execution {
     fn name_with_history(&self, own: u64, repeat: &Repeat) -> u64 {
         let history = &self.threads[self.active].history;
         let detour = repeat.start.saturating_sub(repeat.since);
-        (!own ^ history.fingerprint(repeat.start.min(history.len()))).wrapping_add(detour as u64)
+        !own ^ history.fingerprint(repeat.start.min(history.len()))
+            ^ fingerprint([detour, history.keepers_seen as usize])
     }
 
     /// Notes that the search leaves out some counts of the active thread's long loop.
@@ -336,8 +331,8 @@ impl Execution {
 
     /// Notes whether every thread seems to wait for ever, as opposed to one having waited too long.
     pub(super) fn note_dead_end(&mut self) {
-        let last_value = |at| match self.graph.location(at) {
-            location if location.plain.unseen_writer.is_some() => u64::MAX,
+        let last_value = |thread, at| match self.graph.location(at) {
+            data if data.plain.last_keeper.is_some_and(|keeper| keeper != thread) => u64::MAX,
             cell if cell.content == Content::Cell => cell.plain.version(),
             _ => self.graph.write(self.graph.last_write(at)).value,
         };
@@ -345,7 +340,8 @@ impl Execution {
             |thread: &&Thread| matches!(thread.status, Status::Waiting(_) | Status::Spinning);
         let has_rivals = self.threads.iter().filter(is_stuck).count() > 1;
         let mut hung_at = None;
-        for thread in &self.threads {
+        for (id, thread) in self.threads.iter().enumerate() {
+            let last_value = |at| last_value(id, at);
             if thread.is_postponed {
                 return;
             }

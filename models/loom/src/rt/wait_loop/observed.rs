@@ -1,25 +1,36 @@
 //! Rounds that write and undo it, while another thread looks on.
 //!
 //! Such a round cannot be left out if that thread has seen it. So a loop that was cut goes on when
-//! both of its last rounds were seen. Only a thread that has not yielded yet counts, or two waiting
+//! both of its last rounds were seen. What a step of a wait loop sees does not count, or two waiting
 //! threads would keep each other going for ever.
+
+use std::panic::Location;
 
 use super::Effect;
 use crate::rt::execution::Execution;
 use crate::rt::graph::{Event, ThreadId, WriteId};
-use crate::rt::op::Role;
-use crate::rt::threads::Status;
+use crate::rt::op::{Role, address};
+use crate::rt::threads::{Status, Thread};
 
 impl Execution {
     /// Called when no thread can go on. Gives whether one now can.
     pub(in crate::rt) fn resumes_observed_loop(&mut self) -> bool {
-        let observed = (0..self.threads.len()).find(|&thread| self.is_observed(thread));
-        observed.map(|thread| self.threads[thread].status = Status::Runnable).is_some()
+        let is_spinning = |thread: &Thread| thread.status == Status::Spinning;
+        let spinning: Vec<_> =
+            (0..self.threads.len()).filter(|&it| is_spinning(&self.threads[it])).collect();
+        for thread in spinning {
+            self.active = thread;
+            if self.recall(Location::caller(), |this| this.is_observed(thread)) {
+                self.threads[thread].status = Status::Runnable;
+                return true;
+            }
+        }
+        false
     }
 
     fn is_observed(&self, thread: ThreadId) -> bool {
         let history = &self.threads[thread].history;
-        if self.threads[thread].status != Status::Spinning || history.yields_in_a_row != 1 {
+        if history.yields_in_a_row != 1 {
             return false;
         }
         let mut repeats = self.repeats(thread).into_iter();
@@ -32,11 +43,13 @@ impl Execution {
     }
 
     fn is_seen(&self, writer: ThreadId, writes: &[WriteId]) -> bool {
-        let mut is_waiting = vec![false; self.threads.len()];
-        is_waiting[writer] = true;
+        let mut has_yielded = vec![false; self.threads.len()];
         self.graph.events[..self.graph.next_event() as usize].iter().any(|event| {
-            is_waiting[event.thread] |= event.follows_yield;
-            !is_waiting[event.thread] && event.read().is_some_and(|read| writes.contains(&read))
+            has_yielded[event.thread] |= event.follows_yield;
+            let step = (event.thread, address(event.op.site));
+            event.thread != writer
+                && event.read().is_some_and(|read| writes.contains(&read))
+                && !(has_yielded[event.thread] && self.loops.waiting_sites.contains(&step))
         })
     }
 }
