@@ -98,6 +98,12 @@ pub struct Searched {
     pub last: Box<Execution>,
 }
 
+impl Searched {
+    fn cost(&self) -> u64 {
+        self.events + self.last.loops.cost_of_comparisons()
+    }
+}
+
 /// Searches the closure's executions. `watch` is called after each run, and may stop the search.
 pub fn search(
     settings: Settings,
@@ -109,14 +115,14 @@ pub fn search(
     let last = Box::new(Execution::new(settings));
     let mut searched = Searched { executions: 0, runs: 0, events: 0, limit: None, last };
     let mut has_ended = search_with(rounds, &mut searched, &body, &mut watch);
-    let first = searched.events;
+    let first = searched.cost();
     while let Some(limit) = searched.last.loops.rounds.limit().filter(|_| has_ended) {
         let most_events = first + searched.last.loops.rounds.budget(first, is_bounded);
         let executions = searched.executions;
         rounds = rounds.saturating_mul(2);
-        has_ended = searched.events < most_events
+        has_ended = searched.cost() < most_events
             && search_with(rounds, &mut searched, &body, &mut |searched| {
-                if searched.events > most_events { ControlFlow::Break("") } else { watch(searched) }
+                if searched.cost() > most_events { ControlFlow::Break("") } else { watch(searched) }
             });
         // More rounds give a clock the time to stray, and may not fit in the test's own limit.
         searched

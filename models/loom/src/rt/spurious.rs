@@ -145,6 +145,6 @@ impl Execution {
     /// Names a call by its thread, and by all that the thread has done before it.
     fn fingerprint(&self, site: Site) -> u64 {
         let history = &self.threads[self.active].history;
-        history.fingerprint(history.len()) ^ fingerprint([address(site), self.active])
+        history.fingerprint(history.len(), &[]) ^ fingerprint([address(site), self.active])
     }
 }

@@ -9,6 +9,7 @@ mod litmus;
 mod polling;
 mod primitives;
 mod progress;
+mod random_loops;
 mod schedules;
 mod spurious;
 mod wait_loops;

@@ -50,6 +50,10 @@ impl Step {
         shape(self) == shape(other)
     }
 
+    pub fn has_values_of(&self, other: &Self) -> bool {
+        (self.old, self.new) == (other.old, other.new)
+    }
+
     pub fn is_same_code(&self, other: &Self) -> bool {
         std::ptr::eq(self.site, other.site) && self.is_same_access(other)
     }
@@ -123,9 +127,9 @@ impl History {
         self.steps.len()
     }
 
-    /// Names so many first steps by their sites, and by the values that can be no addresses.
-    pub fn fingerprint(&self, steps: usize) -> u64 {
-        fingerprint(self.steps[..steps].iter().flat_map(|step| {
+    /// Names so many first steps and then these, by their sites and the values that are no addresses.
+    pub fn fingerprint(&self, steps: usize, then: &[Step]) -> u64 {
+        fingerprint(self.steps[..steps].iter().chain(then).flat_map(|step| {
             let value = if step.role.is_atomic() { step.old.min(LARGEST_NUMBER) } else { step.old };
             [address(step.site), (value ^ value >> 29) as usize]
         }))
@@ -200,7 +204,7 @@ impl History {
     pub fn ends_with_equal_rounds(&self, period: usize) -> bool {
         let mut rounds = self.steps.rchunks_exact(period);
         rounds.next().zip(rounds.next()).is_some_and(|(last, before)| {
-            last.iter().zip(before).all(|(now, then)| (now.old, now.new) == (then.old, then.new))
+            last.iter().zip(before).all(|(now, then)| now.has_values_of(then))
         })
     }
 

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::reader::{PAGE, is_static, read, read_words, words};
+use super::reader::{PAGE, is_static, read, words};
 use crate::rt::fingerprint::fingerprint;
 
 const WORD: usize = size_of::<usize>();
@@ -18,8 +18,8 @@ const WORD: usize = size_of::<usize>();
 /// The longest chain of pointers that is followed.
 const MAX_DEPTH: usize = 4;
 
-/// The most pages that the later pointers of all chains may add. The nearest come first.
-const MAX_PAGES: usize = 32;
+/// The later pointers of all chains may add so many pages for each of the first. The nearest win.
+const FURTHER_PAGES: usize = 2;
 
 /// The bytes before and after a target that may hold further pointers, and those that are compared.
 /// A hash table's entries lie before the address that it keeps.
@@ -91,7 +91,8 @@ impl Memory {
 
     /// Adds what can be reached from these words.
     pub fn reach(&mut self, mut targets: Vec<usize>) {
-        let mut most_pages = usize::MAX;
+        self.has_first_copy = false;
+        let (known_pages, mut most_pages) = (self.pages.len(), usize::MAX);
         for depth in 1..=MAX_DEPTH {
             let mut further = Vec::new();
             for target in targets {
@@ -102,39 +103,43 @@ impl Memory {
                     further.extend(self.add_target(target).unwrap_or_default());
                 }
             }
-            most_pages = most_pages.min(self.pages.len() + MAX_PAGES);
+            if depth == 1 {
+                most_pages = self.pages.len() + FURTHER_PAGES * (self.pages.len() - known_pages);
+            }
             targets = further;
         }
         self.copies.resize(3 * PAGE * self.pages.len(), 0);
-        self.has_first_copy = false;
     }
 
     /// Adds the pages around a target, and gives the words near it.
     fn add_target(&mut self, target: usize) -> Option<Vec<usize>> {
-        if !self.add_page(target) {
-            return None;
-        }
-        let before = read_words(target - FOLLOWED.0..target).unwrap_or_default();
-        let size = before.last().copied().filter(|&size| size <= MAX_SIZE).unwrap_or(0);
+        self.add_page(target)?;
+        let size = self.word(target - WORD).filter(|&size| size <= MAX_SIZE).unwrap_or(0);
         let pages = (target - COMPARED.0) / PAGE..=(target + size.max(COMPARED.1)) / PAGE;
         for page in pages.map(|page| page * PAGE).filter(|page| page / BLOCK == target / BLOCK) {
             self.add_page(page);
         }
-        let to_end_of_page = || read_words(target..(target + 1).next_multiple_of(PAGE));
-        let after = read_words(target..target + FOLLOWED.1).or_else(to_end_of_page)?;
-        Some([after, before].concat())
+        let near = (target..target + FOLLOWED.1).chain(target - FOLLOWED.0..target);
+        Some(near.step_by(WORD).filter_map(|address| self.word(address)).collect())
     }
 
-    /// Gives whether the page of this address is compared.
-    fn add_page(&mut self, address: usize) -> bool {
+    /// `None` unless the page of this address is compared. Its first copy is as it is now.
+    fn add_page(&mut self, address: usize) -> Option<()> {
         let page = address - address % PAGE;
         if self.pages.contains(&page) {
-            return true;
+            return Some(());
         }
         let is_stack = self.stacks.iter().any(|stack| stack.contains(&page)) && !self.is_own(page);
-        let may_add = !is_stack && !is_static(page) && read(page, &mut [0]);
-        self.pages.extend(may_add.then_some(page));
-        may_add
+        let start = PAGE * self.pages.len();
+        self.copies.resize(self.copies.len().max(start + PAGE), 0);
+        (!is_stack && !is_static(page) && read(page, &mut self.copies[start..][..PAGE]))
+            .then(|| self.pages.push(page))
+    }
+
+    /// A word as the first copy has it.
+    fn word(&self, address: usize) -> Option<usize> {
+        let index = self.pages.iter().position(|&page| page == address - address % PAGE)?;
+        words(&self.copies[index * PAGE + address % PAGE..]).next()
     }
 
     fn is_own(&self, address: usize) -> bool {

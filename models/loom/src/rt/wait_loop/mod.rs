@@ -69,6 +69,8 @@ const LARGEST_NUMBER: u64 = 4096;
 /// The loops that are remembered, which keeps the search's memory from growing.
 const MAX_KNOWN: usize = 1 << 16;
 
+const EVENTS_PER_COMPARISON: u64 = 4000;
+
 /// What a probe found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Loop {
@@ -124,6 +126,11 @@ impl WaitLoops {
     #[inline]
     pub fn is_probing(&self) -> bool {
         self.probe.is_some()
+    }
+
+    /// The events that would take as long as the probes' comparisons of memory have.
+    pub fn cost_of_comparisons(&self) -> u64 {
+        self.compared.count as u64 * EVENTS_PER_COMPARISON
     }
 
     #[inline]
@@ -276,7 +283,9 @@ impl Execution {
                 (names.signature, found) = self.loops.look_up(name, &repeat);
             }
             let progress = match found {
-                _ if self.loops.unrepeatable.contains(&names.signature) => None,
+                _ if self.loops.unrepeatable.contains(&names.signature) => {
+                    names.confirms.then_some(Progress::Settles(repeat.rounds + 1))
+                }
                 Some(Loop::Waits { .. }) if repeat.effect == Effect::Busy => None,
                 Some(Loop::Waits { to, .. }) if to <= repeat.rounds => return true,
                 Some(Loop::Waits { from, to }) if from <= repeat.rounds => {
@@ -306,7 +315,7 @@ impl Execution {
     fn name_with_history(&self, own: u64, repeat: &Repeat) -> u64 {
         let history = &self.threads[self.active].history;
         let detour = repeat.start.saturating_sub(repeat.since);
-        !own ^ history.fingerprint(repeat.start.min(history.len()))
+        !own ^ history.fingerprint(repeat.start, &repeat.round)
             ^ fingerprint([detour, history.keepers_seen as usize])
     }
 

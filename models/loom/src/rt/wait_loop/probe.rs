@@ -44,6 +44,8 @@ pub struct Probe {
     effect: Effect,
     /// Whether a read could not see its old value again.
     saw_news: bool,
+    /// Whether that was before the state had come back, so that it did so on other values.
+    saw_news_first: bool,
     /// Whether the thread is suspended only because it has ended a round.
     is_between_rounds: bool,
     /// The yields of the current round.
@@ -80,12 +82,10 @@ impl Execution {
         self.run_out(Kind::Probe);
         let is_it = |watch: &Watch| (watch.thread, watch.since) == (self.active, repeat.since);
         let Some(watch) = self.loops.watch.as_deref_mut().filter(|watch| is_it(watch)) else {
-            // What a round does to shared data depends on more than the thread's stack.
-            let writes_data =
+            let writes =
                 |step: &Step| matches!(step.role, Role::UnlockExclusive | Role::PlainWrite);
-            let salt =
-                if repeat.round.iter().any(writes_data) { names.signature } else { names.own };
-            let watch = Watch::new(self.active, repeat.since, salt);
+            let watch =
+                Watch::new(self.active, repeat.since, names.own, repeat.round.iter().any(writes));
             self.loops.planned = Some(Box::new(watch));
             return self.loops.watch = None;
         };
@@ -97,6 +97,7 @@ impl Execution {
             round: repeat.round,
             effect: repeat.effect,
             saw_news: false,
+            saw_news_first: false,
             is_between_rounds: false,
             yields: 0,
             is_settled: false,
@@ -134,6 +135,7 @@ impl Execution {
         let probe = self.loops.probe.as_mut().expect("a probe is running");
         let is_own = probe.round.iter().any(|own| own.location == location && own.changes());
         probe.saw_news |= probe.effect == Effect::Idle || !is_own;
+        probe.saw_news_first |= self.loops.watch.as_ref().is_some_and(|it| it.cycle.is_none());
         self.graph.last_write(location)
     }
 
@@ -220,12 +222,15 @@ impl Execution {
     }
 
     fn end_probe(&mut self, found: Loop) {
-        let Probe { names, since, round, .. } = *self.stop_probe();
+        let Probe { names, since, round, saw_news_first, .. } = *self.stop_probe();
+        if names.confirms && saw_news_first && matches!(found, Loop::Waits { .. }) {
+            return self.loops.unrepeatable.push(names.signature);
+        }
         self.loops.learn(names.signature, found);
         if matches!(found, Loop::Waits { .. }) {
             let key = |step: &Step| (self.active, address(step.site));
             self.loops.waiting_sites.extend(round.iter().map(key));
-            self.loops.confirmed.push(((names.own, since), found));
+            self.loops.confirmed.extend((!saw_news_first).then_some(((names.own, since), found)));
         }
     }
 

@@ -25,7 +25,7 @@ pub struct Repeat {
     pub round: Vec<Step>,
     /// How many times it was made in a row.
     pub rounds: usize,
-    /// The steps before the first of them, and before those that a cut leaves out.
+    /// The steps before the first of them that has the same values, and before those to be cut.
     pub start: usize,
     pub since: usize,
     pub effect: Effect,
@@ -46,7 +46,8 @@ impl History {
         let mut repeats: Vec<Repeat> = Vec::new();
         for period in alike.clone().map(|&end| last - end) {
             let is_multiple = |shorter: &Repeat| {
-                period.is_multiple_of(shorter.round.len()) && shorter.start + 2 * period <= last + 1
+                period.is_multiple_of(shorter.round.len())
+                    && 2 * period <= shorter.rounds * shorter.round.len()
             };
             if !repeats.iter().any(is_multiple) {
                 repeats.extend(self.repeat(period));
@@ -91,7 +92,7 @@ impl History {
                     .all(|step| learns_nothing(step, round) || is_contended(step.location))
             {
                 let rounds = 2 + repeats.iter().filter(|it| it.round.len() == period).count();
-                let repeat = self.new_repeat(round, 0, Effect::Idle);
+                let repeat = self.new_repeat(round, 1, Effect::Idle);
                 repeats.push(Repeat { rounds, since: end + 1, ..repeat });
             }
         }
@@ -105,7 +106,10 @@ impl History {
             [address(step.site), step.new.is_some().into(), value as usize]
         });
         let signature = fingerprint([site, stack_depth, effect as usize].into_iter().chain(steps));
-        let (start, since) = (self.len() - rounds * round.len(), self.len() - round.len());
+        let is_equal =
+            |other: &&[Step]| other.iter().zip(round).all(|(it, own)| it.has_values_of(own));
+        let equal = self.steps.rchunks_exact(round.len()).take(rounds).take_while(is_equal).count();
+        let (start, since) = (self.len() - equal * round.len(), self.len() - round.len());
         Repeat { round: round.to_vec(), rounds, start, since, effect, signature }
     }
 

@@ -16,10 +16,9 @@ const MOST_EVENTS: u64 = 1 << 21;
 /// For a loop that no number of rounds covers, they take so many times the events of the first.
 const TIMES_FIRST_SEARCH: u64 = 8;
 
-/// A loop whose state repeats after so few more rounds is searched that far, and so many times. An
-/// allocator needs a round or two until it gives the same addresses.
-const FEW_MORE_ROUNDS: usize = 2;
-const MOST_MORE_ROUNDS: usize = 16;
+/// A loop is given this many more rounds if its state then repeats. An allocator needs a round or
+/// two until it gives the same addresses.
+const SPARE_ROUNDS: usize = 2;
 
 /// What the rounds of a loop change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +29,12 @@ pub enum Progress {
     Counts,
     /// The thread's own state, for so many rounds.
     Settles(usize),
+}
+
+impl Progress {
+    fn rounds(self) -> usize {
+        if let Self::Settles(rounds) = self { rounds } else { usize::MAX }
+    }
 }
 
 #[derive(Default)]
@@ -47,16 +52,11 @@ impl Rounds {
 
     /// Whether a loop is cut after so many rounds, though it makes progress.
     pub fn cuts(&self, rounds: usize, progress: Progress) -> bool {
-        let is_near = matches!(progress, Progress::Settles(to) if to <= rounds + FEW_MORE_ROUNDS);
-        rounds >= self.most + if is_near { MOST_MORE_ROUNDS } else { 0 }
+        rounds >= self.most && progress.rounds() > self.most.saturating_add(SPARE_ROUNDS)
     }
 
     pub fn note_cut(&mut self, site: Site, progress: Progress) {
-        let needed = |progress| match progress {
-            Progress::Settles(rounds) => rounds,
-            Progress::Busy | Progress::Counts => usize::MAX,
-        };
-        if self.cut.is_none_or(|(_, before)| needed(before) < needed(progress)) {
+        if self.cut.is_none_or(|(_, before)| before.rounds() < progress.rounds()) {
             self.cut = Some((site, progress));
         }
     }

@@ -42,7 +42,7 @@ pub struct Stack {
 #[derive(Default)]
 pub struct Compared {
     heap: OwnHeap,
-    count: usize,
+    pub count: usize,
     /// By the name of a stack, whether the whole state has always come back with it.
     is_idle: FxHashMap<u64, bool>,
 }
@@ -69,6 +69,8 @@ pub struct Watch {
     pub next_look: Option<usize>,
     /// Tells this loop's stacks from those of others in `Compared`.
     salt: u64,
+    /// Whether its round writes a lock's or a cell's data. What that does depends on other threads.
+    writes_data: bool,
     /// Whether the thread is suspended only for a look.
     is_paused: bool,
     /// Whether the scheduler has run since the thread's last call.
@@ -89,14 +91,16 @@ pub struct Watch {
 
 struct Comparison {
     from_look: usize,
+    /// Whether only what lies behind that data is compared.
+    is_of_data: bool,
     memory: Memory,
     /// The stack and the changes to other memory at each look.
     states: FxHashSet<(u64, u64)>,
 }
 
 impl Watch {
-    pub fn new(thread: ThreadId, since: usize, salt: u64) -> Self {
-        Self { thread, since, salt, next_look: Some(since), ..Self::default() }
+    pub fn new(thread: ThreadId, since: usize, salt: u64, writes_data: bool) -> Self {
+        Self { thread, since, salt, writes_data, next_look: Some(since), ..Self::default() }
     }
 
     /// The other memory, if it is compared in this round.
@@ -113,18 +117,22 @@ impl Watch {
         let changes = self.memory().map(|memory| memory.fingerprint());
         match &mut self.comparison {
             None if first_seen == look || self.cycle.is_some() => {}
-            None if compared.is_idle(name) => self.cycle = Some(look),
+            None if compared.is_idle(name) && !self.writes_data => self.cycle = Some(look),
             None => {
-                let memory = Memory::new(&compared.heap);
-                let states = FxHashSet::default();
-                let comparison = Some(Comparison { from_look: first_seen, memory, states });
-                return Some(Self { comparison, ..Self::new(self.thread, self.since, self.salt) });
+                let comparison = Some(Comparison {
+                    from_look: first_seen,
+                    is_of_data: compared.is_idle(name),
+                    memory: Memory::new(&compared.heap),
+                    states: FxHashSet::default(),
+                });
+                let same = Self::new(self.thread, self.since, self.salt, self.writes_data);
+                return Some(Self { comparison, ..same });
             }
-            Some(Comparison { from_look, states, .. }) => {
+            Some(Comparison { from_look, is_of_data, states, .. }) => {
                 if let Some(changes) = changes.or((look == *from_look).then_some(0)) {
                     let is_back = !states.insert((stack, changes));
                     self.cycle = is_back.then_some(look);
-                    if first_seen < look {
+                    if first_seen < look && !*is_of_data {
                         compared.note(name, is_back);
                     }
                 }
@@ -210,6 +218,7 @@ impl Execution {
         let frames = thread.stack.suspended_at - SWITCH_BYTES..thread.stack.base;
         let Some(words) = read_words(frames.clone()) else { return true };
         let (stack, name) = (fingerprint(words.iter().copied()), name_in_any_run(&words, self.id));
+        let is_of_data = watch.comparison.as_ref().is_some_and(|it| it.is_of_data);
         if let Some(second) = watch.look(stack, name, &mut self.loops.compared) {
             self.loops.planned = Some(Box::new(second));
             self.stop_probe();
@@ -218,7 +227,7 @@ impl Execution {
             let values = self.statics.iter().map(|(_, value)| value).chain(locals);
             let read = thread.history.last_round().iter().map(|step| step.old as usize);
             let roots = values.map(|value| Rc::as_ptr(value).addr()).chain(read);
-            memory.reach_only(words.into_iter().chain(roots), frames);
+            memory.reach_only(words.into_iter().chain(roots).filter(|_| !is_of_data), frames);
         }
         true
     }
