@@ -54,17 +54,27 @@ fn borrow<R, A: FnOnce(&mut Execution) -> R>(slot: &'static Slot, action: A) -> 
     Ok(action(unsafe { execution.as_mut() }))
 }
 
+/// Like `borrow`, for the thread that is not watched.
+#[inline(always)]
+fn borrow_current<R, A: FnOnce(&mut Execution) -> R>(action: A) -> Result<R, A> {
+    let result = borrow(&CURRENT, action);
+    if result.is_err() {
+        show_returned_frames();
+    }
+    result
+}
+
 /// Borrows the current execution, if there is one. `action` must not run the user's code.
 #[inline(always)]
 pub fn try_with<R>(action: impl FnOnce(&mut Execution) -> R) -> Option<R> {
-    borrow(&CURRENT, action).map_or_else(|action| with_watched(true, action), Some)
+    borrow_current(action).map_or_else(|action| with_watched(true, action), Some)
 }
 
 /// Like `with`, for an action that changes nothing which only it changes. A watch need not know.
 #[inline(always)]
 #[track_caller]
 pub fn peek<R>(action: impl FnOnce(&mut Execution) -> R) -> R {
-    match borrow(&CURRENT, action).map_or_else(|action| with_watched(false, action), Some) {
+    match borrow_current(action).map_or_else(|action| with_watched(false, action), Some) {
         Some(result) => result,
         None => outside_a_model(),
     }
@@ -73,7 +83,20 @@ pub fn peek<R>(action: impl FnOnce(&mut Execution) -> R) -> R {
 /// Like `try_with`, for a short cut that a watched thread does not take.
 #[inline(always)]
 pub fn with_unwatched<R>(action: impl FnOnce(&mut Execution) -> R) -> Option<R> {
-    borrow(&CURRENT, action).ok()
+    borrow_current(action).ok()
+}
+
+/// Shows a watch what the thread's last calls have left below its frames, such as the time. Its own
+/// frame is only a gap, so that it overwrites none of that.
+#[cold]
+#[inline(never)]
+fn show_returned_frames() {
+    #[inline(never)]
+    fn show(gap: *mut u8) {
+        let end = gap.expose_provenance() + GAP_BYTES;
+        let _ = borrow(&WATCHED, |execution| execution.note_returned_frames(end));
+    }
+    show(black_box(MaybeUninit::<[u8; GAP_BYTES]>::uninit().as_mut_ptr().cast()));
 }
 
 #[cold]
@@ -85,23 +108,22 @@ fn with_watched<R>(tells_watch: bool, action: impl FnOnce(&mut Execution) -> R) 
 }
 
 /// What the runtime leaves on the stack differs from round to round, and would show in the unused
-/// bytes of the thread's later frames. So it runs below a gap.
+/// bytes of the thread's later frames. So it runs below a gap, which it clears.
 #[inline(never)]
 fn below_gap(tells_watch: bool, action: &mut dyn FnMut(&mut Execution)) {
-    let mut gap = MaybeUninit::<[u8; GAP_BYTES]>::uninit();
-    let frames = black_box(&mut gap).as_ptr().expose_provenance() + GAP_BYTES;
-    call_watched(tells_watch.then_some(frames), action);
-    if tells_watch {
-        // SAFETY: it is the whole of a local that needs no value.
-        unsafe { black_box(gap.as_mut_ptr()).write_bytes(0, 1) };
-    }
+    let mut gap = [0_u8; GAP_BYTES];
+    black_box(&mut gap);
+    call_watched(tells_watch, action);
+    black_box(&mut gap);
 }
 
 #[inline(never)]
-fn call_watched(frames: Option<usize>, action: &mut dyn FnMut(&mut Execution)) {
+fn call_watched(tells_watch: bool, action: &mut dyn FnMut(&mut Execution)) {
     let _ = borrow(&WATCHED, |execution| {
-        let Some(frames) = frames else { return action(execution) };
-        execution.note_call(frames);
+        if !tells_watch {
+            return action(execution);
+        }
+        execution.note_call();
         action(execution);
         execution.note_return();
     });

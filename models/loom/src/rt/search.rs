@@ -1,17 +1,17 @@
 //! Runs one execution after another, until one fails or none is left.
 
-use std::fmt;
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
 use super::bound::Prefix;
 use super::execution::{Execution, Failure, Kind};
-use super::op::{Content, Site};
+use super::limit::Limit;
+use super::op::Content;
 use super::panics::install_hook;
 use super::path::{Path, Script};
 use super::spurious::Next;
 use super::strengthened::Strengthened;
-use super::wait_loop::{BUSY_ROUNDS, Progress, Rounds};
+use super::wait_loop::Rounds;
 
 /// How often a path is tried again before the closure counts as not deterministic. One that
 /// compares addresses or looks at a clock strays now and then.
@@ -36,56 +36,6 @@ pub struct Settings {
     pub strengthened: Option<Strengthened>,
 }
 
-/// Why a search may have left executions out.
-#[derive(Clone, Copy, Debug)]
-pub enum Limit {
-    /// The caller stopped it, for this reason.
-    Stopped(&'static str),
-    /// The bound on preemptions, which left out only what is beyond it.
-    Preemptions(usize),
-    /// Only so many rounds in a row were searched of the loop that yields at this site.
-    Rounds {
-        site: Site,
-        progress: Progress,
-        searched: usize,
-    },
-    CountingLoop(Site),
-    /// A step at this site could not be repeated, in a test that keeps addresses in atomics.
-    Addresses(Site),
-}
-
-impl fmt::Display for Limit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Stopped(reason) => f.write_str(reason),
-            Self::Preemptions(bound) => write!(f, "its bound on preemptions is {bound}"),
-            &Self::Rounds { site, progress, mut searched } => {
-                write!(f, "the loop at {site} ")?;
-                match progress {
-                    Progress::Busy => {
-                        searched = searched.max(BUSY_ROUNDS);
-                        f.write_str("changes memory in every round")?;
-                    }
-                    Progress::Counts => f.write_str("counts its rounds or looks at a clock")?,
-                    Progress::Settles(rounds) => write!(f, "makes progress for {rounds} rounds")?,
-                }
-                write!(f, ", and only {searched} in a row were searched; ")?;
-                f.write_str("LOOM_MIN_ROUNDS asks for more")
-            }
-            Self::CountingLoop(site) => write!(
-                f,
-                "the loop at {site} counts its rounds or looks at a clock, \
-                 and not every number of rounds was searched"
-            ),
-            Self::Addresses(site) => write!(
-                f,
-                "it did not repeat its step at {site}, \
-                 perhaps because the allocator gave a freed address out again"
-            ),
-        }
-    }
-}
-
 pub struct Searched {
     /// The graphs that were visited, a failed one included.
     pub executions: u64,
@@ -98,42 +48,52 @@ pub struct Searched {
     pub last: Box<Execution>,
 }
 
+/// Called after each run. It may stop the search, and give a reason.
+type AfterRun<'a> = &'a mut dyn FnMut(&Searched) -> ControlFlow<&'static str>;
+
 impl Searched {
     fn cost(&self) -> u64 {
         self.events + self.last.loops.cost_of_comparisons()
     }
 }
 
-/// Searches the closure's executions. `watch` is called after each run, and may stop the search.
+/// Searches the closure's executions.
 pub fn search(
     settings: Settings,
     body: Rc<dyn Fn()>,
-    mut watch: impl FnMut(&Searched) -> ControlFlow<&'static str>,
+    mut after_run: impl FnMut(&Searched) -> ControlFlow<&'static str>,
 ) -> Searched {
     install_hook();
-    let (mut rounds, is_bounded) = (settings.min_rounds, settings.preemption_bound.is_some());
+    let rounds = settings.min_rounds;
     let last = Box::new(Execution::new(settings));
     let mut searched = Searched { executions: 0, runs: 0, events: 0, limit: None, last };
-    let mut has_ended = search_with(rounds, &mut searched, &body, &mut watch);
-    let first = searched.cost();
-    while let Some(limit) = searched.last.loops.rounds.limit().filter(|_| has_ended) {
-        let most_events = first + searched.last.loops.rounds.budget(first, is_bounded);
-        let executions = searched.executions;
-        rounds = rounds.saturating_mul(2);
-        has_ended = searched.cost() < most_events
-            && search_with(rounds, &mut searched, &body, &mut |searched| {
-                if searched.cost() > most_events { ControlFlow::Break("") } else { watch(searched) }
-            });
-        // More rounds give a clock the time to stray, and may not fit in the test's own limit.
-        searched
-            .last
-            .failure
-            .take_if(|it| matches!(it, Failure::Diverged { .. } | Failure::TooLong));
-        if !has_ended && searched.last.failure.is_none() {
-            (searched.executions, searched.limit) = (executions, Some(limit));
-        }
+    if search_with(rounds, &mut searched, &body, &mut after_run) {
+        search_more_rounds(&mut searched, &body, &mut after_run);
     }
     searched
+}
+
+/// Doubles the rounds of the loops that make progress, until none is left out or the budget is spent.
+fn search_more_rounds(searched: &mut Searched, body: &Rc<dyn Fn()>, after_run: AfterRun<'_>) {
+    let (first, spent) = (searched.events, searched.cost());
+    while let Some(limit) = searched.last.loops.rounds.limit() {
+        let (rounds, executions) = (&searched.last.loops.rounds, searched.executions);
+        let (most_cost, rounds) = (spent + rounds.budget(first), rounds.most.saturating_mul(2));
+        let mut after_run = |searched: &Searched| match searched.cost() < most_cost {
+            true => after_run(searched),
+            false => ControlFlow::Break("its budget was spent"),
+        };
+        if searched.cost() < most_cost && search_with(rounds, searched, body, &mut after_run) {
+            continue;
+        }
+        // More rounds give a clock the time to stray, and may not fit in the test's own limit.
+        let failure = &mut searched.last.failure;
+        failure.take_if(|it| matches!(it, Failure::Diverged { .. } | Failure::TooLong));
+        if failure.is_none() {
+            (searched.executions, searched.limit) = (executions, Some(limit));
+        }
+        return;
+    }
 }
 
 /// Searches with so many rounds of a loop that makes progress. Gives whether it has come to its end.
@@ -141,7 +101,7 @@ fn search_with(
     rounds: usize,
     searched: &mut Searched,
     body: &Rc<dyn Fn()>,
-    watch: &mut dyn FnMut(&Searched) -> ControlFlow<&'static str>,
+    after_run: AfterRun<'_>,
 ) -> bool {
     searched.last.loops.rounds = Rounds::new(rounds);
     searched.last.path = Path::new(searched.last.settings.script.clone());
@@ -189,7 +149,7 @@ fn search_with(
                 }
             }
         }
-        if let ControlFlow::Break(reason) = watch(&searched) {
+        if let ControlFlow::Break(reason) = after_run(&searched) {
             searched.last.failure = None;
             searched.limit = Some(Limit::Stopped(reason));
             return false;

@@ -1,7 +1,7 @@
 //! A loop that counts its rounds is searched to its end, or the search says that it was not.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use corogate_loom::model::Verdict;
 use corogate_loom::sync::atomic::AtomicBool;
@@ -32,7 +32,7 @@ fn count_to(count: &mut u64, most: u64) -> bool {
 #[track_caller]
 fn is_cut_short(body: impl Fn() + Send + Sync + 'static) {
     let verdict = search(body).verdict;
-    let says_so = matches!(&verdict, Verdict::Incomplete(why) if why.contains("counts its rounds"));
+    let says_so = matches!(&verdict, Verdict::Incomplete(why) if why.contains("counts its rounds") || why.contains("clock"));
     assert!(says_so, "{verdict:?}");
 }
 
@@ -68,10 +68,12 @@ fn a_count_on_the_stack_of_another_thread_is_seen() {
 
 #[test]
 fn a_loop_that_looks_at_a_clock_never_holds() {
-    is_cut_short(|| {
-        let start = std::time::Instant::now();
-        wait_unless(|| std::hint::black_box(start.elapsed()) > Duration::from_secs(3600));
-    });
+    for limit in [Duration::from_millis(1), Duration::from_secs(3600)] {
+        is_cut_short(move || {
+            let start = Instant::now();
+            wait_unless(|| start.elapsed() > limit);
+        });
+    }
 }
 
 #[test]

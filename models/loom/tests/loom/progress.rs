@@ -127,22 +127,21 @@ fn what_follows_some_rounds_of_an_endless_count_is_searched() {
 fn a_search_that_cannot_afford_all_rounds_says_so_and_can_be_told_to() {
     let two_waits = || {
         [(); 2].map(|()| {
+            // These only make each execution long.
+            (0..600).for_each(|_| _ = AtomicBool::new(false).load(Relaxed));
             let mut count = 0;
-            while_waiting(|| count = 60.min(count + 1));
+            while_waiting(|| count = 40.min(count + 1));
             count
         })
     };
     let mut builder = Builder::exhaustive();
-    builder.preemption_bound = Some(9);
     let verdict = collect(&builder, two_waits).0.verdict;
-    assert!(
-        matches!(&verdict, Verdict::Incomplete(why) if why.contains("progress")),
-        "{verdict:?}"
-    );
+    let says_so = matches!(&verdict, Verdict::Incomplete(why) if why.contains("makes progress"));
+    assert!(says_so, "{verdict:?}");
 
-    builder.min_rounds = 64;
+    builder.min_rounds = 50;
     let (outcome, counts) = collect(&builder, two_waits);
-    assert_eq!((outcome.verdict, counts.len()), (Verdict::Holds, 61 * 61));
+    assert_eq!((outcome.verdict, counts.len()), (Verdict::Holds, 41 * 41));
 }
 
 #[test]

@@ -79,19 +79,16 @@ impl Memory {
         Self { own_blocks: heap.blocks, ..Self::default() }
     }
 
-    /// Starts again from these words, and from what has changed: progress may go on next to that.
-    pub fn reach_only(&mut self, roots: impl Iterator<Item = usize>, frames: Range<usize>) {
+    /// Adds what these words reach, and what has changed: progress may go on next to that.
+    pub fn begin_round(&mut self, roots: impl Iterator<Item = usize>, frames: Range<usize>) {
         let scheduler = (&raw const frames).addr();
         self.stacks = [frames, scheduler..scheduler]
             .map(|frames| frames.start - RUNTIME_BYTES..frames.end + RUNTIME_BYTES);
-        self.followed.clear();
-        self.pages.clear();
         self.reach(roots.chain(self.changes.keys().copied()).collect());
     }
 
     /// Adds what can be reached from these words.
     pub fn reach(&mut self, mut targets: Vec<usize>) {
-        self.has_first_copy = false;
         let (known_pages, mut most_pages) = (self.pages.len(), usize::MAX);
         for depth in 1..=MAX_DEPTH {
             let mut further = Vec::new();
@@ -104,7 +101,8 @@ impl Memory {
                 }
             }
             if depth == 1 {
-                most_pages = self.pages.len() + FURTHER_PAGES * (self.pages.len() - known_pages);
+                let first_pages = 2.max(self.pages.len() - known_pages);
+                most_pages = self.pages.len() + FURTHER_PAGES * first_pages;
             }
             targets = further;
         }
@@ -156,8 +154,8 @@ impl Memory {
         self.copy(1);
     }
 
-    /// Called instead of `end_stretch` if other threads of the model may have run.
-    pub fn forget_stretch(&mut self) {
+    /// Called when another thread of the model runs. It may change what this one changes too.
+    pub fn forget_last_stretch(&mut self) {
         self.has_first_copy = false;
     }
 

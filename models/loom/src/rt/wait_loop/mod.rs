@@ -37,8 +37,8 @@ use super::current::Object;
 use super::execution::{Execution, Kind};
 use super::fingerprint::fingerprint;
 use super::graph::{LocationId, ThreadId};
+use super::limit::Limit;
 use super::op::{Content, Op, Site};
-use super::search::Limit;
 use super::threads::{Status, Thread};
 
 /// A loop that gives up within this many rounds is searched in full. It is more than one that spins
@@ -77,10 +77,8 @@ enum Loop {
     /// It goes on for ever. Watched from the first of these rounds, its state has come back after
     /// the second.
     Waits { from: usize, to: usize },
-    /// It changes memory in each round.
-    Busy,
-    /// It counts its rounds or looks at a clock, and may end at a time that no probe can tell.
-    Counts,
+    /// Its state never comes back, and it may end at a time that no probe can tell.
+    Endless(Progress),
     /// It has left by this round, in so many probes.
     Ends { by: usize, steps_in_round: usize, probes: u8 },
 }
@@ -270,18 +268,7 @@ impl Execution {
     fn cuts(&mut self, repeats: Vec<Repeat>, is_pending: bool) -> bool {
         let mut left_out = None;
         for repeat in repeats {
-            let own = repeat.signature.wrapping_add(self.active as u64);
-            let (signature, mut found) = self.loops.look_up(own, &repeat);
-            let mut names = Names { signature, own, confirms: false };
-            if let Some(&(_, here)) =
-                self.loops.confirmed.iter().find(|it| it.0 == (own, repeat.since))
-            {
-                found = Some(here);
-            } else if matches!(found, Some(Loop::Waits { .. })) {
-                names.confirms = true;
-                let name = self.name_with_history(own, &repeat);
-                (names.signature, found) = self.loops.look_up(name, &repeat);
-            }
+            let (names, found) = self.knowledge_of(&repeat);
             let progress = match found {
                 _ if self.loops.unrepeatable.contains(&names.signature) => {
                     names.confirms.then_some(Progress::Settles(repeat.rounds + 1))
@@ -291,8 +278,7 @@ impl Execution {
                 Some(Loop::Waits { from, to }) if from <= repeat.rounds => {
                     Some(Progress::Settles(to))
                 }
-                Some(Loop::Busy) => Some(Progress::Busy),
-                Some(Loop::Counts) => Some(Progress::Counts),
+                Some(Loop::Endless(progress)) => Some(progress),
                 Some(Loop::Ends { by, steps_in_round, probes: AGREEING_PROBES }) => {
                     if by > SEARCHED_ROUNDS && !self.skips_to_end(&repeat, by, steps_in_round) {
                         return true;
@@ -311,12 +297,21 @@ impl Execution {
         cut.map(|(site, progress)| self.loops.rounds.note_cut(site, progress)).is_some()
     }
 
-    /// Names a loop together with all that its thread has done before it.
-    fn name_with_history(&self, own: u64, repeat: &Repeat) -> u64 {
+    /// What probes have found out about a repeat of the active thread, and under which name.
+    fn knowledge_of(&self, repeat: &Repeat) -> (Names, Option<Loop>) {
+        let own = repeat.signature.wrapping_add(self.active as u64);
+        let (signature, found) = self.loops.look_up(own, repeat);
+        let here = self.loops.confirmed.iter().find(|(key, _)| *key == (own, repeat.since));
+        if here.is_some() || !matches!(found, Some(Loop::Waits { .. })) {
+            return (Names { signature, own, confirms: false }, here.map(|it| it.1).or(found));
+        }
         let history = &self.threads[self.active].history;
         let detour = repeat.start.saturating_sub(repeat.since);
-        !own ^ history.fingerprint(repeat.start, &repeat.round)
-            ^ fingerprint([detour, history.keepers_seen as usize])
+        let steps = history.fingerprint(repeat.start, &repeat.round);
+        let name =
+            fingerprint([own, steps, history.keepers_seen, detour as u64].map(|it| it as usize));
+        let (signature, found) = self.loops.look_up(name, repeat);
+        (Names { signature, own, confirms: true }, found)
     }
 
     /// Notes that the search leaves out some counts of the active thread's long loop.

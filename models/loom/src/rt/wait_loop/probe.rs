@@ -7,7 +7,7 @@
 use super::history::Step;
 use super::repeat::{Effect, Repeat};
 use super::watch::Watch;
-use super::{AGREEING_PROBES, Loop, SEARCHED_ROUNDS};
+use super::{AGREEING_PROBES, Loop, Progress, SEARCHED_ROUNDS};
 use crate::rt::access::Update;
 use crate::rt::execution::{Execution, Kind, RUN_OUT_STEPS};
 use crate::rt::graph::{LocationId, Mark, WriteId};
@@ -115,7 +115,8 @@ impl Execution {
     ) -> WriteId {
         let probe = self.loops.probe.as_ref().expect("a probe is running");
         let (expected, is_settled) = (probe.round[probe.next], probe.is_settled);
-        if expected.location != location || op.role == Role::Store {
+        let is_expected = expected.location == location && std::ptr::eq(expected.site, op.site);
+        if !is_expected || op.role == Role::Store {
             return self.graph.last_write(location);
         }
         let oldest = self.graph.oldest_visible(self.active, location);
@@ -209,8 +210,12 @@ impl Execution {
         }
         self.loops.long_probes.insert(place);
         Some(match history.effect_since(history.len() - probe.round.len()) {
-            Effect::Busy => Loop::Busy,
-            Effect::Idle => self.watched_wait().filter(|_| is_steady).unwrap_or(Loop::Counts),
+            Effect::Busy => Loop::Endless(Progress::Busy),
+            Effect::Idle => match self.watched_wait() {
+                Some(wait) if is_steady => wait,
+                Some(_) => Loop::Endless(Progress::Clock),
+                None => Loop::Endless(Progress::Counts),
+            },
         })
     }
 
@@ -283,6 +288,6 @@ impl Execution {
             _ => Some(1),
         };
         let ends = |probes| Loop::Ends { by, steps_in_round, probes };
-        self.end_probe(probes.map_or(Loop::Counts, ends));
+        self.end_probe(probes.map_or(Loop::Endless(Progress::Clock), ends));
     }
 }

@@ -5,8 +5,8 @@
 //! as many, for as long as that is cheap.
 
 use super::SEARCHED_ROUNDS;
+use crate::rt::limit::Limit;
 use crate::rt::op::Site;
-use crate::rt::search::Limit;
 
 /// The events that further searches may always take, and the most that they may take. The first
 /// need a few milliseconds.
@@ -14,7 +14,7 @@ const LEAST_EVENTS: u64 = 1 << 15;
 const MOST_EVENTS: u64 = 1 << 21;
 
 /// For a loop that no number of rounds covers, they take so many times the events of the first.
-const TIMES_FIRST_SEARCH: u64 = 8;
+const TIMES_FIRST_SEARCH: u64 = 4;
 
 /// A loop is given this many more rounds if its state then repeats. An allocator needs a round or
 /// two until it gives the same addresses.
@@ -27,13 +27,20 @@ pub enum Progress {
     Busy,
     /// The thread's own state, for ever.
     Counts,
+    /// Something outside the model. More rounds would give it the time to make a test fail.
+    Clock,
     /// The thread's own state, for so many rounds.
     Settles(usize),
 }
 
 impl Progress {
+    /// The rounds that would cover it. A clock comes last, since it forbids further searches.
     fn rounds(self) -> usize {
-        if let Self::Settles(rounds) = self { rounds } else { usize::MAX }
+        match self {
+            Self::Settles(rounds) => rounds,
+            Self::Busy | Self::Counts => usize::MAX - 1,
+            Self::Clock => usize::MAX,
+        }
     }
 }
 
@@ -67,10 +74,10 @@ impl Rounds {
     }
 
     /// The events that may go into further searches, after a first of so many.
-    pub fn budget(&self, first: u64, is_bounded: bool) -> u64 {
+    pub fn budget(&self, first: u64) -> u64 {
         match self.cut {
             _ if self.most >= SEARCHED_ROUNDS => 0,
-            _ if is_bounded => LEAST_EVENTS,
+            Some((_, Progress::Clock)) => 0,
             Some((_, Progress::Settles(_))) => MOST_EVENTS,
             _ => (first * TIMES_FIRST_SEARCH).clamp(LEAST_EVENTS, MOST_EVENTS),
         }

@@ -13,8 +13,8 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::memory::{Memory, OwnHeap};
-use super::reader::read_words;
-use super::{LARGEST_NUMBER, MAX_KNOWN};
+use super::reader::{read, read_words, words};
+use super::{COUNTED_YIELDS, LARGEST_NUMBER, MAX_KNOWN};
 use crate::rt::execution::Execution;
 use crate::rt::fingerprint::fingerprint;
 use crate::rt::graph::ThreadId;
@@ -24,6 +24,10 @@ const SWITCH_BYTES: usize = 512;
 
 /// The bytes below the thread's frames in which a call that has returned leaves its locals.
 const RETURNED_BYTES: usize = 512;
+
+/// The most looks until a state comes back, and the further ones in which the graph still grows.
+const MAX_LOOKS: usize = 300;
+const SPARE_LOOKS: usize = 8;
 
 /// The most rounds in which other memory is compared.
 const MAX_COMPARED_ROUNDS: usize = 64;
@@ -103,6 +107,11 @@ impl Watch {
         Self { thread, since, salt, writes_data, next_look: Some(since), ..Self::default() }
     }
 
+    /// Whether further looks are of no use. A round is steady after two cycles, if ever.
+    fn has_ended(&self) -> bool {
+        self.is_steady || self.looks > self.cycle.map_or(MAX_LOOKS, |cycle| 3 * cycle + SPARE_LOOKS)
+    }
+
     /// The other memory, if it is compared in this round.
     fn memory(&mut self) -> Option<&mut Memory> {
         let Comparison { from_look, memory, .. } = self.comparison.as_mut()?;
@@ -114,6 +123,9 @@ impl Watch {
     fn look(&mut self, stack: u64, name: u64, compared: &mut Compared) -> Option<Self> {
         let (look, name) = (self.looks, name ^ self.salt);
         let first_seen = *self.stacks.entry(stack).or_insert(look);
+        if self.cycle.is_some() {
+            self.is_steady = !self.rounds.insert(stack ^ std::mem::take(&mut self.returned));
+        }
         let changes = self.memory().map(|memory| memory.fingerprint());
         match &mut self.comparison {
             None if first_seen == look || self.cycle.is_some() => {}
@@ -138,8 +150,6 @@ impl Watch {
                 }
             }
         }
-        let is_known = !self.rounds.insert(stack ^ std::mem::take(&mut self.returned));
-        self.is_steady = is_known && self.cycle.is_some();
         self.looks += 1;
         None
     }
@@ -156,27 +166,39 @@ impl Execution {
     #[inline]
     fn active_watch(&mut self) -> Option<&mut Watch> {
         let watch = self.loops.watch.as_deref_mut()?;
-        (watch.thread == self.active && !watch.is_steady).then_some(watch)
+        (watch.thread == self.active && !watch.has_ended()).then_some(watch)
     }
 
     /// Called before the active thread is resumed. Gives whether it is watched.
     #[inline]
     pub(in crate::rt) fn resume_watch(&mut self) -> bool {
-        self.active_watch().map(|watch| watch.is_resumed = true).is_some()
+        let Some(watch) = self.loops.watch.as_deref_mut() else { return false };
+        watch.is_resumed = true;
+        if watch.thread != self.active
+            && let Some(memory) = watch.memory()
+        {
+            memory.forget_last_stretch();
+        }
+        self.active_watch().is_some()
     }
 
-    /// Called when a watched thread calls the runtime, with the end of its frames.
-    pub(in crate::rt) fn note_call(&mut self, frames: usize) {
-        let Some(watch) = self.active_watch() else { return };
-        let is_resumed = std::mem::take(&mut watch.is_resumed);
-        if watch.cycle.is_some() {
-            let words = read_words(frames - RETURNED_BYTES..frames).unwrap_or_default();
-            watch.returned = watch.returned.rotate_left(1) ^ fingerprint(words);
+    /// Called with the end of a watched thread's frames, before anything is written below it.
+    pub(in crate::rt) fn note_returned_frames(&mut self, end: usize) {
+        let is_back_off = self.threads[self.active].history.yields_in_a_row >= COUNTED_YIELDS;
+        if let Some(watch) = self.active_watch().filter(|it| it.cycle.is_some() && !is_back_off) {
+            let mut bytes = [0; RETURNED_BYTES];
+            read(end - RETURNED_BYTES, &mut bytes);
+            watch.returned = watch.returned.rotate_left(1) ^ fingerprint(words(&bytes));
         }
-        match watch.memory() {
-            Some(memory) if is_resumed => memory.forget_stretch(),
-            Some(memory) => memory.end_stretch(),
-            None => {}
+    }
+
+    /// Called when a watched thread calls the runtime.
+    pub(in crate::rt) fn note_call(&mut self) {
+        let Some(watch) = self.active_watch() else { return };
+        if !std::mem::take(&mut watch.is_resumed)
+            && let Some(memory) = watch.memory()
+        {
+            memory.end_stretch();
         }
     }
 
@@ -227,7 +249,7 @@ impl Execution {
             let values = self.statics.iter().map(|(_, value)| value).chain(locals);
             let read = thread.history.last_round().iter().map(|step| step.old as usize);
             let roots = values.map(|value| Rc::as_ptr(value).addr()).chain(read);
-            memory.reach_only(words.into_iter().chain(roots).filter(|_| !is_of_data), frames);
+            memory.begin_round(words.into_iter().chain(roots).filter(|_| !is_of_data), frames);
         }
         true
     }
