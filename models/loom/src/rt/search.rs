@@ -149,7 +149,7 @@ fn search_with(
                 }
             }
         }
-        if let ControlFlow::Break(reason) = after_run(&searched) {
+        if let ControlFlow::Break(reason) = after_run(searched) {
             searched.last.failure = None;
             searched.limit = Some(Limit::Stopped(reason));
             return false;

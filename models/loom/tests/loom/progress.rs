@@ -153,9 +153,9 @@ fn two_loops_hand_over_many_items_through_a_slot_on_the_heap() {
         thread::scope(|scope| {
             scope.spawn(|| {
                 thread::yield_now();
-                for item in 0..ITEMS {
+                for (item, has_waited) in has_waited.iter_mut().enumerate() {
                     while *slot.lock().unwrap().get_or_insert(item) != item {
-                        has_waited[item] = true;
+                        *has_waited = true;
                         thread::yield_now();
                     }
                 }
