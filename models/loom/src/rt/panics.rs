@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::panic::{self, PanicHookInfo};
-use std::sync::Once;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use corogate_engine::panic_hook;
 
@@ -26,27 +26,28 @@ pub fn panicking() -> bool {
     std::thread::panicking() && try_with(|execution| execution.is_unwinding()).unwrap_or(true)
 }
 
+/// Wraps the current hook, unless that has been done and no test has replaced the result since.
 pub fn install_hook() {
-    static HOOK: Once = Once::new();
+    static INSTALLED: Mutex<Weak<()>> = Mutex::new(Weak::new());
+    let mut installed = INSTALLED.lock().unwrap_or_else(PoisonError::into_inner);
     // std refuses to change the hook during a panic.
-    if std::thread::panicking() {
+    if std::thread::panicking() || installed.strong_count() > 0 {
         return;
     }
-    HOOK.call_once(|| {
-        let previous = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            let hook = try_with(|execution| execution.note_panic(info)).unwrap_or(Hook::Print);
-            match hook {
-                Hook::Print => previous(info),
-                Hook::Silent => {}
-                Hook::NeverReturn => {
-                    // SAFETY: this is the hook, and a thread that is stuck in it is never resumed.
-                    unsafe { panic_hook::leave(info, super::current::suspend) };
-                    previous(info);
-                }
+    let (previous, alive) = (panic::take_hook(), Arc::new(()));
+    *installed = Arc::downgrade(&alive);
+    panic::set_hook(Box::new(move |info| {
+        let _keeps = &alive;
+        match try_with(|execution| execution.note_panic(info)).unwrap_or(Hook::Print) {
+            Hook::Print => previous(info),
+            Hook::Silent => {}
+            Hook::NeverReturn => {
+                // SAFETY: this is the hook, and a thread that is stuck in it is never resumed.
+                unsafe { panic_hook::leave(info, super::current::suspend) };
+                previous(info);
             }
-        }));
-    });
+        }
+    }));
 }
 
 enum Hook {

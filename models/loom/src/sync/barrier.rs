@@ -1,4 +1,5 @@
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::sync::{BarrierWaitResult, LazyLock};
 
 use crate::rt::{self, Content, Guard, Object, Op, Role};
 
@@ -10,17 +11,6 @@ pub struct Barrier {
     word: Object,
     /// For each round that has begun, the word that its last thread sets.
     gates: std::sync::Mutex<Vec<Object>>,
-}
-
-/// Tells one thread of each round that it leads.
-#[derive(Debug)]
-pub struct BarrierWaitResult(bool);
-
-impl BarrierWaitResult {
-    /// Whether this thread came last.
-    pub fn is_leader(&self) -> bool {
-        self.0
-    }
 }
 
 impl Barrier {
@@ -50,6 +40,22 @@ impl Barrier {
             let op = Op::new("passes a Barrier", Role::Signal, Acquire).guarded(Guard::Until(1));
             rt::access(gate, op, &|_| None);
         }
-        BarrierWaitResult(is_leader)
+        result(is_leader)
     }
+}
+
+/// Only a real barrier can make std's result, so this copies those of one.
+fn result(is_leader: bool) -> BarrierWaitResult {
+    static BOTH: LazyLock<[BarrierWaitResult; 2]> = LazyLock::new(|| {
+        let barrier = std::sync::Barrier::new(2);
+        let mut both = std::thread::scope(|scope| {
+            let other = scope.spawn(|| barrier.wait());
+            [barrier.wait(), other.join().expect("a wait does not panic")]
+        });
+        both.sort_by_key(BarrierWaitResult::is_leader);
+        both
+    });
+    const { assert!(!std::mem::needs_drop::<BarrierWaitResult>()) };
+    // SAFETY: it owns nothing, so a copy of its bytes is as good as it is.
+    unsafe { std::ptr::read(&BOTH[usize::from(is_leader)]) }
 }

@@ -13,10 +13,10 @@ mod rwlock;
 pub(crate) mod token;
 mod weak;
 
-pub use std::sync::{LockResult, PoisonError, TryLockError, TryLockResult};
+pub use std::sync::{BarrierWaitResult, LockResult, PoisonError, TryLockError, TryLockResult};
 
 pub use arc::Arc;
-pub use barrier::{Barrier, BarrierWaitResult};
+pub use barrier::Barrier;
 pub use condvar::{Condvar, WaitTimeoutResult};
 pub use mutex::{Mutex, MutexGuard};
 pub use notify::Notify;

@@ -40,6 +40,9 @@ mod subject {
                 panic!("the consequence");
             }
         }
+        // The hook that an earlier model has set is gone.
+        model(|| {});
+        std::panic::set_hook(Box::new(|info| eprintln!("{info}")));
         model(|| {
             let _panics = Panics;
             panic!("the first cause");
