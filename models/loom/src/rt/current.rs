@@ -67,14 +67,20 @@ fn borrow_current<R, A: FnOnce(&mut Execution) -> R>(action: A) -> Result<R, A> 
 /// Borrows the current execution, if there is one. `action` must not run the user's code.
 #[inline(always)]
 pub fn try_with<R>(action: impl FnOnce(&mut Execution) -> R) -> Option<R> {
-    borrow_current(action).map_or_else(|action| with_watched(true, action), Some)
+    borrow_current(action).map_or_else(with_watched, Some)
 }
 
-/// Like `with`, for an action that changes nothing which only it changes. A watch need not know.
+/// Like `with`, for a small action that changes nothing which only it changes, so that a watch
+/// need not know of it.
 #[inline(always)]
 #[track_caller]
 pub fn peek<R>(action: impl FnOnce(&mut Execution) -> R) -> R {
-    match borrow_current(action).map_or_else(|action| with_watched(false, action), Some) {
+    #[cold]
+    #[inline(never)]
+    fn peek_watched<R>(action: impl FnOnce(&mut Execution) -> R) -> Option<R> {
+        borrow(&WATCHED, action).ok()
+    }
+    match borrow_current(action).map_or_else(peek_watched, Some) {
         Some(result) => result,
         None => outside_a_model(),
     }
@@ -101,28 +107,25 @@ fn show_returned_frames() {
 
 #[cold]
 #[inline(never)]
-fn with_watched<R>(tells_watch: bool, action: impl FnOnce(&mut Execution) -> R) -> Option<R> {
+fn with_watched<R>(action: impl FnOnce(&mut Execution) -> R) -> Option<R> {
     let (mut action, mut result) = (Some(action), None);
-    below_gap(tells_watch, &mut |execution| result = action.take().map(|it| it(execution)));
+    below_gap(&mut |execution| result = action.take().map(|it| it(execution)));
     result
 }
 
 /// What the runtime leaves on the stack differs from round to round, and would show in the unused
 /// bytes of the thread's later frames. So it runs below a gap, which it clears.
 #[inline(never)]
-fn below_gap(tells_watch: bool, action: &mut dyn FnMut(&mut Execution)) {
+fn below_gap(action: &mut dyn FnMut(&mut Execution)) {
     let mut gap = [0_u8; GAP_BYTES];
     black_box(&mut gap);
-    call_watched(tells_watch, action);
+    call_watched(action);
     black_box(&mut gap);
 }
 
 #[inline(never)]
-fn call_watched(tells_watch: bool, action: &mut dyn FnMut(&mut Execution)) {
+fn call_watched(action: &mut dyn FnMut(&mut Execution)) {
     let _ = borrow(&WATCHED, |execution| {
-        if !tells_watch {
-            return action(execution);
-        }
         execution.note_call();
         action(execution);
         execution.note_return();

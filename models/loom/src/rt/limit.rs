@@ -13,12 +13,11 @@ pub enum Limit {
     /// The bound on preemptions, which left out only what is beyond it.
     Preemptions(usize),
     /// Only so many rounds in a row were searched of the loop that yields at this site.
-    Rounds {
-        site: Site,
-        progress: Progress,
-        searched: usize,
-    },
+    Rounds { site: Site, progress: Progress, searched: usize },
+    /// A loop ends only after too many rounds, or went on where it seemed to hang.
     CountingLoop(Site),
+    /// A loop yields here, and takes no step.
+    Pause(Site),
     /// A step at this site could not be repeated, in a test that keeps addresses in atomics.
     Addresses(Site),
 }
@@ -46,6 +45,11 @@ impl fmt::Display for Limit {
                 f,
                 "the loop at {site} counts its rounds or looks at a clock, \
                  and not every number of rounds was searched"
+            ),
+            Self::Pause(site) => write!(
+                f,
+                "the loop at {site} uses none of loom's types, \
+                 and seems to wait for something outside the model"
             ),
             Self::Addresses(site) => write!(
                 f,

@@ -46,6 +46,11 @@ impl Execution {
         let compare = std::hint::black_box(memcmp as unsafe extern "C" fn(_, _, _) -> _);
         // SAFETY: both point to `before.len()` bytes.
         let is_equal = unsafe { compare(before.as_ptr().cast(), data.cast(), before.len()) == 0 };
-        if is_equal { Use::Kept } else { Use::Changed }
+        match is_equal {
+            // It has no room for a pointer.
+            true if before.len() < size_of::<usize>() => Use::Read,
+            true => Use::Kept,
+            false => Use::Changed,
+        }
     }
 }

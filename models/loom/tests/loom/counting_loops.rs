@@ -112,3 +112,52 @@ fn a_wait_for_something_outside_the_model_never_holds() {
         });
     });
 }
+
+#[test]
+fn what_follows_a_long_pause_is_searched() {
+    breaks("no-panic", || {
+        let mut count = 0;
+        assert!(wait_unless(|| {
+            (0..10_000).for_each(|_| hint::spin_loop());
+            count_to(&mut count, 3)
+        }));
+    });
+}
+
+#[test]
+fn a_pause_that_only_something_outside_the_model_ends_never_holds() {
+    let verdict = search(|| {
+        let (flag, is_set) = (AtomicBool::new(false), std::cell::Cell::new(false));
+        thread::scope(|scope| {
+            scope.spawn(|| (flag.load(Relaxed), is_set.set(true)));
+            while !is_set.get() {
+                hint::spin_loop();
+            }
+            flag.store(true, Relaxed);
+        });
+    });
+    assert!(matches!(verdict.verdict, Verdict::Incomplete(why) if why.contains("outside")));
+}
+
+/// Looks at the flags that `next` picks, until it finds the one that another thread sets.
+fn scan(flags: usize, mut next: impl FnMut() -> usize) {
+    let flags: Vec<_> = (0..flags).map(|_| AtomicBool::new(false)).collect();
+    thread::scope(|scope| {
+        scope.spawn(|| flags[1].store(true, Relaxed));
+        while !flags[next() % flags.len()].load(Relaxed) {
+            hint::spin_loop();
+        }
+    });
+}
+
+#[test]
+fn a_long_scan_ends_and_one_in_no_order_never_holds() {
+    holds(|| {
+        let mut indices = (0..100).cycle();
+        scan(100, || indices.next().unwrap());
+    });
+    is_cut_short(|| {
+        let mut rng = fastrand::Rng::with_seed(1);
+        scan(8, || rng.usize(..8));
+    });
+}

@@ -1,7 +1,7 @@
 //! A loop that would wait for ever, and makes progress meanwhile, is searched until that ends.
 
-use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashMap};
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::hint::black_box;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -9,8 +9,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use corogate_loom::cell::UnsafeCell;
 use corogate_loom::model::{Builder, Verdict};
 use corogate_loom::sync::Mutex;
-use corogate_loom::sync::atomic::AtomicBool;
-use corogate_loom::{lazy_static, thread, thread_local};
+use corogate_loom::sync::atomic::{AtomicBool, AtomicUsize};
+use corogate_loom::{thread, thread_local};
 
 use crate::{breaks, collect, results};
 
@@ -75,6 +75,66 @@ fn a_count_on_the_heap_is_seen() {
 }
 
 #[test]
+fn a_count_anywhere_in_a_small_heap_is_seen() {
+    counts_to(5, || {
+        let mut table: HashMap<_, _> = (0..1000).map(|key| (key, 0)).collect();
+        while_waiting(|| _ = table.entry(7).and_modify(|count| *count = 5.min(*count + 1)));
+        table[&7]
+    });
+}
+
+/// A count and its limit, which lie far from other allocations and far into their own.
+struct Count(Vec<Vec<usize>>);
+
+impl Count {
+    fn new() -> Self {
+        Self(black_box(vec![vec![0; 3000]; 3]))
+    }
+
+    fn raise(&mut self) {
+        let [.., count, most] = &mut self.0[1][..] else { unreachable!() };
+        *count = (*count + 1).min(*most);
+    }
+
+    /// The limit is 0 in all of so many histories but the middle one. The search compares less of
+    /// the heap by the time that it gets there.
+    #[inline(never)]
+    fn limit_in_one_of(&mut self, histories: usize) {
+        let word = AtomicUsize::new(0);
+        thread::scope(|scope| {
+            scope.spawn(|| (1..histories).for_each(|value| word.store(value, Relaxed)));
+            self.0[1][2999] = if word.load(Relaxed) == histories / 2 { 5 } else { 0 };
+        });
+    }
+
+    fn get(&self) -> usize {
+        self.0[1][2998]
+    }
+}
+
+#[test]
+fn a_count_on_the_heap_is_seen_after_histories_that_had_none() {
+    counts_to(5, || {
+        let mut count = black_box(Box::new(Count::new()));
+        count.limit_in_one_of(6);
+        while_waiting(|| count.raise());
+        count.get()
+    });
+    thread_local!(static COUNT: RefCell<Count> = RefCell::new(Count::new()));
+    counts_to(5, || {
+        COUNT.with(|count| count.borrow_mut().limit_in_one_of(6));
+        while_waiting(|| COUNT.with(|count| count.borrow_mut().raise()));
+        COUNT.with(|count| count.borrow().get())
+    });
+    counts_to(5, || {
+        let count = Mutex::new(Count::new());
+        count.lock().unwrap().limit_in_one_of(100);
+        while_waiting(|| count.lock().unwrap().raise());
+        count.into_inner().unwrap().get()
+    });
+}
+
+#[test]
 fn slots_behind_a_lock_are_emptied_one_by_one() {
     // Those of the second kind lie on many pages.
     fn empty<const BYTES: usize>() -> usize {
@@ -84,22 +144,6 @@ fn slots_behind_a_lock_are_emptied_one_by_one() {
     }
     counts_to(9, empty::<1>);
     counts_to(9, empty::<2000>);
-}
-
-#[test]
-fn progress_in_a_lazy_static_or_a_thread_local_is_seen() {
-    lazy_static! {
-        static ref LEVELS: Mutex<BTreeMap<u8, usize>> = Mutex::new([(0, 0)].into());
-    }
-    thread_local!(static COUNT: Cell<usize> = Cell::new(0));
-    counts_to(6, || {
-        while_waiting(|| LEVELS.lock().unwrap().values_mut().for_each(|it| *it = 6.min(*it + 1)));
-        LEVELS.lock().unwrap()[&0]
-    });
-    counts_to(6, || {
-        while_waiting(|| COUNT.with(|count| count.set(6.min(count.get() + 1))));
-        COUNT.with(Cell::get)
-    });
 }
 
 #[test]

@@ -1,12 +1,12 @@
 //! What one thread has done.
 
-use super::LARGEST_NUMBER;
+use super::{Effect, LARGEST_NUMBER};
 use crate::rt::fingerprint::fingerprint;
 use crate::rt::graph::LocationId;
 use crate::rt::op::{Op, Role, Site, address};
 
 /// The most steps in a round of a loop that never yields, and the rounds that it takes to see one.
-const MAX_UNMARKED_STEPS: usize = 16;
+const MAX_UNMARKED_STEPS: usize = 64;
 const UNMARKED_ROUNDS: usize = 4;
 
 /// The rounds that it takes if they write under a lock or to a cell, whose data is not watched yet.
@@ -73,6 +73,8 @@ pub struct History {
     /// The number of steps at which such a loop is next looked for.
     next_look: usize,
     skip: Option<Skip>,
+    /// The rounds up to the end of the last skip.
+    skipped_rounds: usize,
     /// A fingerprint of what `PlainState::keepers` was at each use that followed another's.
     pub(super) keepers_seen: u64,
     /// The locations for which `NEW` stands, in ascending order.
@@ -92,7 +94,7 @@ impl History {
         self.steps.clear();
         self.round_ends.clear();
         self.made.clear();
-        self.keepers_seen = 0;
+        (self.keepers_seen, self.skipped_rounds) = (0, 0);
         (self.last_yield, self.yields_in_a_row, self.unmarked) = (None, 0, None);
         (self.next_look, self.skip) = (STEPS_BETWEEN_LOOKS, None);
     }
@@ -184,6 +186,15 @@ impl History {
     /// Makes `skipped_value` repeat the last round so many times.
     pub fn skip(&mut self, period: usize, rounds: usize) {
         self.skip = Some(Skip { period, until: self.len() + period * rounds });
+        self.skipped_rounds = self.round_ends.len() + period * rounds;
+    }
+
+    /// Whether it has just ended so many more rounds that it did not skip, and they changed nothing.
+    pub fn has_only_waited(&self, rounds: usize) -> bool {
+        let ends = self.round_ends.get(self.skipped_rounds..).unwrap_or_default();
+        ends.len() > 1
+            && (ends.len() - 1).is_multiple_of(rounds)
+            && self.effect_since(ends[ends.len() - 1 - rounds] + 1) == Effect::Idle
     }
 
     pub fn is_skipping(&self) -> bool {
@@ -227,9 +238,12 @@ impl History {
         self.yields_in_a_row
     }
 
-    /// The steps of the last round that has ended, and any since.
+    /// The steps of the last round that has ended, and any since. A scan yields many times in one.
     pub fn last_round(&self) -> &[Step] {
-        &self.steps[self.round_ends.iter().nth_back(1).map_or(0, |&end| end + 1)..]
+        let mut ends = self.round_ends.iter().rev().copied();
+        let Some(last) = ends.next() else { return &self.steps };
+        let alike = ends.clone().find(|&end| self.steps[end].is_same_code(&self.steps[last]));
+        &self.steps[alike.or(ends.next()).map_or(0, |end| end + 1)..]
     }
 
     /// Whether every read of the last round saw what memory now holds.

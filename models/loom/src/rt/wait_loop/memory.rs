@@ -5,6 +5,7 @@
 //! of other tests too. So the bytes are compared over each *stretch* of the user's code, and a word
 //! that also changes between two stretches is not the thread's.
 
+use std::cell::Cell;
 use std::hint::black_box;
 use std::ops::Range;
 
@@ -24,14 +25,24 @@ const FURTHER_PAGES: usize = 2;
 /// The bytes before and after a target that may hold further pointers, and those that are compared.
 /// A hash table's entries lie before the address that it keeps.
 const FOLLOWED: (usize, usize) = (64, 256);
-const COMPARED: (usize, usize) = (1024, PAGE);
+const COMPARED: (usize, usize) = (PAGE, PAGE);
 
 /// glibc keeps an allocation's size in the word before it. A larger word is taken for none.
 const MAX_SIZE: usize = 64 << 10;
 
-/// glibc keeps so many freed chunks of each size up to this one for the thread that freed them.
+/// `Scope::Heap` takes in the mapped pages this near to the thread's first allocations.
+const HEAP_BYTES: usize = 256 << 10;
+
+/// An allocation of this size gets a mapping of its own, so the copies are no part of the heap.
+const COPIES_BYTES: usize = 33 << 20;
+
+/// Most of a page is unchanged, so it is compared in parts of this size first.
+const PART: usize = 128;
+
+/// glibc keeps so many freed chunks of each size for the thread that freed them. Those that one
+/// thread frees for another are small.
 const CACHED_CHUNKS: usize = 7;
-const MAX_CACHED_BYTES: usize = 1032;
+const MAX_CACHED_BYTES: usize = 520;
 
 /// An allocator gives each of the system's threads memory from few aligned blocks of this size.
 const BLOCK: usize = 64 << 20;
@@ -39,9 +50,14 @@ const BLOCK: usize = 64 << 20;
 /// The runtime's frames, and the system's data about its thread, lie this near to known frames.
 const RUNTIME_BYTES: usize = 128 << 10;
 
+pub fn may_be_pointer(word: usize) -> bool {
+    (16 * PAGE..isize::MAX as usize).contains(&word) && word.is_multiple_of(WORD)
+}
+
 /// The parts of the heap that the search's thread allocates from. It is made before the first run.
 pub struct OwnHeap {
-    blocks: [usize; 3],
+    /// Where allocations of three sizes have been.
+    samples: [usize; 3],
     /// An allocator first gives out the small chunks that the thread has freed, and those may lie
     /// among another thread's. Here they are kept from the test.
     _cached: Vec<Vec<u8>>,
@@ -52,19 +68,32 @@ impl Default for OwnHeap {
         let allocate = |size| black_box(Vec::<u8>::with_capacity(size));
         let sizes = (24..=MAX_CACHED_BYTES).step_by(16).flat_map(|size| [size; CACHED_CHUNKS]);
         let _cached = sizes.map(allocate).collect();
-        let chunks = [16, 256, 2 * MAX_CACHED_BYTES].map(allocate);
-        Self { blocks: chunks.each_ref().map(|chunk| chunk.as_ptr().addr() / BLOCK), _cached }
+        let chunks = [16, 256, 2048].map(allocate);
+        Self { samples: chunks.each_ref().map(|chunk| chunk.as_ptr().addr()), _cached }
     }
 }
 
-#[derive(Default)]
+/// What is compared. Each takes in the ones before it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    /// What the data of the locks and cells that the thread writes reach.
+    Data,
+    /// What its stack reaches.
+    Reached,
+    /// Its whole heap, if that is small.
+    Heap,
+}
+
 pub struct Memory {
-    /// Chains of pointers are followed only into these. Others hold the heaps of other tests.
-    own_blocks: [usize; 3],
+    scope: Scope,
+    /// Chains of pointers are followed only into the blocks of these. Others are of other tests.
+    samples: [usize; 3],
     /// The stacks on which the thread and the scheduler run, which are left out.
     stacks: [Range<usize>; 2],
     followed: FxHashSet<usize>,
     pages: Vec<usize>,
+    /// The index of each in `pages`.
+    indices: FxHashMap<usize, usize>,
     /// Three copies of the pages: from the end of the last stretch, the start of this, and its end.
     copies: Vec<u8>,
     has_first_copy: bool,
@@ -72,11 +101,36 @@ pub struct Memory {
     changes: FxHashMap<usize, usize>,
     /// What others change, as `unit` names it.
     foreign: FxHashSet<usize>,
+    /// The pages that have been read, each time that they were.
+    pub cost: usize,
+}
+
+thread_local! {
+    /// Its pages are mapped already.
+    static SPARE_COPIES: Cell<Vec<u8>> = Cell::new(Vec::with_capacity(COPIES_BYTES));
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        SPARE_COPIES.set(std::mem::take(&mut self.copies));
+    }
 }
 
 impl Memory {
-    pub fn new(heap: &OwnHeap) -> Self {
-        Self { own_blocks: heap.blocks, ..Self::default() }
+    pub fn new(heap: &OwnHeap, scope: Scope) -> Self {
+        Self {
+            scope,
+            samples: heap.samples,
+            stacks: Default::default(),
+            followed: Default::default(),
+            pages: Vec::new(),
+            indices: Default::default(),
+            copies: SPARE_COPIES.take(),
+            has_first_copy: false,
+            changes: Default::default(),
+            foreign: Default::default(),
+            cost: 0,
+        }
     }
 
     /// Adds what these words reach, and what has changed: progress may go on next to that.
@@ -84,7 +138,22 @@ impl Memory {
         let scheduler = (&raw const frames).addr();
         self.stacks = [frames, scheduler..scheduler]
             .map(|frames| frames.start - RUNTIME_BYTES..frames.end + RUNTIME_BYTES);
-        self.reach(roots.chain(self.changes.keys().copied()).collect());
+        let roots = roots.filter(|_| self.scope != Scope::Data);
+        let roots = roots.chain(self.changes.keys().copied()).collect();
+        if self.scope == Scope::Heap && self.pages.is_empty() {
+            self.add_heap();
+        }
+        self.reach(roots);
+    }
+
+    fn add_heap(&mut self) {
+        for sample in self.samples {
+            let distances = (0..HEAP_BYTES.min(sample)).step_by(PAGE);
+            let mut add =
+                |address: &usize| self.is_own(*address) && self.add_page(*address).is_some();
+            distances.clone().map(|distance| sample - distance).find(|address| !add(address));
+            distances.map(|distance| sample + distance).find(|address| !add(address));
+        }
     }
 
     /// Adds what can be reached from these words.
@@ -93,10 +162,8 @@ impl Memory {
         for depth in 1..=MAX_DEPTH {
             let mut further = Vec::new();
             for target in targets {
-                let may_be_pointer = (16 * PAGE..isize::MAX as usize).contains(&target)
-                    && target.is_multiple_of(WORD)
-                    && (depth == 1 || self.is_own(target));
-                if may_be_pointer && self.pages.len() < most_pages && self.followed.insert(target) {
+                let has_room = depth == 1 || self.is_own(target) && self.pages.len() < most_pages;
+                if may_be_pointer(target) && has_room && self.followed.insert(target) {
                     further.extend(self.add_target(target).unwrap_or_default());
                 }
             }
@@ -106,42 +173,56 @@ impl Memory {
             }
             targets = further;
         }
-        self.copies.resize(3 * PAGE * self.pages.len(), 0);
+        let missing =
+            3 * PAGE * self.pages.len() - self.copies.len().min(3 * PAGE * self.pages.len());
+        // Unlike `resize`, this is quick in a build with no optimization too.
+        self.copies.append(&mut vec![0; missing]);
     }
 
     /// Adds the pages around a target, and gives the words near it.
     fn add_target(&mut self, target: usize) -> Option<Vec<usize>> {
         self.add_page(target)?;
-        let size = self.word(target - WORD).filter(|&size| size <= MAX_SIZE).unwrap_or(0);
+        let size =
+            self.words(target - WORD..target).pop().filter(|&size| size <= MAX_SIZE).unwrap_or(0);
         let pages = (target - COMPARED.0) / PAGE..=(target + size.max(COMPARED.1)) / PAGE;
         for page in pages.map(|page| page * PAGE).filter(|page| page / BLOCK == target / BLOCK) {
             self.add_page(page);
         }
-        let near = (target..target + FOLLOWED.1).chain(target - FOLLOWED.0..target);
-        Some(near.step_by(WORD).filter_map(|address| self.word(address)).collect())
+        let after = self.words(target..target + size.clamp(FOLLOWED.1, PAGE));
+        Some([after, self.words(target - FOLLOWED.0..target)].concat())
     }
 
     /// `None` unless the page of this address is compared. Its first copy is as it is now.
     fn add_page(&mut self, address: usize) -> Option<()> {
         let page = address - address % PAGE;
-        if self.pages.contains(&page) {
+        if self.indices.contains_key(&page) {
             return Some(());
         }
         let is_stack = self.stacks.iter().any(|stack| stack.contains(&page)) && !self.is_own(page);
         let start = PAGE * self.pages.len();
-        self.copies.resize(self.copies.len().max(start + PAGE), 0);
-        (!is_stack && !is_static(page) && read(page, &mut self.copies[start..][..PAGE]))
-            .then(|| self.pages.push(page))
+        if self.copies.len() < start + PAGE {
+            self.copies.extend_from_slice(&[0; PAGE]);
+        }
+        (!is_stack && !is_static(page) && read(page, &mut self.copies[start..][..PAGE])).then(
+            || {
+                self.indices.insert(page, self.pages.len());
+                self.pages.push(page);
+            },
+        )
     }
 
-    /// A word as the first copy has it.
-    fn word(&self, address: usize) -> Option<usize> {
-        let index = self.pages.iter().position(|&page| page == address - address % PAGE)?;
-        words(&self.copies[index * PAGE + address % PAGE..]).next()
+    /// The words of a range, as far as the first copy has them.
+    fn words(&self, range: Range<usize>) -> Vec<usize> {
+        let part = |page: usize| {
+            let copy = &self.copies[PAGE * self.indices.get(&page)?..][..PAGE];
+            Some(&copy[range.start.saturating_sub(page)..PAGE.min(range.end - page)])
+        };
+        let pages = (range.start - range.start % PAGE..range.end).step_by(PAGE);
+        pages.filter_map(part).flat_map(words).collect()
     }
 
     fn is_own(&self, address: usize) -> bool {
-        self.own_blocks.contains(&(address / BLOCK))
+        self.samples.iter().any(|sample| sample / BLOCK == address / BLOCK)
     }
 
     /// What counts as another's once that has changed it: a word, or in another's heap the page.
@@ -162,6 +243,7 @@ impl Memory {
     /// Called first after the user's code has run.
     pub fn end_stretch(&mut self) {
         self.copy(2);
+        self.cost += 2 * self.pages.len();
         if std::mem::replace(&mut self.has_first_copy, true) {
             for (address, _) in self.differences(0) {
                 self.foreign.insert(self.unit(address));
@@ -173,7 +255,7 @@ impl Memory {
         }
         changes.retain(|&address, bits| *bits != 0 && !self.foreign.contains(&self.unit(address)));
         self.changes = changes;
-        self.copies.copy_within(2 * PAGE * self.pages.len().., 0);
+        self.copies.copy_within(2 * PAGE * self.pages.len()..3 * PAGE * self.pages.len(), 0);
     }
 
     /// Names all that the thread has changed and not undone.
@@ -194,10 +276,18 @@ impl Memory {
     fn differences(&self, which: usize) -> Vec<(usize, usize)> {
         let copies = self.copies.as_ptr().addr()..self.copies.as_ptr().addr() + self.copies.len();
         let copy = |which: usize| self.copies[which * PAGE * self.pages.len()..].chunks_exact(PAGE);
-        let pairs = self.pages.iter().zip(copy(which).zip(copy(which + 1)));
-        let changed = pairs.filter(|(_, (old, new))| old != new).flat_map(|(&page, (old, new))| {
-            (page..).step_by(WORD).zip(words(old).zip(words(new)).map(|(old, new)| old ^ new))
-        });
-        changed.filter(|(address, bits)| *bits != 0 && !copies.contains(address)).collect()
+        let mut found = Vec::new();
+        for (&page, (old, new)) in self.pages.iter().zip(copy(which).zip(copy(which + 1))) {
+            if old == new {
+                continue;
+            }
+            let parts = (page..).step_by(PART).zip(old.chunks(PART).zip(new.chunks(PART)));
+            for (start, (old, new)) in parts.filter(|(_, (old, new))| old != new) {
+                let bits = words(old).zip(words(new)).map(|(old, new)| old ^ new);
+                found.extend((start..).step_by(WORD).zip(bits));
+            }
+        }
+        found.retain(|(address, bits)| *bits != 0 && !copies.contains(address));
+        found
     }
 }

@@ -13,6 +13,7 @@
 //!
 //! A loop that never yields is given a yield once it has repeated itself a few times.
 
+mod comparison;
 mod history;
 mod memory;
 mod observed;
@@ -24,6 +25,7 @@ mod watch;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use comparison::Compared;
 pub use history::History;
 use history::Step;
 use probe::{Names, Probe};
@@ -31,7 +33,7 @@ pub use repeat::Effect;
 use repeat::Repeat;
 pub use rounds::{Progress, Rounds};
 pub use watch::Stack;
-use watch::{Compared, Watch};
+use watch::Watch;
 
 use super::current::Object;
 use super::execution::{Execution, Kind};
@@ -45,6 +47,9 @@ use super::threads::{Status, Thread};
 /// 1,000 or 1,024 times makes.
 const SEARCHED_ROUNDS: usize = 1100;
 
+/// A loop that has changed nothing for so many rounds is cut, though it has not repeated itself.
+const IRREGULAR_ROUNDS: usize = 2 * SEARCHED_ROUNDS;
+
 /// The last rounds that are searched of a longer one.
 const LAST_ROUNDS: usize = 5;
 
@@ -54,8 +59,11 @@ const AGREEING_PROBES: u8 = 3;
 /// A loop that changes memory in each round is seen after so many.
 pub const BUSY_ROUNDS: usize = 4;
 
-/// Yields in a row after which a thread is taken to wait for something outside the model.
-const IDLE_YIELDS: usize = 5000;
+/// After so many yields in a row, other threads have had their turns, and a pause goes on alone.
+const SHARED_YIELDS: usize = 5000;
+
+/// After so many, it is taken to wait for something outside the model.
+const ENDLESS_YIELDS: usize = 1 << 22;
 
 /// Yields in a row that count as steps. A back-off makes many more.
 const COUNTED_YIELDS: usize = 8;
@@ -69,7 +77,8 @@ const LARGEST_NUMBER: u64 = 4096;
 /// The loops that are remembered, which keeps the search's memory from growing.
 const MAX_KNOWN: usize = 1 << 16;
 
-const EVENTS_PER_COMPARISON: u64 = 4000;
+/// Reading a page of memory takes as long as so many events.
+const EVENTS_PER_PAGE: u64 = 8;
 
 /// What a probe found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,6 +112,8 @@ pub struct WaitLoops {
     waiting_sites: FxHashSet<(ThreadId, usize)>,
     /// The places of the yields whose loops have had a long probe.
     long_probes: FxHashSet<(usize, usize)>,
+    /// Those of the pauses that have had no end.
+    endless_pauses: FxHashSet<(usize, usize)>,
     compared: Compared,
     probe: Option<Box<Probe>>,
     /// A probe needs a watch that began a round earlier, so it is planned for the next run.
@@ -126,9 +137,17 @@ impl WaitLoops {
         self.probe.is_some()
     }
 
+    /// The yields in a row after which a pause counts as endless. One that did is cut sooner.
+    #[inline]
+    fn endless_yields(&self, history: &History) -> usize {
+        let is_known = history.yields_in_a_row >= SHARED_YIELDS
+            && self.endless_pauses.contains(&history.place_of_yield());
+        if is_known { SHARED_YIELDS + 1 } else { ENDLESS_YIELDS }
+    }
+
     /// The events that would take as long as the probes' comparisons of memory have.
     pub fn cost_of_comparisons(&self) -> u64 {
-        self.compared.count as u64 * EVENTS_PER_COMPARISON
+        self.compared.pages as u64 * EVENTS_PER_PAGE
     }
 
     #[inline]
@@ -234,9 +253,10 @@ impl Execution {
     /// Whether a yield only makes a back-off longer, and so has no more to do.
     #[inline]
     pub(super) fn absorbs_yield(&mut self) -> bool {
+        let endless = self.loops.endless_yields(&self.threads[self.active].history);
         let in_a_row = &mut self.threads[self.active].history.yields_in_a_row;
-        let absorbs = (COUNTED_YIELDS..IDLE_YIELDS - 1).contains(in_a_row)
-            && !in_a_row.is_multiple_of(YIELDS_PER_SWITCH);
+        let absorbs = (COUNTED_YIELDS..endless - 1).contains(in_a_row)
+            && (*in_a_row >= SHARED_YIELDS || !in_a_row.is_multiple_of(YIELDS_PER_SWITCH));
         *in_a_row += usize::from(absorbs);
         absorbs
     }
@@ -245,16 +265,25 @@ impl Execution {
     pub(super) fn note_yield(&mut self, site: Site, stack: usize) -> bool {
         self.graph.views[self.active].has_yielded = true;
         let thread = &mut self.threads[self.active];
+        let endless = self.loops.endless_yields(&thread.history);
         let in_a_row = thread.history.note_yield(site, thread.stack.base.wrapping_sub(stack));
-        if (in_a_row <= COUNTED_YIELDS || in_a_row > IDLE_YIELDS) && self.count_step().is_none() {
+        if (in_a_row <= COUNTED_YIELDS || in_a_row > endless) && self.count_step().is_none() {
             return true;
         }
         if self.loops.is_probing() {
-            return self.note_probed_yield(in_a_row == 1) || in_a_row >= IDLE_YIELDS;
+            return self.note_probed_yield(in_a_row == 1) || in_a_row >= endless;
         }
         let is_cut = match in_a_row {
-            1 => self.recall(site, |this| this.cuts(this.repeats(this.active), false)),
-            IDLE_YIELDS => self.kind == Kind::Searching,
+            1 => self.recall(site, |this| {
+                this.cuts(this.repeats(this.active), false) || this.cuts_irregular_loop()
+            }),
+            _ if in_a_row >= endless && self.kind == Kind::Searching => {
+                self.loops
+                    .endless_pauses
+                    .insert(self.threads[self.active].history.place_of_yield());
+                self.loops.limit = Some(Limit::Pause(site));
+                true
+            }
             _ => false,
         };
         if is_cut {
@@ -295,6 +324,16 @@ impl Execution {
         }
         let cut = self.threads[self.active].history.last_yield.zip(left_out);
         cut.map(|(site, progress)| self.loops.rounds.note_cut(site, progress)).is_some()
+    }
+
+    /// Cuts a wait that has gone on for long with no period, as one that picks victims at random.
+    fn cuts_irregular_loop(&mut self) -> bool {
+        let history = &self.threads[self.active].history;
+        let is_cut = self.kind == Kind::Searching && history.has_only_waited(IRREGULAR_ROUNDS);
+        if is_cut {
+            self.leave_out();
+        }
+        is_cut
     }
 
     /// What probes have found out about a repeat of the active thread, and under which name.

@@ -4,12 +4,14 @@
 //! the watch cannot reach, as in a static, shows only by leaving, so a loop's first probe is long.
 //! Once two rounds are equal, each further one reuses the events of the last, and takes no memory.
 
+use super::comparison::Subject;
 use super::history::Step;
 use super::repeat::{Effect, Repeat};
 use super::watch::Watch;
 use super::{AGREEING_PROBES, Loop, Progress, SEARCHED_ROUNDS};
 use crate::rt::access::Update;
 use crate::rt::execution::{Execution, Kind, RUN_OUT_STEPS};
+use crate::rt::fingerprint::fingerprint;
 use crate::rt::graph::{LocationId, Mark, WriteId};
 use crate::rt::op::{Op, Role, address};
 use crate::rt::refcount::RefCountMark;
@@ -82,11 +84,10 @@ impl Execution {
         self.run_out(Kind::Probe);
         let is_it = |watch: &Watch| (watch.thread, watch.since) == (self.active, repeat.since);
         let Some(watch) = self.loops.watch.as_deref_mut().filter(|watch| is_it(watch)) else {
-            let writes =
-                |step: &Step| matches!(step.role, Role::UnlockExclusive | Role::PlainWrite);
-            let watch =
-                Watch::new(self.active, repeat.since, names.own, repeat.round.iter().any(writes));
-            self.loops.planned = Some(Box::new(watch));
+            let (site, stack_depth) = self.threads[self.active].history.place_of_yield();
+            let place = fingerprint([site, stack_depth]);
+            let subject = Subject { place, stack: names.own, writes_data: false };
+            self.loops.planned = Some(Box::new(Watch::new(self.active, repeat.since, subject)));
             return self.loops.watch = None;
         };
         watch.next_look = (!is_pending).then(|| self.threads[self.active].history.len());
@@ -194,8 +195,9 @@ impl Execution {
         let probe = self.loops.probe.as_ref().expect("a probe is running");
         let (totals, history) = (&probe.totals, &self.threads[self.active].history);
         let is_steady = self.loops.watch.as_ref().is_some_and(|watch| watch.is_steady);
-        let is_confirmed = probe.names.confirms && is_steady;
-        if totals.rounds < if is_confirmed { CONFIRMING_ROUNDS } else { SEARCHED_ROUNDS } {
+        let is_enough =
+            is_steady && (probe.names.confirms || totals.steps_and_yields > PROBE_STEPS);
+        if totals.rounds < if is_enough { CONFIRMING_ROUNDS } else { SEARCHED_ROUNDS } {
             return None;
         }
         let place = history.place_of_yield();

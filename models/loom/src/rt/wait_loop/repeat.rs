@@ -6,8 +6,9 @@ use crate::rt::fingerprint::fingerprint;
 use crate::rt::graph::LocationId;
 use crate::rt::op::{Role, address};
 
-/// The most yields in one period of a loop.
-const MAX_YIELDS_IN_PERIOD: usize = 32;
+/// The most yields in one period of a loop, and in a detour.
+const MAX_YIELDS_IN_PERIOD: usize = 256;
+const MAX_YIELDS_IN_DETOUR: usize = 32;
 
 /// Whether another thread's wait loop writes this word and undoes it.
 type IsContended<'a> = &'a dyn Fn(LocationId) -> bool;
@@ -40,20 +41,21 @@ impl History {
             return Vec::new();
         }
         let last = self.len() - 1;
-        let ends = self.round_ends.iter().rev().take(MAX_YIELDS_IN_PERIOD);
-        let alike =
-            ends.filter(|&&end| end < last && self.steps[end].is_same_code(&self.steps[last]));
+        let is_alike = |end: usize| end < last && self.steps[end].is_same_code(&self.steps[last]);
         let mut repeats: Vec<Repeat> = Vec::new();
-        for period in alike.clone().map(|&end| last - end) {
-            let is_multiple = |shorter: &Repeat| {
-                period.is_multiple_of(shorter.round.len())
-                    && 2 * period <= shorter.rounds * shorter.round.len()
-            };
-            if !repeats.iter().any(is_multiple) {
-                repeats.extend(self.repeat(period));
+        let mut ends =
+            &self.round_ends[self.round_ends.len().saturating_sub(MAX_YIELDS_IN_PERIOD)..];
+        while let Some((&end, earlier)) = ends.split_last() {
+            ends = earlier;
+            if let Some(repeat) = is_alike(end).then(|| self.repeat(last - end)).flatten() {
+                // A period that fits into its rounds twice is a multiple of its own.
+                let half = repeat.rounds * repeat.round.len() / 2;
+                ends = &ends[..ends.partition_point(|&end| last - end > half)];
+                repeats.push(repeat);
             }
         }
-        for &end in alike {
+        let ends = self.round_ends.iter().rev().take(MAX_YIELDS_IN_DETOUR);
+        for &end in ends.filter(|&&end| is_alike(end)) {
             self.add_repeats_after_detour(end, is_contended, &mut repeats);
         }
         repeats
@@ -62,6 +64,7 @@ impl History {
     fn repeat(&self, period: usize) -> Option<Repeat> {
         let mut rounds = self.steps.rchunks_exact(period);
         let round = rounds.next()?;
+        rounds.clone().next().filter(|before| before[0].is_same_access(&round[0]))?;
         let effect = effect(round);
         let rounds = 1 + rounds.take_while(|earlier| is_repeat(earlier, round, effect)).count();
         (rounds >= if effect == Effect::Idle { 2 } else { BUSY_ROUNDS })
@@ -148,9 +151,12 @@ fn learns_nothing(step: &Step, round: &[Step]) -> bool {
 
 /// Whether a round makes the same accesses as an earlier one, and learns nothing new.
 fn is_repeat(earlier: &[Step], round: &[Step], effect: Effect) -> bool {
-    earlier.iter().zip(round).all(|(then, now)| {
+    earlier.iter().zip(round).rev().all(|(then, now)| {
         if !then.is_same_access(now) || then.yields != now.yields {
             return false;
+        }
+        if then.has_values_of(now) {
+            return true;
         }
         let is_own = round.iter().any(|step| step.location == now.location && step.changes());
         match now.role {

@@ -12,9 +12,10 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::memory::{Memory, OwnHeap};
+use super::comparison::{Compared, Comparison, Subject};
+use super::memory::{Memory, may_be_pointer};
 use super::reader::{read, read_words, words};
-use super::{COUNTED_YIELDS, LARGEST_NUMBER, MAX_KNOWN};
+use super::{COUNTED_YIELDS, LARGEST_NUMBER};
 use crate::rt::execution::Execution;
 use crate::rt::fingerprint::fingerprint;
 use crate::rt::graph::ThreadId;
@@ -29,40 +30,11 @@ const RETURNED_BYTES: usize = 512;
 const MAX_LOOKS: usize = 300;
 const SPARE_LOOKS: usize = 8;
 
-/// The most rounds in which other memory is compared.
-const MAX_COMPARED_ROUNDS: usize = 64;
-
-/// After this many second watches, a stack that has come with no other change needs none again.
-const ALWAYS_COMPARED: usize = 32;
-
 /// The addresses between which a thread has its frames.
 #[derive(Clone, Copy, Default)]
 pub struct Stack {
     pub base: usize,
     pub suspended_at: usize,
-}
-
-/// What second watches have found, in the whole search.
-#[derive(Default)]
-pub struct Compared {
-    heap: OwnHeap,
-    pub count: usize,
-    /// By the name of a stack, whether the whole state has always come back with it.
-    is_idle: FxHashMap<u64, bool>,
-}
-
-impl Compared {
-    fn note(&mut self, stack: u64, is_idle: bool) {
-        if self.is_idle.len() == MAX_KNOWN {
-            self.is_idle.clear();
-        }
-        *self.is_idle.entry(stack).or_insert(true) &= is_idle;
-        self.count += 1;
-    }
-
-    fn is_idle(&self, stack: u64) -> bool {
-        self.count >= ALWAYS_COMPARED && self.is_idle.get(&stack) == Some(&true)
-    }
 }
 
 #[derive(Default)]
@@ -71,10 +43,8 @@ pub struct Watch {
     /// The length of the thread's history at the first look, and at the next.
     pub since: usize,
     pub next_look: Option<usize>,
-    /// Tells this loop's stacks from those of others in `Compared`.
-    salt: u64,
-    /// Whether its round writes a lock's or a cell's data. What that does depends on other threads.
-    writes_data: bool,
+    /// The loop, with its signature in place of a stack.
+    subject: Subject,
     /// Whether the thread is suspended only for a look.
     is_paused: bool,
     /// Whether the scheduler has run since the thread's last call.
@@ -93,64 +63,46 @@ pub struct Watch {
     pub is_steady: bool,
 }
 
-struct Comparison {
-    from_look: usize,
-    /// Whether only what lies behind that data is compared.
-    is_of_data: bool,
-    memory: Memory,
-    /// The stack and the changes to other memory at each look.
-    states: FxHashSet<(u64, u64)>,
-}
-
 impl Watch {
-    pub fn new(thread: ThreadId, since: usize, salt: u64, writes_data: bool) -> Self {
-        Self { thread, since, salt, writes_data, next_look: Some(since), ..Self::default() }
+    pub fn new(thread: ThreadId, since: usize, subject: Subject) -> Self {
+        Self { thread, since, subject, next_look: Some(since), ..Self::default() }
     }
 
     /// Whether further looks are of no use. A round is steady after two cycles, if ever.
     fn has_ended(&self) -> bool {
-        self.is_steady || self.looks > self.cycle.map_or(MAX_LOOKS, |cycle| 3 * cycle + SPARE_LOOKS)
+        let last_look = match (self.cycle, &self.comparison) {
+            (Some(cycle), _) => 3 * cycle + SPARE_LOOKS,
+            (None, Some(comparison)) => comparison.last_look,
+            (None, None) => MAX_LOOKS,
+        };
+        self.is_steady || self.looks > last_look
     }
 
     /// The other memory, if it is compared in this round.
     fn memory(&mut self) -> Option<&mut Memory> {
-        let Comparison { from_look, memory, .. } = self.comparison.as_mut()?;
-        let rounds = self.looks.saturating_sub(*from_look);
-        (self.cycle.is_none() && (1..=MAX_COMPARED_ROUNDS).contains(&rounds)).then_some(memory)
+        let is_due = |it: &&mut Comparison| self.cycle.is_none() && self.looks > it.first_look;
+        Some(&mut self.comparison.as_mut().filter(is_due)?.memory)
     }
 
     /// Gives the second watch, if that is needed. `name` is that of the stack in any run.
     fn look(&mut self, stack: u64, name: u64, compared: &mut Compared) -> Option<Self> {
-        let (look, name) = (self.looks, name ^ self.salt);
-        let first_seen = *self.stacks.entry(stack).or_insert(look);
+        let look = self.looks;
+        self.looks += 1;
+        let subject = Subject { stack: self.subject.stack ^ name, ..self.subject };
         if self.cycle.is_some() {
             self.is_steady = !self.rounds.insert(stack ^ std::mem::take(&mut self.returned));
+        } else if let Some(comparison) = &mut self.comparison {
+            let is_due = look >= comparison.first_look;
+            self.cycle =
+                (is_due && comparison.has_come_back(stack, subject, compared)).then_some(look);
+        } else if let Some(first) = self.stacks.insert(stack, look) {
+            let Some(comparison) = compared.plan(subject, first, look) else {
+                self.cycle = Some(look);
+                return None;
+            };
+            let same = Self::new(self.thread, self.since, self.subject);
+            return Some(Self { comparison: Some(comparison), ..same });
         }
-        let changes = self.memory().map(|memory| memory.fingerprint());
-        match &mut self.comparison {
-            None if first_seen == look || self.cycle.is_some() => {}
-            None if compared.is_idle(name) && !self.writes_data => self.cycle = Some(look),
-            None => {
-                let comparison = Some(Comparison {
-                    from_look: first_seen,
-                    is_of_data: compared.is_idle(name),
-                    memory: Memory::new(&compared.heap),
-                    states: FxHashSet::default(),
-                });
-                let same = Self::new(self.thread, self.since, self.salt, self.writes_data);
-                return Some(Self { comparison, ..same });
-            }
-            Some(Comparison { from_look, is_of_data, states, .. }) => {
-                if let Some(changes) = changes.or((look == *from_look).then_some(0)) {
-                    let is_back = !states.insert((stack, changes));
-                    self.cycle = is_back.then_some(look);
-                    if first_seen < look && !*is_of_data {
-                        compared.note(name, is_back);
-                    }
-                }
-            }
-        }
-        self.looks += 1;
         None
     }
 }
@@ -211,9 +163,11 @@ impl Execution {
 
     /// Counts a lock's or a cell's data, and what that points to, as the thread's to change.
     pub(in crate::rt) fn watch_data(&mut self, data: Range<usize>) {
-        if let Some(memory) = self.active_watch().and_then(Watch::memory) {
-            let start = data.start - data.start % size_of::<usize>();
-            let words = read_words(start..data.end).unwrap_or_default();
+        let Some(watch) = self.active_watch().filter(|watch| watch.looks > 0) else { return };
+        let start = data.start - data.start % size_of::<usize>();
+        let words = read_words(start..data.end).unwrap_or_default();
+        watch.subject.writes_data |= words.iter().any(|&word| may_be_pointer(word));
+        if let Some(memory) = watch.memory() {
             memory.reach([start].into_iter().chain(words).collect());
         }
     }
@@ -240,7 +194,6 @@ impl Execution {
         let frames = thread.stack.suspended_at - SWITCH_BYTES..thread.stack.base;
         let Some(words) = read_words(frames.clone()) else { return true };
         let (stack, name) = (fingerprint(words.iter().copied()), name_in_any_run(&words, self.id));
-        let is_of_data = watch.comparison.as_ref().is_some_and(|it| it.is_of_data);
         if let Some(second) = watch.look(stack, name, &mut self.loops.compared) {
             self.loops.planned = Some(Box::new(second));
             self.stop_probe();
@@ -249,7 +202,7 @@ impl Execution {
             let values = self.statics.iter().map(|(_, value)| value).chain(locals);
             let read = thread.history.last_round().iter().map(|step| step.old as usize);
             let roots = values.map(|value| Rc::as_ptr(value).addr()).chain(read);
-            memory.begin_round(words.into_iter().chain(roots).filter(|_| !is_of_data), frames);
+            memory.begin_round(words.into_iter().chain(roots), frames);
         }
         true
     }
