@@ -11,7 +11,7 @@ use super::panics::install_hook;
 use super::path::{Path, Script};
 use super::spurious::Next;
 use super::strengthened::Strengthened;
-use super::wait_loop::Rounds;
+use super::wait_loop::{Company, Rounds};
 
 /// How often a path is tried again before the closure counts as not deterministic. One that
 /// compares addresses or looks at a clock strays now and then.
@@ -67,9 +67,11 @@ pub fn search(
     let rounds = settings.min_rounds;
     let last = Box::new(Execution::new(settings));
     let mut searched = Searched { executions: 0, runs: 0, events: 0, limit: None, last };
+    searched.last.loops.company = Some(Company::default());
     if search_with(rounds, &mut searched, &body, &mut after_run) {
         search_more_rounds(&mut searched, &body, &mut after_run);
     }
+    searched.last.loops.company = None;
     searched
 }
 

@@ -217,7 +217,9 @@ fn two_loops_hand_over_many_items_through_a_slot_on_the_heap() {
 
 #[test]
 fn a_poller_sees_any_number_of_changes_on_the_heap() {
-    let changes = results(|| {
+    let mut builder = Builder::exhaustive();
+    builder.min_rounds = 8;
+    let (outcome, changes) = collect(&builder, || {
         let level = Mutex::new(Box::new(0));
         thread::scope(|scope| {
             let (mut last, mut changes) = (0, 0);
@@ -225,7 +227,7 @@ fn a_poller_sees_any_number_of_changes_on_the_heap() {
                 for value in 1..=12 {
                     thread::yield_now();
                     // Nothing can be seen of the first ones, which keeps the search small.
-                    **level.lock().unwrap() = if value < 9 { 0 } else { value };
+                    **level.lock().unwrap() = if value < 10 { 0 } else { value };
                 }
             });
             while last != 12 {
@@ -236,5 +238,5 @@ fn a_poller_sees_any_number_of_changes_on_the_heap() {
             changes
         })
     });
-    assert_eq!(changes, [1, 2, 3, 4]);
+    assert_eq!((outcome.verdict, changes), (Verdict::Holds, [1, 2, 3].into()));
 }

@@ -32,7 +32,8 @@ pub struct Compared {
     rounds: usize,
     /// The pages that they have read.
     pub pages: usize,
-    /// By the name of a place or a stack, whether all memory has always come back with the stack.
+    /// By the name of a stack, whether all memory has always come back with it. By that of a place,
+    /// whether the whole heap has.
     is_idle: FxHashMap<u64, bool>,
 }
 
@@ -47,41 +48,46 @@ impl Compared {
             _ => return None,
         };
         Some(Comparison {
-            first_look: first,
-            last_look: second + 2 * (second - first) + COMPARED_ROUNDS,
+            looks: (first, second),
             memory: Memory::new(&self.heap, scope),
             states: FxHashSet::default(),
         })
     }
 
-    fn note(&mut self, subject: Subject, is_idle: bool) {
+    pub fn note(&mut self, subject: Subject, is_idle: bool, memory: &mut Memory) {
         if self.is_idle.len() >= MAX_KNOWN {
             self.is_idle.clear();
         }
-        for name in [subject.place, subject.stack] {
+        let place = (memory.scope == Scope::Heap).then_some(subject.place);
+        for name in place.into_iter().chain([subject.stack]) {
             *self.is_idle.entry(name).or_insert(true) &= is_idle;
         }
+        self.pages += std::mem::take(&mut memory.cost);
     }
 }
 
 pub struct Comparison {
-    pub first_look: usize,
-    pub last_look: usize,
+    /// The first two that had the same stack.
+    pub looks: (usize, usize),
     pub memory: Memory,
     /// The stack and the changes to other memory at each look.
     states: FxHashSet<(u64, u64)>,
 }
 
 impl Comparison {
-    /// Whether the whole state at this look has been seen before.
-    pub fn has_come_back(&mut self, stack: u64, subject: Subject, all: &mut Compared) -> bool {
+    pub fn last_look(&self) -> usize {
+        let (first, second) = self.looks;
+        second + 2 * (second - first) + COMPARED_ROUNDS
+    }
+
+    /// If the stack at this look has been seen before, gives whether the whole state has.
+    pub fn look(&mut self, look: usize, stack: u64, all: &mut Compared) -> Option<bool> {
+        if look < self.looks.0 {
+            return None;
+        }
+        all.rounds += usize::from(look > self.looks.0);
         let has_stack = self.states.iter().any(|state| state.0 == stack);
         let has_state = !self.states.insert((stack, self.memory.fingerprint()));
-        if has_stack {
-            all.note(subject, has_state);
-        }
-        all.rounds += usize::from(self.states.len() > 1 || has_state);
-        all.pages += std::mem::take(&mut self.memory.cost);
-        has_state
+        has_stack.then_some(has_state)
     }
 }

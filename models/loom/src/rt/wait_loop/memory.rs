@@ -19,15 +19,15 @@ const WORD: usize = size_of::<usize>();
 /// The longest chain of pointers that is followed.
 const MAX_DEPTH: usize = 4;
 
-/// The later pointers of all chains may add so many pages for each of the first. The nearest win.
-const FURTHER_PAGES: usize = 2;
+/// The most pages that the later pointers of some chains may add. The nearest come first.
+const FURTHER_PAGES: usize = 64;
 
 /// The bytes before and after a target that may hold further pointers, and those that are compared.
 /// A hash table's entries lie before the address that it keeps.
 const FOLLOWED: (usize, usize) = (64, 256);
 const COMPARED: (usize, usize) = (PAGE, PAGE);
 
-/// glibc keeps an allocation's size in the word before it. A larger word is taken for none.
+/// glibc keeps an allocation's size in the word before it, with flags in bits 0 and 2. A larger word is taken for none.
 const MAX_SIZE: usize = 64 << 10;
 
 /// `Scope::Heap` takes in the mapped pages this near to the thread's first allocations.
@@ -56,8 +56,8 @@ pub fn may_be_pointer(word: usize) -> bool {
 
 /// The parts of the heap that the search's thread allocates from. It is made before the first run.
 pub struct OwnHeap {
-    /// Where allocations of three sizes have been.
-    samples: [usize; 3],
+    /// Where allocations of four sizes have been.
+    samples: [usize; 4],
     /// An allocator first gives out the small chunks that the thread has freed, and those may lie
     /// among another thread's. Here they are kept from the test.
     _cached: Vec<Vec<u8>>,
@@ -68,40 +68,42 @@ impl Default for OwnHeap {
         let allocate = |size| black_box(Vec::<u8>::with_capacity(size));
         let sizes = (24..=MAX_CACHED_BYTES).step_by(16).flat_map(|size| [size; CACHED_CHUNKS]);
         let _cached = sizes.map(allocate).collect();
-        let chunks = [16, 256, 2048].map(allocate);
+        let chunks = [16, 256, 2048, 32 << 10].map(allocate);
         Self { samples: chunks.each_ref().map(|chunk| chunk.as_ptr().addr()), _cached }
     }
 }
 
-/// What is compared. Each takes in the ones before it.
+/// What is compared, and how many pages that reads for a stretch. Each takes in those before it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
     /// What the data of the locks and cells that the thread writes reach.
-    Data,
+    Data = 16,
     /// What its stack reaches.
-    Reached,
+    Reached = 64,
     /// Its whole heap, if that is small.
-    Heap,
+    Heap = 200,
 }
 
 pub struct Memory {
-    scope: Scope,
+    pub scope: Scope,
     /// Chains of pointers are followed only into the blocks of these. Others are of other tests.
-    samples: [usize; 3],
+    samples: [usize; 4],
     /// The stacks on which the thread and the scheduler run, which are left out.
     stacks: [Range<usize>; 2],
     followed: FxHashSet<usize>,
+    /// The pages that pointers have led to.
+    reached: FxHashSet<usize>,
     pages: Vec<usize>,
     /// The index of each in `pages`.
     indices: FxHashMap<usize, usize>,
     /// Three copies of the pages: from the end of the last stretch, the start of this, and its end.
     copies: Vec<u8>,
     has_first_copy: bool,
-    /// The bits that the thread has changed, by the address of their word.
+    /// What the thread has added to each word, by its address. Another may have added to it too.
     changes: FxHashMap<usize, usize>,
     /// What others change, as `unit` names it.
     foreign: FxHashSet<usize>,
-    /// The pages that have been read, each time that they were.
+    /// The pages that are taken to have been read. The true number differs from run to run.
     pub cost: usize,
 }
 
@@ -123,6 +125,7 @@ impl Memory {
             samples: heap.samples,
             stacks: Default::default(),
             followed: Default::default(),
+            reached: Default::default(),
             pages: Vec::new(),
             indices: Default::default(),
             copies: SPARE_COPIES.take(),
@@ -158,19 +161,16 @@ impl Memory {
 
     /// Adds what can be reached from these words.
     pub fn reach(&mut self, mut targets: Vec<usize>) {
-        let (known_pages, mut most_pages) = (self.pages.len(), usize::MAX);
+        let mut most_pages = usize::MAX;
         for depth in 1..=MAX_DEPTH {
             let mut further = Vec::new();
             for target in targets {
-                let has_room = depth == 1 || self.is_own(target) && self.pages.len() < most_pages;
+                let has_room = depth == 1 || self.is_own(target) && self.reached.len() < most_pages;
                 if may_be_pointer(target) && has_room && self.followed.insert(target) {
                     further.extend(self.add_target(target).unwrap_or_default());
                 }
             }
-            if depth == 1 {
-                let first_pages = 2.max(self.pages.len() - known_pages);
-                most_pages = self.pages.len() + FURTHER_PAGES * first_pages;
-            }
+            most_pages = most_pages.min(self.reached.len() + FURTHER_PAGES);
             targets = further;
         }
         let missing =
@@ -182,14 +182,19 @@ impl Memory {
     /// Adds the pages around a target, and gives the words near it.
     fn add_target(&mut self, target: usize) -> Option<Vec<usize>> {
         self.add_page(target)?;
-        let size =
-            self.words(target - WORD..target).pop().filter(|&size| size <= MAX_SIZE).unwrap_or(0);
-        let pages = (target - COMPARED.0) / PAGE..=(target + size.max(COMPARED.1)) / PAGE;
+        let is_size = |word: &usize| (32..=MAX_SIZE).contains(word) && word & 0b1010 == 0;
+        let size = self.words(target - WORD..target).pop().filter(is_size).map(|size| size & !0xf);
+        let end = target + size.unwrap_or(0).max(COMPARED.1);
+        let pages = (target - COMPARED.0) / PAGE..=end / PAGE;
         for page in pages.map(|page| page * PAGE).filter(|page| page / BLOCK == target / BLOCK) {
-            self.add_page(page);
+            if self.add_page(page).is_some() {
+                self.reached.insert(page);
+            }
         }
-        let after = self.words(target..target + size.clamp(FOLLOWED.1, PAGE));
-        Some([after, self.words(target - FOLLOWED.0..target)].concat())
+        Some(self.words(match size {
+            Some(size) => target..target + size.min(PAGE) - WORD,
+            None => target - FOLLOWED.0..target + FOLLOWED.1,
+        }))
     }
 
     /// `None` unless the page of this address is compared. Its first copy is as it is now.
@@ -243,24 +248,26 @@ impl Memory {
     /// Called first after the user's code has run.
     pub fn end_stretch(&mut self) {
         self.copy(2);
-        self.cost += 2 * self.pages.len();
+        self.cost += self.scope as usize;
         if std::mem::replace(&mut self.has_first_copy, true) {
             for (address, _) in self.differences(0) {
                 self.foreign.insert(self.unit(address));
             }
         }
         let mut changes = std::mem::take(&mut self.changes);
-        for (address, bits) in self.differences(1) {
-            *changes.entry(address).or_default() ^= bits;
+        for (address, added) in self.differences(1) {
+            let sum = changes.entry(address).or_default();
+            *sum = sum.wrapping_add(added);
         }
-        changes.retain(|&address, bits| *bits != 0 && !self.foreign.contains(&self.unit(address)));
+        changes
+            .retain(|&address, added| *added != 0 && !self.foreign.contains(&self.unit(address)));
         self.changes = changes;
         self.copies.copy_within(2 * PAGE * self.pages.len()..3 * PAGE * self.pages.len(), 0);
     }
 
     /// Names all that the thread has changed and not undone.
     pub fn fingerprint(&self) -> u64 {
-        let names = self.changes.iter().map(|(&address, &bits)| fingerprint([address, bits, 0]));
+        let names = self.changes.iter().map(|(&address, &added)| fingerprint([address, added, 0]));
         names.fold(0, u64::wrapping_add)
     }
 
@@ -272,7 +279,7 @@ impl Memory {
         }
     }
 
-    /// The address and the bits of each word in which a copy differs from the next.
+    /// The address of each word in which the next copy differs from this one, and by how much.
     fn differences(&self, which: usize) -> Vec<(usize, usize)> {
         let copies = self.copies.as_ptr().addr()..self.copies.as_ptr().addr() + self.copies.len();
         let copy = |which: usize| self.copies[which * PAGE * self.pages.len()..].chunks_exact(PAGE);
@@ -283,11 +290,11 @@ impl Memory {
             }
             let parts = (page..).step_by(PART).zip(old.chunks(PART).zip(new.chunks(PART)));
             for (start, (old, new)) in parts.filter(|(_, (old, new))| old != new) {
-                let bits = words(old).zip(words(new)).map(|(old, new)| old ^ new);
-                found.extend((start..).step_by(WORD).zip(bits));
+                let added = words(old).zip(words(new)).map(|(old, new)| new.wrapping_sub(old));
+                found.extend((start..).step_by(WORD).zip(added));
             }
         }
-        found.retain(|(address, bits)| *bits != 0 && !copies.contains(address));
+        found.retain(|(address, added)| *added != 0 && !copies.contains(address));
         found
     }
 }

@@ -13,6 +13,7 @@
 //!
 //! A loop that never yields is given a yield once it has repeated itself a few times.
 
+mod company;
 mod comparison;
 mod history;
 mod memory;
@@ -25,6 +26,7 @@ mod watch;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use company::Company;
 use comparison::Compared;
 pub use history::History;
 use history::Step;
@@ -49,6 +51,9 @@ const SEARCHED_ROUNDS: usize = 1100;
 
 /// A loop that has changed nothing for so many rounds is cut, though it has not repeated itself.
 const IRREGULAR_ROUNDS: usize = 2 * SEARCHED_ROUNDS;
+
+/// A wait loop whose round could not be repeated is most often about to end. It has so many to do so.
+const UNREPEATABLE_ROUNDS: usize = 8;
 
 /// The last rounds that are searched of a longer one.
 const LAST_ROUNDS: usize = 5;
@@ -120,6 +125,8 @@ pub struct WaitLoops {
     watch: Option<Box<Watch>>,
     planned: Option<Box<Watch>>,
     pub rounds: Rounds,
+    /// Present until the search has ended.
+    pub company: Option<Company>,
     /// The yield of a thread that seemed unable ever to go on, at this execution's dead end.
     hung_at: Option<Site>,
     /// The first cut that may have lost executions.
@@ -130,6 +137,9 @@ impl WaitLoops {
     pub fn reset(&mut self) {
         self.hung_at = None;
         self.watch = self.planned.take();
+        if let Some(company) = &mut self.company {
+            company.begin_run(self.watch.as_ref().is_some_and(|watch| watch.needs_quiet));
+        }
     }
 
     #[inline]
@@ -163,7 +173,7 @@ impl WaitLoops {
         while let Some(&Loop::Ends { by, .. }) = self.known.get(&signature)
             && by < repeat.rounds
         {
-            signature = signature.rotate_left(17) ^ 1;
+            signature = fingerprint([signature as usize, by]);
         }
         (signature, self.known.get(&signature).copied())
     }
@@ -299,9 +309,9 @@ impl Execution {
         for repeat in repeats {
             let (names, found) = self.knowledge_of(&repeat);
             let progress = match found {
-                _ if self.loops.unrepeatable.contains(&names.signature) => {
-                    names.confirms.then_some(Progress::Settles(repeat.rounds + 1))
-                }
+                _ if self.loops.unrepeatable.contains(&names.signature) => (names.confirms
+                    && repeat.rounds >= UNREPEATABLE_ROUNDS)
+                    .then_some(Progress::Counts),
                 Some(Loop::Waits { .. }) if repeat.effect == Effect::Busy => None,
                 Some(Loop::Waits { to, .. }) if to <= repeat.rounds => return true,
                 Some(Loop::Waits { from, to }) if from <= repeat.rounds => {

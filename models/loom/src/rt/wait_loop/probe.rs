@@ -194,7 +194,12 @@ impl Execution {
     fn conclusion(&mut self) -> Option<Loop> {
         let probe = self.loops.probe.as_ref().expect("a probe is running");
         let (totals, history) = (&probe.totals, &self.threads[self.active].history);
-        let is_steady = self.loops.watch.as_ref().is_some_and(|watch| watch.is_steady);
+        let watch = self.loops.watch.as_ref().expect("a probe has a watch");
+        if watch.is_second() {
+            let counts = Loop::Endless(Progress::Counts);
+            return watch.has_ended().then(|| self.watched_wait().unwrap_or(counts));
+        }
+        let is_steady = watch.is_steady;
         let is_enough =
             is_steady && (probe.names.confirms || totals.steps_and_yields > PROBE_STEPS);
         if totals.rounds < if is_enough { CONFIRMING_ROUNDS } else { SEARCHED_ROUNDS } {
@@ -229,12 +234,18 @@ impl Execution {
     }
 
     fn end_probe(&mut self, found: Loop) {
+        let waits = matches!(found, Loop::Waits { .. });
+        let first = self.loops.watch.as_ref().filter(|watch| waits && !watch.is_second());
+        self.loops.planned = first.and_then(|watch| watch.second(&self.loops.compared, false));
         let Probe { names, since, round, saw_news_first, .. } = *self.stop_probe();
-        if names.confirms && saw_news_first && matches!(found, Loop::Waits { .. }) {
+        if self.loops.planned.is_some() {
+            return;
+        }
+        if names.confirms && saw_news_first && waits {
             return self.loops.unrepeatable.push(names.signature);
         }
         self.loops.learn(names.signature, found);
-        if matches!(found, Loop::Waits { .. }) {
+        if waits {
             let key = |step: &Step| (self.active, address(step.site));
             self.loops.waiting_sites.extend(round.iter().map(key));
             self.loops.confirmed.extend((!saw_news_first).then_some(((names.own, since), found)));

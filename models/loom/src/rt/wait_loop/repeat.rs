@@ -55,7 +55,8 @@ impl History {
             }
         }
         let ends = self.round_ends.iter().rev().take(MAX_YIELDS_IN_DETOUR);
-        for &end in ends.filter(|&&end| is_alike(end)) {
+        let repeated = repeats.iter().map(|it| it.rounds * it.round.len()).max().unwrap_or(0);
+        for &end in ends.filter(|&&end| last - end >= repeated && is_alike(end)) {
             self.add_repeats_after_detour(end, is_contended, &mut repeats);
         }
         repeats

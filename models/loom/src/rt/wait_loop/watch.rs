@@ -4,8 +4,8 @@
 //! changes to other memory. It is looked at before each round's first step. By then all of the
 //! loop's code has run once, so even the bytes that are not in use are those of the round before.
 //!
-//! Other memory takes long to compare. So that is left to a second watch, from the look whose stack
-//! has come back.
+//! Other memory takes long to compare, and a test may look at a clock. So that is left to a second
+//! watch, once a first has seen the stack come back and the loop go on.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::comparison::{Compared, Comparison, Subject};
 use super::memory::{Memory, may_be_pointer};
 use super::reader::{read, read_words, words};
-use super::{COUNTED_YIELDS, LARGEST_NUMBER};
+use super::{COUNTED_YIELDS, Company, LARGEST_NUMBER};
 use crate::rt::execution::Execution;
 use crate::rt::fingerprint::fingerprint;
 use crate::rt::graph::ThreadId;
@@ -43,17 +43,21 @@ pub struct Watch {
     /// The length of the thread's history at the first look, and at the next.
     pub since: usize,
     pub next_look: Option<usize>,
-    /// The loop, with its signature in place of a stack.
+    /// Until the stack has come back, it has only the loop's signature in place of that.
     subject: Subject,
     /// Whether the thread is suspended only for a look.
     is_paused: bool,
     /// Whether the scheduler has run since the thread's last call.
     is_resumed: bool,
     looks: usize,
-    /// The look at which each stack was first seen.
+    /// The look at which each stack was seen.
     stacks: FxHashMap<u64, usize>,
+    /// The look whose stack has come back first.
+    first_of_cycle: usize,
     /// Present in a second watch.
     comparison: Option<Comparison>,
+    /// Whether other searches must wait while it runs.
+    pub needs_quiet: bool,
     /// The number of different states, once one has come back.
     pub cycle: Option<usize>,
     /// A fingerprint of what this round's calls have left below the frames, and those of others.
@@ -69,10 +73,11 @@ impl Watch {
     }
 
     /// Whether further looks are of no use. A round is steady after two cycles, if ever.
-    fn has_ended(&self) -> bool {
+    pub fn has_ended(&self) -> bool {
         let last_look = match (self.cycle, &self.comparison) {
-            (Some(cycle), _) => 3 * cycle + SPARE_LOOKS,
-            (None, Some(comparison)) => comparison.last_look,
+            (Some(_), Some(_)) => 0,
+            (Some(cycle), None) => 3 * cycle + SPARE_LOOKS,
+            (None, Some(comparison)) => comparison.last_look(),
             (None, None) => MAX_LOOKS,
         };
         self.is_steady || self.looks > last_look
@@ -80,30 +85,44 @@ impl Watch {
 
     /// The other memory, if it is compared in this round.
     fn memory(&mut self) -> Option<&mut Memory> {
-        let is_due = |it: &&mut Comparison| self.cycle.is_none() && self.looks > it.first_look;
+        let is_due = |it: &&mut Comparison| self.cycle.is_none() && self.looks > it.looks.0;
         Some(&mut self.comparison.as_mut().filter(is_due)?.memory)
     }
 
-    /// Gives the second watch, if that is needed. `name` is that of the stack in any run.
-    fn look(&mut self, stack: u64, name: u64, compared: &mut Compared) -> Option<Self> {
+    pub fn is_second(&self) -> bool {
+        self.comparison.is_some()
+    }
+
+    /// The second watch that must follow this one, if its stack has come back.
+    pub fn second(&self, compared: &Compared, needs_quiet: bool) -> Option<Box<Self>> {
+        let (first, last) = match &self.comparison {
+            Some(comparison) => comparison.looks,
+            None => (self.first_of_cycle, self.cycle?),
+        };
+        let comparison = Some(compared.plan(self.subject, first, last)?);
+        let same = Self::new(self.thread, self.since, self.subject);
+        Some(Box::new(Self { comparison, needs_quiet, ..same }))
+    }
+
+    /// `name` is that of the stack in any run. Gives whether other memory has just failed to come
+    /// back with the stack, and `is_doubtful`.
+    fn look(&mut self, stack: u64, name: u64, compared: &mut Compared, is_doubtful: bool) -> bool {
         let look = self.looks;
         self.looks += 1;
-        let subject = Subject { stack: self.subject.stack ^ name, ..self.subject };
         if self.cycle.is_some() {
             self.is_steady = !self.rounds.insert(stack ^ std::mem::take(&mut self.returned));
         } else if let Some(comparison) = &mut self.comparison {
-            let is_due = look >= comparison.first_look;
-            self.cycle =
-                (is_due && comparison.has_come_back(stack, subject, compared)).then_some(look);
+            let Some(is_back) = comparison.look(look, stack, compared) else { return false };
+            if !is_back && is_doubtful {
+                return true;
+            }
+            compared.note(self.subject, is_back, &mut comparison.memory);
+            self.cycle = is_back.then_some(look);
         } else if let Some(first) = self.stacks.insert(stack, look) {
-            let Some(comparison) = compared.plan(subject, first, look) else {
-                self.cycle = Some(look);
-                return None;
-            };
-            let same = Self::new(self.thread, self.since, self.subject);
-            return Some(Self { comparison: Some(comparison), ..same });
+            (self.first_of_cycle, self.cycle) = (first, Some(look));
+            self.subject.stack ^= name;
         }
-        None
+        false
     }
 }
 
@@ -112,6 +131,11 @@ fn name_in_any_run(stack: &[usize], execution: u32) -> u64 {
     let halves = stack.iter().flat_map(|&word| [word as u32, (word as u64 >> 32) as u32]);
     let numbers = halves.map(|half| if half == execution { u32::MAX } else { half });
     fingerprint(numbers.map(|number| LARGEST_NUMBER.min(number.into()) as usize))
+}
+
+fn addresses<T: ?Sized>(value: &T) -> Range<usize> {
+    let start = std::ptr::from_ref(value).addr();
+    start..start + size_of_val(value)
 }
 
 impl Execution {
@@ -186,6 +210,7 @@ impl Execution {
 
     /// Called when the active thread has been suspended. Gives whether that was for a look.
     pub(super) fn looks_at_thread(&mut self) -> bool {
+        let runtime = [addresses(self), addresses(&*self.threads)];
         let Some(watch) = self.loops.watch.as_deref_mut() else { return false };
         if !std::mem::take(&mut watch.is_paused) {
             return false;
@@ -194,15 +219,18 @@ impl Execution {
         let frames = thread.stack.suspended_at - SWITCH_BYTES..thread.stack.base;
         let Some(words) = read_words(frames.clone()) else { return true };
         let (stack, name) = (fingerprint(words.iter().copied()), name_in_any_run(&words, self.id));
-        if let Some(second) = watch.look(stack, name, &mut self.loops.compared) {
-            self.loops.planned = Some(Box::new(second));
+        let may_be_disturbed = self.loops.company.as_ref().is_some_and(Company::may_disturb);
+        if watch.look(stack, name, &mut self.loops.compared, may_be_disturbed) {
+            self.loops.planned = watch.second(&self.loops.compared, true);
             self.stop_probe();
         } else if let Some(memory) = watch.memory() {
             let locals = thread.locals.iter().filter_map(|local| local.value.as_ref());
             let values = self.statics.iter().map(|(_, value)| value).chain(locals);
             let read = thread.history.last_round().iter().map(|step| step.old as usize);
             let roots = values.map(|value| Rc::as_ptr(value).addr()).chain(read);
-            memory.begin_round(words.into_iter().chain(roots), frames);
+            // The thread's frames point to these too, and they would lead to all of the runtime.
+            let is_of_user = |word: &usize| runtime.iter().all(|range| !range.contains(word));
+            memory.begin_round(words.into_iter().filter(is_of_user).chain(roots), frames);
         }
         true
     }
