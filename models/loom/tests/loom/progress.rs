@@ -165,6 +165,12 @@ fn what_follows_some_rounds_of_an_endless_count_is_searched() {
         while_waiting(|| spins += 1);
         assert_ne!(spins, 20);
     });
+    // This one's calls leave other bytes on the stack in each round, as those to a clock do.
+    breaks("no-panic", || {
+        let (sender, receiver) = std::sync::mpsc::channel();
+        while_waiting(|| sender.send(()).unwrap());
+        assert!(receiver.try_iter().count() < 4);
+    });
 }
 
 #[test]

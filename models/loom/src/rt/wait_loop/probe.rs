@@ -186,7 +186,7 @@ impl Execution {
             watch.next_look = Some(self.threads[self.active].history.len());
             return true;
         };
-        self.end_probe(found);
+        self.end_watch(found);
         false
     }
 
@@ -195,9 +195,12 @@ impl Execution {
         let probe = self.loops.probe.as_ref().expect("a probe is running");
         let (totals, history) = (&probe.totals, &self.threads[self.active].history);
         let watch = self.loops.watch.as_ref().expect("a probe has a watch");
+        let found = match self.watched_wait() {
+            Some(_) if watch.suspects_clock() => Loop::Endless(Progress::Clock),
+            wait => wait.unwrap_or(Loop::Endless(Progress::Counts)),
+        };
         if watch.is_second() {
-            let counts = Loop::Endless(Progress::Counts);
-            return watch.has_ended().then(|| self.watched_wait().unwrap_or(counts));
+            return watch.has_ended().then_some(found);
         }
         let is_steady = watch.is_steady;
         let is_enough =
@@ -206,11 +209,11 @@ impl Execution {
             return None;
         }
         let place = history.place_of_yield();
-        let enough_steps = match is_steady {
-            true if self.loops.long_probes.contains(&place) => 0,
-            true => PROBE_STEPS,
+        let enough_steps = match watch.cycle {
+            Some(_) if is_steady && self.loops.long_probes.contains(&place) => 0,
+            Some(_) => PROBE_STEPS,
             // Its end is worth knowing if an execution could get there.
-            false => PROBE_STEPS.max(self.settings.max_steps),
+            None => PROBE_STEPS.max(self.settings.max_steps),
         };
         if totals.steps_and_yields < enough_steps && totals.kept_rounds < SEARCHED_ROUNDS {
             return None;
@@ -218,11 +221,7 @@ impl Execution {
         self.loops.long_probes.insert(place);
         Some(match history.effect_since(history.len() - probe.round.len()) {
             Effect::Busy => Loop::Endless(Progress::Busy),
-            Effect::Idle => match self.watched_wait() {
-                Some(wait) if is_steady => wait,
-                Some(_) => Loop::Endless(Progress::Clock),
-                None => Loop::Endless(Progress::Counts),
-            },
+            Effect::Idle => found,
         })
     }
 
@@ -233,14 +232,21 @@ impl Execution {
         Some(Loop::Waits { from, to: from + watch.cycle? - 1 })
     }
 
-    fn end_probe(&mut self, found: Loop) {
-        let waits = matches!(found, Loop::Waits { .. });
-        let first = self.loops.watch.as_ref().filter(|watch| waits && !watch.is_second());
+    /// Ends the probe of a thread that has not left by itself, unless a second watch must follow.
+    fn end_watch(&mut self, found: Loop) {
+        let is_idle = found != Loop::Endless(Progress::Busy);
+        let first = self.loops.watch.as_ref().filter(|watch| is_idle && !watch.is_second());
         self.loops.planned = first.and_then(|watch| watch.second(&self.loops.compared, false));
-        let Probe { names, since, round, saw_news_first, .. } = *self.stop_probe();
         if self.loops.planned.is_some() {
-            return;
+            self.stop_probe();
+        } else {
+            self.end_probe(found);
         }
+    }
+
+    fn end_probe(&mut self, found: Loop) {
+        let Probe { names, since, round, saw_news_first, .. } = *self.stop_probe();
+        let waits = matches!(found, Loop::Waits { .. });
         if names.confirms && saw_news_first && waits {
             return self.loops.unrepeatable.push(names.signature);
         }
@@ -288,7 +294,7 @@ impl Execution {
                 self.stop_probe();
                 return self.loops.unrepeatable.push(signature);
             };
-            return self.end_probe(found);
+            return self.end_watch(found);
         }
         let Totals { earlier_rounds, rounds, steps_in_round, .. } = probe.totals;
         let by = earlier_rounds + rounds + 2;

@@ -65,6 +65,8 @@ pub struct Watch {
     rounds: FxHashSet<u64>,
     /// Whether a round has also computed what an earlier one did. One that reads a clock never has.
     pub is_steady: bool,
+    /// In a second watch, whether the first never saw that.
+    was_unsteady: bool,
 }
 
 impl Watch {
@@ -101,7 +103,16 @@ impl Watch {
         };
         let comparison = Some(compared.plan(self.subject, first, last)?);
         let same = Self::new(self.thread, self.since, self.subject);
-        Some(Box::new(Self { comparison, needs_quiet, ..same }))
+        let was_unsteady = if self.is_second() { self.was_unsteady } else { !self.is_steady };
+        Some(Box::new(Self { comparison, needs_quiet, was_unsteady, ..same }))
+    }
+
+    /// Whether the rounds compute different things, and progress in other memory is not the reason.
+    pub fn suspects_clock(&self) -> bool {
+        match &self.comparison {
+            Some(comparison) => self.was_unsteady && self.cycle == Some(comparison.looks.1),
+            None => self.cycle.is_some() && !self.is_steady,
+        }
     }
 
     /// `name` is that of the stack in any run. Gives whether other memory has just failed to come
