@@ -1,6 +1,7 @@
 //! `std::hint`, for a model.
 
 /// Ends a round of a wait loop, as [`yield_now`](crate::thread::yield_now) does.
+#[inline]
 #[track_caller]
 pub fn spin_loop() {
     crate::rt::yield_now();

@@ -20,6 +20,10 @@ const MAX_DIVERGENCES: usize = 20;
 /// How often a path is given up for addresses that have changed, before the same holds.
 const MAX_LOST_PATHS: usize = 1000;
 
+/// How often a failed execution is run again in a test that looks at a clock. The system may have
+/// held the thread up.
+const MAX_DELAYS: usize = 3;
+
 #[derive(Clone)]
 pub struct Settings {
     pub max_steps: usize,
@@ -108,7 +112,7 @@ fn search_with(
     searched.last.loops.rounds = Rounds::new(rounds);
     searched.last.path = Path::new(searched.last.settings.script.clone());
     searched.executions = 0;
-    let (mut fibers, mut divergences, mut lost_paths) = (Vec::new(), 0, 0);
+    let (mut fibers, mut divergences, mut lost_paths, mut delays) = (Vec::new(), 0, 0, 0);
     loop {
         let execution = &mut *searched.last;
         execution.run(body.clone(), &mut fibers);
@@ -119,6 +123,7 @@ fn search_with(
         match execution.kind {
             // A probe is on no path that could be replayed. The search finds its failure again.
             Kind::Probe if !execution.is_stuck_in_hook => {}
+            _ if execution.may_have_failed_by_delay() && delays < MAX_DELAYS => delays += 1,
             _ if execution.failure.is_some() => {
                 searched.executions += 1;
                 return false;
@@ -141,7 +146,7 @@ fn search_with(
             }
             kind => {
                 searched.executions += u64::from(kind == Kind::Searching || is_scripted);
-                divergences = 0;
+                (divergences, delays) = (0, 0);
                 let has_more = execution.advance();
                 let bound =
                     execution.settings.preemption_bound.filter(|_| execution.bound.has_refused);
@@ -160,6 +165,11 @@ fn search_with(
 }
 
 impl Execution {
+    fn may_have_failed_by_delay(&self) -> bool {
+        let is_panic = matches!(self.failure, Some(Failure::Panic(_))) && !self.is_stuck_in_hook;
+        is_panic && self.loops.rounds.has_cut_clock()
+    }
+
     /// Whether an exchange may have succeeded only because an address was used twice.
     fn has_addresses(&self) -> bool {
         self.graph.locations.iter().any(|location| {

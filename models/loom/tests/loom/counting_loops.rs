@@ -1,5 +1,6 @@
 //! A loop that counts its rounds is searched to its end, or the search says that it was not.
 
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -68,12 +69,28 @@ fn a_count_on_the_stack_of_another_thread_is_seen() {
 
 #[test]
 fn a_loop_that_looks_at_a_clock_never_holds() {
-    for limit in [Duration::from_millis(1), Duration::from_secs(3600)] {
-        is_cut_short(move || {
-            let start = Instant::now();
-            wait_unless(|| start.elapsed() > limit);
+    is_cut_short(|| {
+        let start = Instant::now();
+        wait_unless(|| start.elapsed() > Duration::from_secs(3600));
+    });
+}
+
+#[test]
+fn beside_a_clock_only_a_panic_that_comes_again_fails() {
+    let verdict = |failing_runs: u64| {
+        let runs = AtomicU64::new(0);
+        let outcome = search(move || {
+            // As with a clock, each run gives up after another number of rounds.
+            let (run, mut count) = (runs.fetch_add(1, Relaxed), 0);
+            wait_unless(|| count_to(&mut count, 50 + run));
+            assert!(run >= failing_runs);
         });
-    }
+        outcome.verdict
+    };
+    // The first four runs are probes, whose panics never count.
+    let delayed = verdict(6);
+    assert!(matches!(delayed, Verdict::Incomplete(_)), "{delayed:?}");
+    assert!(matches!(verdict(100), Verdict::Violated(_)));
 }
 
 #[test]

@@ -68,6 +68,10 @@ impl Rounds {
         }
     }
 
+    pub fn has_cut_clock(&self) -> bool {
+        matches!(self.cut, Some((_, Progress::Clock)))
+    }
+
     /// What the search has left out.
     pub fn limit(&self) -> Option<Limit> {
         self.cut.map(|(site, progress)| Limit::Rounds { site, progress, searched: self.most })
