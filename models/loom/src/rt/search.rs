@@ -79,7 +79,7 @@ pub fn search(
     searched
 }
 
-/// Doubles the rounds of the loops that make progress, until none is left out or the budget is spent.
+/// Doubles the rounds of loops that make progress, until none is left out or the budget is spent.
 fn search_more_rounds(searched: &mut Searched, body: &Rc<dyn Fn()>, after_run: AfterRun<'_>) {
     let (first, spent) = (searched.events, searched.cost());
     while let Some(limit) = searched.last.loops.rounds.limit() {
@@ -102,7 +102,7 @@ fn search_more_rounds(searched: &mut Searched, body: &Rc<dyn Fn()>, after_run: A
     }
 }
 
-/// Searches with so many rounds of a loop that makes progress. Gives whether it has come to its end.
+/// Searches with so many rounds of a loop that makes progress. Gives whether it got to its end.
 fn search_with(
     rounds: usize,
     searched: &mut Searched,

@@ -16,7 +16,7 @@ const UNWATCHED_ROUNDS: usize = 1100;
 /// The steps between two looks for such a loop. A prime comes to each step of any round in turn.
 const STEPS_BETWEEN_LOOKS: usize = 11;
 
-/// Stands for all that a thread has made since it last yielded. A loop may make those in each round.
+/// Stands for all that a thread has made since it last yielded. A loop may do so in each round.
 const NEW: LocationId = LocationId::MAX;
 
 /// One access. That of a cell has the number of its changes in the upper half of its values.
@@ -129,7 +129,7 @@ impl History {
         self.steps.len()
     }
 
-    /// Names so many first steps and then these, by their sites and the values that are no addresses.
+    /// Names so many first steps and then these, by their sites and values, but not by addresses.
     pub fn fingerprint(&self, steps: usize, then: &[Step]) -> u64 {
         fingerprint(self.steps[..steps].iter().chain(then).flat_map(|step| {
             let value = if step.role.is_atomic() { step.old.min(LARGEST_NUMBER) } else { step.old };
@@ -189,7 +189,7 @@ impl History {
         self.skipped_rounds = self.round_ends.len() + period * rounds;
     }
 
-    /// Whether it has just ended so many more rounds that it did not skip, and they changed nothing.
+    /// Whether it has just ended so many more rounds, none skipped, that changed nothing.
     pub fn has_only_waited(&self, rounds: usize) -> bool {
         let ends = self.round_ends.get(self.skipped_rounds..).unwrap_or_default();
         ends.len() > 1

@@ -27,7 +27,8 @@ const FURTHER_PAGES: usize = 64;
 const FOLLOWED: (usize, usize) = (64, 256);
 const COMPARED: (usize, usize) = (PAGE, PAGE);
 
-/// glibc keeps an allocation's size in the word before it, with flags in bits 0 and 2. A larger word is taken for none.
+/// glibc keeps an allocation's size in the word before it, with flags in bits 0 and 2. A larger
+/// word is taken for none.
 const MAX_SIZE: usize = 64 << 10;
 
 /// `Scope::Heap` takes in the mapped pages this near to the thread's first allocations.

@@ -1,8 +1,8 @@
 //! Rounds that write and undo it, while another thread looks on.
 //!
 //! Such a round cannot be left out if that thread has seen it. So a loop that was cut goes on when
-//! both of its last rounds were seen. What a step of a wait loop sees does not count, or two waiting
-//! threads would keep each other going for ever.
+//! both of its last rounds were seen. What a step of a wait loop sees does not count, or two
+//! waiting threads would keep each other going for ever.
 
 use std::panic::Location;
 

@@ -103,7 +103,7 @@ impl Watch {
         };
         let comparison = Some(compared.plan(self.subject, first, last)?);
         let same = Self::new(self.thread, self.since, self.subject);
-        let was_unsteady = if self.is_second() { self.was_unsteady } else { !self.is_steady };
+        let was_unsteady = self.was_unsteady || self.has_ended() && self.suspects_clock();
         Some(Box::new(Self { comparison, needs_quiet, was_unsteady, ..same }))
     }
 
