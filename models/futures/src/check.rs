@@ -129,8 +129,7 @@ impl Scenario {
 fn builder() -> Builder {
     let mut builder = Builder::exhaustive();
     builder.max_branches = MAX_STEPS;
-    // A scenario's `run_for` counts its budget of 64 down while it waits for a producer.
-    builder.min_rounds = 64;
+    builder.min_rounds = execution::RUN_BUDGET;
     builder
 }
 

@@ -7,6 +7,10 @@ use corogate_loom::thread::{Builder, JoinHandle};
 
 use crate::{sys, tracked};
 
+/// What a scenario gives `run_for`. That counts it down while it waits for a producer, so the search
+/// must take as many rounds.
+pub const RUN_BUDGET: usize = 64;
+
 // All threads of an execution share one thread of the system.
 thread_local! {
     static THREADS: RefCell<Vec<JoinHandle<()>>> = const { RefCell::new(Vec::new()) };

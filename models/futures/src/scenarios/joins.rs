@@ -10,7 +10,7 @@ use super::parts::{
     PARKS, STAYS_AWAKE, has_output, own_waker, poll_with, reach_sleep, run, runtime, spawn,
     spawn_on,
 };
-use crate::execution::{join_threads, reach, thread};
+use crate::execution::{RUN_BUDGET, join_threads, reach, thread};
 use crate::futures::{JoinError, JoinHandle, Runtime, completion, yield_now};
 use crate::property::{
     DROPPED_ONCE, FUTURE_CONTRACT, NO_DATA_RACE, NO_DEADLOCK, NO_LEAK, NO_USE_AFTER_FREE,
@@ -88,10 +88,8 @@ fn spawn_watched<F: Future + 'static>(
 }
 
 fn run_all_tasks(runtime: &mut Runtime) {
-    // With a huge budget, the wait for a producer would count its rounds and could not be cut.
-    const BUDGET: usize = 64;
     loop {
-        match runtime.run_for(BUDGET) {
+        match runtime.run_for(RUN_BUDGET) {
             Status::Busy => {}
             Status::Done(_) => return,
             status => unexpected(status),

@@ -114,10 +114,20 @@ pub struct Execution {
     run_out_since: EventId,
 }
 
+/// A search takes its ids in blocks, since another's comparison of the statics sees each change.
+fn next_id(last: u32) -> u32 {
+    const BLOCK: u32 = 1 << 12;
+    static NEXT_BLOCK: AtomicU32 = AtomicU32::new(0);
+    match last.wrapping_add(1) {
+        next if next.is_multiple_of(BLOCK) => NEXT_BLOCK.fetch_add(BLOCK, Ordering::Relaxed),
+        next => next,
+    }
+}
+
 impl Execution {
     pub(super) fn new(settings: Settings) -> Self {
         Self {
-            id: 0,
+            id: u32::MAX,
             graph: Graph::default(),
             threads: Vec::new(),
             active: 0,
@@ -182,8 +192,7 @@ impl Execution {
     }
 
     fn reset(&mut self) {
-        static IDS: AtomicU32 = AtomicU32::new(0);
-        self.id = IDS.fetch_add(1, Ordering::Relaxed);
+        self.id = next_id(self.id);
         self.spare_threads.append(&mut self.threads);
         self.active = 0;
         self.failure = None;

@@ -9,6 +9,7 @@ mod litmus;
 mod polling;
 mod primitives;
 mod progress;
+mod progress_in_memory;
 mod random_loops;
 mod schedules;
 mod spurious;

@@ -1,21 +1,16 @@
 //! A loop that would wait for ever, and makes progress meanwhile, is searched until that ends.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-use std::hint::black_box;
-use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use corogate_loom::cell::UnsafeCell;
 use corogate_loom::model::{Builder, Verdict};
 use corogate_loom::sync::Mutex;
-use corogate_loom::sync::atomic::{AtomicBool, AtomicUsize};
-use corogate_loom::{thread, thread_local};
+use corogate_loom::sync::atomic::AtomicBool;
+use corogate_loom::thread;
 
 use crate::{breaks, collect, results};
 
 /// Calls `work` once in each round of a wait for another thread.
-fn while_waiting(mut work: impl FnMut()) {
+pub fn while_waiting(mut work: impl FnMut()) {
     let stop = AtomicBool::new(false);
     thread::scope(|scope| {
         scope.spawn(|| stop.store(true, Relaxed));
@@ -28,7 +23,7 @@ fn while_waiting(mut work: impl FnMut()) {
 
 /// The model must hold, and give each number up to the last.
 #[track_caller]
-fn counts_to(last: usize, body: impl Fn() -> usize + Send + Sync + 'static) {
+pub fn counts_to(last: usize, body: impl Fn() -> usize + Send + Sync + 'static) {
     assert_eq!(results(body), (0..=last).collect::<Vec<_>>());
 }
 
@@ -52,86 +47,6 @@ fn a_count_that_wraps_has_each_of_its_values_after_the_loop() {
             count
         });
     }
-}
-
-#[test]
-fn a_count_on_the_heap_is_seen() {
-    counts_to(6, || {
-        let mut count = black_box(Box::new(Box::new(0)));
-        while_waiting(|| **count = 6.min(**count + 1));
-        **count
-    });
-    counts_to(6, || {
-        let counts = black_box(Rc::new(RefCell::new(HashMap::from([("rounds", 0)]))));
-        while_waiting(|| counts.borrow_mut().values_mut().for_each(|it| *it = 6.min(*it + 1)));
-        counts.borrow()["rounds"]
-    });
-    counts_to(6, || {
-        let count = UnsafeCell::new(black_box(Box::new(0)));
-        // SAFETY: one thread uses the cell.
-        while_waiting(|| count.with_mut(|it| unsafe { **it = 6.min(**it + 1) }));
-        *count.into_inner()
-    });
-}
-
-#[test]
-fn a_count_anywhere_in_a_small_heap_is_seen() {
-    counts_to(5, || {
-        let mut table: HashMap<_, _> = (0..1000).map(|key| (key, 0)).collect();
-        while_waiting(|| _ = table.entry(7).and_modify(|count| *count = 5.min(*count + 1)));
-        table[&7]
-    });
-}
-
-/// A count and its limit, which lie far from other allocations and far into their own.
-struct Count(Vec<Vec<usize>>);
-
-impl Count {
-    fn new() -> Self {
-        Self(black_box(vec![vec![0; 3000]; 3]))
-    }
-
-    fn raise(&mut self) {
-        let [.., count, most] = &mut self.0[1][..] else { unreachable!() };
-        *count = (*count + 1).min(*most);
-    }
-
-    /// The limit is 0 in all of so many histories but the middle one. The search compares less of
-    /// the heap by the time that it gets there.
-    #[inline(never)]
-    fn limit_in_one_of(&mut self, histories: usize) {
-        let word = AtomicUsize::new(0);
-        thread::scope(|scope| {
-            scope.spawn(|| (1..histories).for_each(|value| word.store(value, Relaxed)));
-            self.0[1][2999] = if word.load(Relaxed) == histories / 2 { 5 } else { 0 };
-        });
-    }
-
-    fn get(&self) -> usize {
-        self.0[1][2998]
-    }
-}
-
-#[test]
-fn a_count_on_the_heap_is_seen_after_histories_that_had_none() {
-    counts_to(5, || {
-        let mut count = black_box(Box::new(Count::new()));
-        count.limit_in_one_of(6);
-        while_waiting(|| count.raise());
-        count.get()
-    });
-    thread_local!(static COUNT: RefCell<Count> = RefCell::new(Count::new()));
-    counts_to(5, || {
-        COUNT.with(|count| count.borrow_mut().limit_in_one_of(6));
-        while_waiting(|| COUNT.with(|count| count.borrow_mut().raise()));
-        COUNT.with(|count| count.borrow().get())
-    });
-    counts_to(5, || {
-        let count = Mutex::new(Count::new());
-        count.lock().unwrap().limit_in_one_of(100);
-        while_waiting(|| count.lock().unwrap().raise());
-        count.into_inner().unwrap().get()
-    });
 }
 
 #[test]

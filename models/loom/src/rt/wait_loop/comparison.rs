@@ -1,93 +1,112 @@
 //! Whether the memory beyond a thread's stack comes back too, and how much of it is compared.
 //!
-//! A comparison takes as long as tens of runs, and a search may probe one loop in many thousand
-//! histories. So it compares less as it learns that the loop changes nothing.
+//! A wide comparison takes as long as hundreds of runs, and a search may probe one loop in many
+//! thousand histories. So once that has found a loop to change nothing, it gets near ones.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::MAX_KNOWN;
-use super::memory::{Memory, OwnHeap, Scope};
+use super::memory::Memory;
+use super::region::Scope;
 
-/// The rounds that are compared, beyond those in which the stack comes back twice.
-const COMPARED_ROUNDS: usize = 64;
+/// The rounds that a wide comparison takes in, beyond those in which the stack comes back twice.
+const WIDE_ROUNDS: usize = 64;
 
-/// After so many compared rounds, a stack that has always come back alone needs no comparison.
-const ALWAYS_COMPARED: usize = 32;
+/// The rounds that a near one takes in. If the stack comes back later, a wide one follows.
+const NEAR_ROUNDS: usize = 8;
 
-/// A loop, and the state in which a thread is in it.
-#[derive(Clone, Copy, Default)]
-pub struct Subject {
-    /// Names the place of the loop's yield.
-    pub place: u64,
-    /// Names the thread's stack in any run.
-    pub stack: u64,
-    /// Whether the round writes a lock or a cell that has pointers. Other threads change that too.
-    pub writes_data: bool,
+/// Comparing a round takes about as long as so many events.
+const NEAR_EVENTS: u64 = 1000;
+const WIDE_EVENTS: u64 = 8000;
+
+/// What the comparisons have found of one loop.
+#[derive(Clone, Copy)]
+enum Found {
+    /// Memory has always come back with the stack, whose first repeated look was never earlier.
+    Idle {
+        first_look: usize,
+    },
+    Changes,
 }
 
-/// What the comparisons of the whole search have found.
+/// What the comparisons of a search share.
 #[derive(Default)]
 pub struct Compared {
-    heap: OwnHeap,
-    rounds: usize,
-    /// The pages that they have read.
-    pub pages: usize,
-    /// By the name of a stack, whether all memory has always come back with it. By that of a place,
-    /// whether the whole heap has.
-    is_idle: FxHashMap<u64, bool>,
+    pub memory: Memory,
+    /// By the name of a loop.
+    found: FxHashMap<u64, Found>,
+    /// The events that would take as long as the comparisons have.
+    pub cost: u64,
 }
 
 impl Compared {
-    /// The comparison that is needed, if any, of a stack that was the same at these two looks.
-    pub fn plan(&self, subject: Subject, first: usize, second: usize) -> Option<Comparison> {
-        let is_idle = |name| self.is_idle.get(&name) == Some(&true);
-        let scope = match subject {
-            _ if !is_idle(subject.place) => Scope::Heap,
-            _ if !is_idle(subject.stack) || self.rounds < ALWAYS_COMPARED => Scope::Reached,
-            Subject { writes_data: true, .. } => Scope::Data,
-            _ => return None,
-        };
-        Some(Comparison {
-            looks: (first, second),
-            memory: Memory::new(&self.heap, scope),
-            states: FxHashSet::default(),
-        })
+    /// The near comparison of a loop, if that is enough.
+    pub fn near(&self, name: u64) -> Option<Comparison> {
+        let &Found::Idle { first_look } = self.found.get(&name)? else { return None };
+        Some(Comparison::new(Scope::Near, (first_look, first_look + NEAR_ROUNDS)))
     }
 
-    pub fn note(&mut self, subject: Subject, is_idle: bool, memory: &mut Memory) {
-        if self.is_idle.len() >= MAX_KNOWN {
-            self.is_idle.clear();
+    /// Notes whether memory has come back with the stack of this look.
+    pub fn note(&mut self, name: u64, scope: Scope, look: usize, is_back: bool) {
+        if self.found.len() == MAX_KNOWN {
+            self.found.clear();
         }
-        let place = (memory.scope == Scope::Heap).then_some(subject.place);
-        for name in place.into_iter().chain([subject.stack]) {
-            *self.is_idle.entry(name).or_insert(true) &= is_idle;
+        let found = self.found.entry(name).or_insert(Found::Idle { first_look: look });
+        match found {
+            Found::Idle { first_look } if is_back => *first_look = look.min(*first_look),
+            _ => *found = Found::Changes,
         }
-        self.pages += std::mem::take(&mut memory.cost);
+        self.cost += if scope == Scope::Near { NEAR_EVENTS } else { WIDE_EVENTS };
     }
 }
 
 pub struct Comparison {
-    /// The first two that had the same stack.
+    pub scope: Scope,
+    /// Its first look, and the one by which the stack should have come back.
     pub looks: (usize, usize),
-    pub memory: Memory,
     /// The stack and the changes to other memory at each look.
     states: FxHashSet<(u64, u64)>,
 }
 
 impl Comparison {
+    pub fn new(scope: Scope, looks: (usize, usize)) -> Self {
+        Self { scope, looks, states: FxHashSet::default() }
+    }
+
     pub fn last_look(&self) -> usize {
         let (first, second) = self.looks;
-        second + 2 * (second - first) + COMPARED_ROUNDS
+        match self.scope {
+            Scope::Near => second,
+            Scope::Wide => second + 2 * (second - first) + WIDE_ROUNDS,
+        }
     }
 
     /// If the stack at this look has been seen before, gives whether the whole state has.
-    pub fn look(&mut self, look: usize, stack: u64, all: &mut Compared) -> Option<bool> {
-        if look < self.looks.0 {
+    pub fn look(&mut self, look: usize, stack: u64, memory: &Memory) -> Option<bool> {
+        if !(self.looks.0..=self.last_look()).contains(&look) {
             return None;
         }
-        all.rounds += usize::from(look > self.looks.0);
+        // At the first look, `memory` is still that of the last comparison.
+        let changes = if look == self.looks.0 { 0 } else { memory.fingerprint() };
         let has_stack = self.states.iter().any(|state| state.0 == stack);
-        let has_state = !self.states.insert((stack, self.memory.fingerprint()));
+        let has_state = !self.states.insert((stack, changes));
         has_stack.then_some(has_state)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_near_comparison_is_only_for_a_loop_that_has_never_changed_memory() {
+        let mut compared = Compared::default();
+        let mut first_look_after = |look, is_back| {
+            compared.note(1, Scope::Wide, look, is_back);
+            assert!(compared.near(2).is_none());
+            compared.near(1).map(|near| near.looks.0)
+        };
+        assert_eq!([3, 2, 4].map(|look| first_look_after(look, true)), [3, 2, 2].map(Some));
+        assert_eq!([false, true].map(|is_back| first_look_after(0, is_back)), [None, None]);
     }
 }

@@ -15,15 +15,20 @@
 
 mod company;
 mod comparison;
+mod copies;
 mod cut;
 mod hang;
+mod heap;
 mod history;
+mod lines;
 mod memory;
 mod observed;
 mod probe;
 mod reader;
+mod region;
 mod repeat;
 mod rounds;
+mod statics;
 mod watch;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -74,9 +79,6 @@ const LARGEST_NUMBER: u64 = 4096;
 
 /// The loops that are remembered, which keeps the search's memory from growing.
 const MAX_KNOWN: usize = 1 << 16;
-
-/// Reading a page of memory takes as long as so many events.
-const EVENTS_PER_PAGE: u64 = 8;
 
 /// What a probe found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -150,7 +152,7 @@ impl WaitLoops {
 
     /// The events that would take as long as the probes' comparisons of memory have.
     pub fn cost_of_comparisons(&self) -> u64 {
-        self.compared.pages as u64 * EVENTS_PER_PAGE
+        self.compared.cost
     }
 
     #[inline]

@@ -1,17 +1,15 @@
 //! Finds out whether a loop would go on for ever if memory stayed as it is.
 //!
 //! The thread repeats its round alone, on the same values, while its state is watched. A count that
-//! the watch cannot reach, as in a static, shows only by leaving, so a loop's first probe is long.
+//! the watch cannot reach shows only by leaving, so a loop's first probe is long.
 //! Once two rounds are equal, each further one reuses the events of the last, and takes no memory.
 
-use super::comparison::Subject;
 use super::history::Step;
 use super::repeat::{Effect, Repeat};
 use super::watch::Watch;
 use super::{AGREEING_PROBES, Loop, Progress, SEARCHED_ROUNDS};
 use crate::rt::access::Update;
 use crate::rt::execution::{Execution, Kind, RUN_OUT_STEPS};
-use crate::rt::fingerprint::fingerprint;
 use crate::rt::graph::{LocationId, Mark, WriteId};
 use crate::rt::op::{Op, Role, address};
 use crate::rt::refcount::RefCountMark;
@@ -38,8 +36,6 @@ pub struct Names {
 
 pub struct Probe {
     names: Names,
-    /// The steps of the thread before the watch began.
-    since: usize,
     /// The round to repeat, and the index of its next step.
     round: Vec<Step>,
     next: usize,
@@ -52,11 +48,15 @@ pub struct Probe {
     is_between_rounds: bool,
     /// The yields of the current round.
     yields: usize,
-    /// Whether the rounds so far are more than `SETTLING_ROUNDS`.
-    is_settled: bool,
     totals: Totals,
     /// Where the current round began.
     start: Option<Start>,
+}
+
+impl Probe {
+    fn is_settled(&self) -> bool {
+        self.totals.rounds > SETTLING_ROUNDS
+    }
 }
 
 #[derive(Default)]
@@ -84,16 +84,14 @@ impl Execution {
         self.run_out(Kind::Probe);
         let is_it = |watch: &Watch| (watch.thread, watch.since) == (self.active, repeat.since);
         let Some(watch) = self.loops.watch.as_deref_mut().filter(|watch| is_it(watch)) else {
-            let (site, stack_depth) = self.threads[self.active].history.place_of_yield();
-            let place = fingerprint([site, stack_depth]);
-            let subject = Subject { place, stack: names.own, writes_data: false };
-            self.loops.planned = Some(Box::new(Watch::new(self.active, repeat.since, subject)));
+            let near = self.loops.compared.near(names.own);
+            let watch = Watch::new(self.active, repeat.since, names.own, near);
+            self.loops.planned = Some(Box::new(watch));
             return self.loops.watch = None;
         };
         watch.next_look = (!is_pending).then(|| self.threads[self.active].history.len());
         self.loops.probe = Some(Box::new(Probe {
             names,
-            since: repeat.since,
             next: if is_pending { repeat.round.len() - 1 } else { 0 },
             round: repeat.round,
             effect: repeat.effect,
@@ -101,7 +99,6 @@ impl Execution {
             saw_news_first: false,
             is_between_rounds: false,
             yields: 0,
-            is_settled: false,
             totals: Totals { earlier_rounds: repeat.rounds, ..Totals::default() },
             start: None,
         }));
@@ -115,7 +112,7 @@ impl Execution {
         update: Update<'_>,
     ) -> WriteId {
         let probe = self.loops.probe.as_ref().expect("a probe is running");
-        let (expected, is_settled) = (probe.round[probe.next], probe.is_settled);
+        let (expected, is_settled) = (probe.round[probe.next], probe.is_settled());
         let is_expected = expected.location == location && std::ptr::eq(expected.site, op.site);
         if !is_expected || op.role == Role::Store {
             return self.graph.last_write(location);
@@ -178,7 +175,6 @@ impl Execution {
         totals.steps_and_yields += probe.round.len() + std::mem::take(&mut probe.yields);
         let most_steps = RUN_OUT_STEPS.max(self.settings.max_steps);
         totals.steps_in_round = most_steps - std::mem::replace(&mut self.steps_left, most_steps);
-        probe.is_settled = totals.rounds > SETTLING_ROUNDS;
 
         let Some(found) = self.conclusion() else {
             self.reuse_last_round();
@@ -236,7 +232,7 @@ impl Execution {
     fn end_watch(&mut self, found: Loop) {
         let is_idle = found != Loop::Endless(Progress::Busy);
         let first = self.loops.watch.as_ref().filter(|watch| is_idle && !watch.is_second());
-        self.loops.planned = first.and_then(|watch| watch.second(&self.loops.compared, false));
+        self.loops.planned = first.and_then(|watch| watch.successor());
         if self.loops.planned.is_some() {
             self.stop_probe();
         } else {
@@ -245,7 +241,8 @@ impl Execution {
     }
 
     fn end_probe(&mut self, found: Loop) {
-        let Probe { names, since, round, saw_news_first, .. } = *self.stop_probe();
+        let since = self.loops.watch.as_ref().expect("a probe has a watch").since;
+        let Probe { names, round, saw_news_first, .. } = *self.stop_probe();
         let waits = matches!(found, Loop::Waits { .. });
         if names.confirms && saw_news_first && waits {
             return self.loops.unrepeatable.push(names.signature);
@@ -269,7 +266,7 @@ impl Execution {
         let probe = self.loops.probe.as_mut().expect("a probe is running");
         let history = &mut self.threads[self.active].history;
         if let Some(start) = probe.start
-            && probe.is_settled
+            && probe.is_settled()
             && history.ends_with_equal_rounds(probe.round.len())
             && self.refcounts.may_undo(start.refcounts)
             && self.graph.rewind_to(start.graph, self.active)

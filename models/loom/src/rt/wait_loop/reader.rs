@@ -1,33 +1,104 @@
 //! Reads this process's memory through the system, so that no address can make it fault.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 pub const PAGE: usize = 4096;
+pub const WORD: usize = size_of::<usize>();
 
-/// A pipe that the bytes pass through. `write` refuses an address that is not mapped.
+/// The most spans that the system takes in one call.
+const MAX_SPANS: usize = 1024;
+
+pub fn page_of(address: usize) -> usize {
+    address - address % PAGE
+}
+
+/// The pages that have some of these addresses.
+pub fn pages_of(range: &Range<usize>) -> impl Iterator<Item = usize> + use<> {
+    let first = if range.is_empty() { range.end } else { page_of(range.start) };
+    (first..range.end).step_by(PAGE)
+}
+
+/// Some bytes of memory. It has the layout of the system's `iovec`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Span {
+    pub start: usize,
+    pub len: usize,
+}
+
+/// Gives whether all the bytes are mapped. It allocates nothing.
+pub fn read(start: usize, bytes: &mut [u8]) -> bool {
+    gather(&[Span { start, len: bytes.len() }], bytes)
+}
+
+/// Copies the spans, one after another. One that is no longer mapped gives zeros.
+pub fn read_spans(spans: &[Span], mut copy: &mut [u8]) {
+    for spans in spans.chunks(MAX_SPANS) {
+        let len = spans.iter().map(|span| span.len).sum();
+        let bytes = copy.split_off_mut(..len).expect("the copy has room");
+        if !gather(spans, bytes) {
+            read_each(spans, bytes, read);
+        }
+    }
+}
+
+/// Gives whether all the spans are mapped, and fills in zeros for those that are not.
+fn read_each(spans: &[Span], mut copy: &mut [u8], read: fn(usize, &mut [u8]) -> bool) -> bool {
+    let mut is_whole = true;
+    for span in spans {
+        let bytes = copy.split_off_mut(..span.len).expect("the copy has room");
+        if !read(span.start, bytes) {
+            bytes.fill(0);
+            is_whole = false;
+        }
+    }
+    is_whole
+}
+
+fn gather(spans: &[Span], copy: &mut [u8]) -> bool {
+    // One call for all spans is many times as fast, but a sandbox may forbid it.
+    #[cfg(target_os = "linux")]
+    {
+        static IS_ALLOWED: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+            gather_at_once(&[Span { start: (&raw const IS_ALLOWED).addr(), len: 1 }], &mut [0])
+        });
+        if *IS_ALLOWED {
+            return gather_at_once(spans, copy);
+        }
+    }
+    read_each(spans, copy, read_one)
+}
+
+#[cfg(target_os = "linux")]
+fn gather_at_once(spans: &[Span], copy: &mut [u8]) -> bool {
+    let to = libc::iovec { iov_base: copy.as_mut_ptr().cast(), iov_len: copy.len() };
+    let (from, count) = (spans.as_ptr().cast(), spans.len() as libc::c_ulong);
+    // SAFETY: the system checks the addresses of the spans, and writes only to `copy`.
+    let done = unsafe { libc::process_vm_writev(libc::getpid(), from, count, &to, 1, 0) };
+    usize::try_from(done) == Ok(copy.len())
+}
+
+/// The bytes pass through a pipe. `write` refuses an address that is not mapped.
 #[cfg(unix)]
-fn read_page(start: usize, bytes: &mut [u8]) -> bool {
-    use std::ffi::{c_int, c_void};
+fn read_one(start: usize, bytes: &mut [u8]) -> bool {
     use std::io::{self, PipeReader, PipeWriter, Read};
     use std::os::fd::AsRawFd;
 
-    unsafe extern "C" {
-        fn write(file: c_int, bytes: *const c_void, size: usize) -> isize;
-    }
     thread_local!(static PIPE: io::Result<(PipeReader, PipeWriter)> = io::pipe());
     PIPE.with(|pipe| {
         let Ok((from, to)) = pipe else { return false };
-        let (source, mut from) = (std::ptr::with_exposed_provenance(start), from);
-        // SAFETY: the system checks the address. An empty pipe has room for a page.
-        let written = unsafe { write(to.as_raw_fd(), source, bytes.len()) };
-        let Ok(written) = usize::try_from(written) else { return false };
-        from.read_exact(&mut bytes[..written]).is_ok() && written == bytes.len()
+        (start..).step_by(PAGE).zip(bytes.chunks_mut(PAGE)).all(|(start, bytes)| {
+            let (source, mut from) = (std::ptr::with_exposed_provenance(start), from);
+            // SAFETY: the system checks the address. An empty pipe has room for a page.
+            let written = unsafe { libc::write(to.as_raw_fd(), source, bytes.len()) };
+            let Ok(written) = usize::try_from(written) else { return false };
+            from.read_exact(&mut bytes[..written]).is_ok() && written == bytes.len()
+        })
     })
 }
 
 #[cfg(windows)]
-fn read_page(start: usize, bytes: &mut [u8]) -> bool {
+fn read_one(start: usize, bytes: &mut [u8]) -> bool {
     #[link(name = "kernel32")]
     unsafe extern "system" {
         fn GetCurrentProcess() -> isize;
@@ -39,9 +110,17 @@ fn read_page(start: usize, bytes: &mut [u8]) -> bool {
     }
 }
 
-/// Gives whether all the bytes are mapped. It allocates nothing.
-pub fn read(start: usize, bytes: &mut [u8]) -> bool {
-    (start..).step_by(PAGE).zip(bytes.chunks_mut(PAGE)).all(|(start, page)| read_page(start, page))
+/// The pages that are mapped, with no gap, within this distance of an address.
+pub fn mapped_around(address: usize, distance: usize) -> Range<usize> {
+    let fits = |page: usize| page.abs_diff(address) < distance && read(page, &mut [0]);
+    let mut pages = page_of(address)..page_of(address);
+    while fits(pages.start - PAGE) {
+        pages.start -= PAGE;
+    }
+    while fits(pages.end) {
+        pages.end += PAGE;
+    }
+    pages
 }
 
 pub fn read_words(range: Range<usize>) -> Option<Vec<usize>> {
@@ -53,18 +132,29 @@ pub fn words(bytes: &[u8]) -> impl Iterator<Item = usize> {
     bytes.as_chunks().0.iter().map(|&word| usize::from_ne_bytes(word))
 }
 
-/// Whether the system says that an address is of a program's file, or is its own. Most addresses on
-/// a stack are those of code and constants, and it saves time to know that.
-pub fn is_static(address: usize) -> bool {
-    static RANGES: LazyLock<Vec<Range<usize>>> = LazyLock::new(|| {
-        let maps = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
-        let range = |line: &str| {
-            let mut fields = line.split_whitespace();
-            let (start, end) = fields.next()?.split_once('-')?;
-            fields.nth(4).filter(|name| name.starts_with('/') || name.starts_with("[v"))?;
-            Some(usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?)
-        };
-        maps.lines().filter_map(range).collect()
-    });
-    RANGES.iter().any(|range| range.contains(&address))
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_reader_copies_what_is_mapped_and_refuses_the_rest() {
+        let bytes: Vec<u8> = (0..3 * PAGE + 5).map(|at| (at % 251) as u8).collect();
+        for read in [read, read_one] {
+            let mut copy = vec![0; bytes.len()];
+            assert!(!read(PAGE, &mut copy));
+            assert!(read(bytes.as_ptr().expose_provenance(), &mut copy));
+            assert_eq!(copy, bytes);
+        }
+    }
+
+    #[test]
+    fn a_span_that_is_not_mapped_gives_zeros() {
+        let bytes = [7_u8, 8];
+        let mapped = Span { start: bytes.as_ptr().expose_provenance(), len: 2 };
+        let mut spans = vec![mapped; MAX_SPANS + 2];
+        spans[MAX_SPANS].start = PAGE;
+        let mut copy = vec![1; 2 * spans.len()];
+        read_spans(&spans, &mut copy);
+        assert_eq!(copy, [bytes.repeat(MAX_SPANS), vec![0, 0, 7, 8]].concat());
+    }
 }

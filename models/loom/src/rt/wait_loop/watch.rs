@@ -4,21 +4,23 @@
 //! changes to other memory. It is looked at before each round's first step. By then all of the
 //! loop's code has run once, so even the bytes that are not in use are those of the round before.
 //!
-//! Other memory takes long to compare, and a test may look at a clock. So that is left to a second
-//! watch, once a first has seen the stack come back and the loop go on.
+//! A wide comparison of other memory takes long, and a test may look at a clock. So that is left
+//! to a second watch, once a first has seen the stack come back and the loop go on.
 
 use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::comparison::{Compared, Comparison, Subject};
-use super::memory::{Memory, may_be_pointer};
-use super::reader::{read, read_words, words};
-use super::{COUNTED_YIELDS, Company, LARGEST_NUMBER};
+use super::COUNTED_YIELDS;
+use super::comparison::{Compared, Comparison};
+use super::memory::Memory;
+use super::reader::{WORD, read, read_words, words};
+use super::region::{Places, Scope, addresses_of};
 use crate::rt::execution::Execution;
 use crate::rt::fingerprint::fingerprint;
 use crate::rt::graph::ThreadId;
+use crate::rt::threads::Status;
 
 /// The switch to the scheduler saves registers at most this far below `Stack::suspended_at`.
 const SWITCH_BYTES: usize = 512;
@@ -37,14 +39,21 @@ pub struct Stack {
     pub suspended_at: usize,
 }
 
+impl Stack {
+    /// `None` if the thread has not run yet.
+    fn frames(self) -> Option<Range<usize>> {
+        Some(self.suspended_at.checked_sub(SWITCH_BYTES)?..self.base)
+    }
+}
+
 #[derive(Default)]
 pub struct Watch {
     pub thread: ThreadId,
     /// The length of the thread's history at the first look, and at the next.
     pub since: usize,
     pub next_look: Option<usize>,
-    /// Until the stack has come back, it has only the loop's signature in place of that.
-    subject: Subject,
+    /// That of the loop and its thread, whatever the history.
+    name: u64,
     /// Whether the thread is suspended only for a look.
     is_paused: bool,
     /// Whether the scheduler has run since the thread's last call.
@@ -54,8 +63,10 @@ pub struct Watch {
     stacks: FxHashMap<u64, usize>,
     /// The look whose stack has come back first.
     first_of_cycle: usize,
-    /// Present in a second watch.
+    /// That of a first watch has the near scope, and it may have none.
     comparison: Option<Comparison>,
+    /// Whether a first watch has seen other memory come back too.
+    is_unchanged: bool,
     /// Whether other searches must wait while it runs.
     pub needs_quiet: bool,
     /// The number of different states, once one has come back.
@@ -70,13 +81,13 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub fn new(thread: ThreadId, since: usize, subject: Subject) -> Self {
-        Self { thread, since, subject, next_look: Some(since), ..Self::default() }
+    pub fn new(thread: ThreadId, since: usize, name: u64, comparison: Option<Comparison>) -> Self {
+        Self { thread, since, name, comparison, next_look: Some(since), ..Self::default() }
     }
 
     /// Whether further looks are of no use. A round is steady after two cycles, if ever.
     pub fn has_ended(&self) -> bool {
-        let last_look = match (self.cycle, &self.comparison) {
+        let last_look = match (self.cycle, self.wide()) {
             (Some(_), Some(_)) => 0,
             (Some(cycle), None) => 3 * cycle + SPARE_LOOKS,
             (None, Some(comparison)) => comparison.last_look(),
@@ -85,68 +96,68 @@ impl Watch {
         self.is_steady || self.looks > last_look
     }
 
-    /// The other memory, if it is compared in this round.
-    fn memory(&mut self) -> Option<&mut Memory> {
-        let is_due = |it: &&mut Comparison| self.cycle.is_none() && self.looks > it.looks.0;
-        Some(&mut self.comparison.as_mut().filter(is_due)?.memory)
+    /// The comparison of a second watch.
+    fn wide(&self) -> Option<&Comparison> {
+        self.comparison.as_ref().filter(|comparison| comparison.scope == Scope::Wide)
+    }
+
+    /// The comparison, if it takes in this round.
+    fn comparing(&self) -> Option<&Comparison> {
+        let is_due = |it: &&Comparison| (it.looks.0 + 1..=it.last_look()).contains(&self.looks);
+        self.comparison.as_ref().filter(|it| self.cycle.is_none() && is_due(it))
     }
 
     pub fn is_second(&self) -> bool {
-        self.comparison.is_some()
+        self.wide().is_some()
     }
 
-    /// The second watch that must follow this one, if its stack has come back.
-    pub fn second(&self, compared: &Compared, needs_quiet: bool) -> Option<Box<Self>> {
-        let (first, last) = match &self.comparison {
+    /// The watch that must follow this one, if its stack has come back and other memory may not have.
+    pub fn successor(&self) -> Option<Box<Self>> {
+        let looks = match self.wide() {
             Some(comparison) => comparison.looks,
+            None if self.is_unchanged => return None,
             None => (self.first_of_cycle, self.cycle?),
         };
-        let comparison = Some(compared.plan(self.subject, first, last)?);
-        let same = Self::new(self.thread, self.since, self.subject);
+        let comparison = Some(Comparison::new(Scope::Wide, looks));
+        let same = Self::new(self.thread, self.since, self.name, comparison);
         let was_unsteady = self.was_unsteady || self.has_ended() && self.suspects_clock();
-        Some(Box::new(Self { comparison, needs_quiet, was_unsteady, ..same }))
+        Some(Box::new(Self { needs_quiet: self.is_second(), was_unsteady, ..same }))
     }
 
     /// Whether the rounds compute different things, and progress in other memory is not the reason.
     pub fn suspects_clock(&self) -> bool {
-        match &self.comparison {
+        match self.wide() {
             Some(comparison) => self.was_unsteady && self.cycle == Some(comparison.looks.1),
             None => self.cycle.is_some() && !self.is_steady,
         }
     }
 
-    /// `name` is that of the stack in any run. Gives whether other memory has just failed to come
-    /// back with the stack, and `is_doubtful`.
-    fn look(&mut self, stack: u64, name: u64, compared: &mut Compared, is_doubtful: bool) -> bool {
+    /// Gives whether other memory has not come back with the stack, perhaps through another test.
+    fn look(&mut self, stack: u64, compared: &mut Compared) -> bool {
         let look = self.looks;
         self.looks += 1;
         if self.cycle.is_some() {
             self.is_steady = !self.rounds.insert(stack ^ std::mem::take(&mut self.returned));
-        } else if let Some(comparison) = &mut self.comparison {
-            let Some(is_back) = comparison.look(look, stack, compared) else { return false };
-            if !is_back && is_doubtful {
+            return false;
+        }
+        let is_back =
+            self.comparison.as_mut().and_then(|it| it.look(look, stack, &compared.memory));
+        if let Some(first) = self.wide().map(|comparison| comparison.looks.0) {
+            let Some(is_back) = is_back else { return false };
+            if !is_back && !self.needs_quiet {
                 return true;
             }
-            compared.note(self.subject, is_back, &mut comparison.memory);
+            compared.note(self.name, Scope::Wide, first, is_back);
             self.cycle = is_back.then_some(look);
         } else if let Some(first) = self.stacks.insert(stack, look) {
             (self.first_of_cycle, self.cycle) = (first, Some(look));
-            self.subject.stack ^= name;
+            self.is_unchanged = is_back == Some(true);
+            if self.is_unchanged {
+                compared.note(self.name, Scope::Near, first, true);
+            }
         }
         false
     }
-}
-
-/// Names a stack by its small numbers. Addresses, and the id in loom's objects, differ in each run.
-fn name_in_any_run(stack: &[usize], execution: u32) -> u64 {
-    let halves = stack.iter().flat_map(|&word| [word as u32, (word as u64 >> 32) as u32]);
-    let numbers = halves.map(|half| if half == execution { u32::MAX } else { half });
-    fingerprint(numbers.map(|number| LARGEST_NUMBER.min(number.into()) as usize))
-}
-
-fn addresses<T: ?Sized>(value: &T) -> Range<usize> {
-    let start = std::ptr::from_ref(value).addr();
-    start..start + size_of_val(value)
 }
 
 impl Execution {
@@ -156,15 +167,19 @@ impl Execution {
         (watch.thread == self.active && !watch.has_ended()).then_some(watch)
     }
 
+    /// The memory beyond the stack, if the active thread's changes to it are compared in this round.
+    fn compared_memory(&mut self) -> Option<&mut Memory> {
+        self.active_watch()?.comparing()?;
+        Some(&mut self.loops.compared.memory)
+    }
+
     /// Called before the active thread is resumed. Gives whether it is watched.
     #[inline]
     pub(in crate::rt) fn resume_watch(&mut self) -> bool {
         let Some(watch) = self.loops.watch.as_deref_mut() else { return false };
         watch.is_resumed = true;
-        if watch.thread != self.active
-            && let Some(memory) = watch.memory()
-        {
-            memory.forget_last_stretch();
+        if watch.thread != self.active && watch.comparing().is_some() {
+            self.loops.compared.memory.forget_last_stretch();
         }
         self.active_watch().is_some()
     }
@@ -183,7 +198,7 @@ impl Execution {
     pub(in crate::rt) fn note_call(&mut self) {
         let Some(watch) = self.active_watch() else { return };
         if !std::mem::take(&mut watch.is_resumed)
-            && let Some(memory) = watch.memory()
+            && let Some(memory) = self.compared_memory()
         {
             memory.end_stretch();
         }
@@ -191,18 +206,16 @@ impl Execution {
 
     /// Called when the runtime returns to a watched thread.
     pub(in crate::rt) fn note_return(&mut self) {
-        if let Some(memory) = self.active_watch().and_then(Watch::memory) {
+        if let Some(memory) = self.compared_memory() {
             memory.begin_stretch();
         }
     }
 
     /// Counts a lock's or a cell's data, and what that points to, as the thread's to change.
     pub(in crate::rt) fn watch_data(&mut self, data: Range<usize>) {
-        let Some(watch) = self.active_watch().filter(|watch| watch.looks > 0) else { return };
-        let start = data.start - data.start % size_of::<usize>();
-        let words = read_words(start..data.end).unwrap_or_default();
-        watch.subject.writes_data |= words.iter().any(|&word| may_be_pointer(word));
-        if let Some(memory) = watch.memory() {
+        if let Some(memory) = self.compared_memory() {
+            let start = data.start - data.start % WORD;
+            let words = read_words(start..data.end).unwrap_or_default();
             memory.reach([start].into_iter().chain(words).collect());
         }
     }
@@ -221,28 +234,45 @@ impl Execution {
 
     /// Called when the active thread has been suspended. Gives whether that was for a look.
     pub(super) fn looks_at_thread(&mut self) -> bool {
-        let runtime = [addresses(self), addresses(&*self.threads)];
         let Some(watch) = self.loops.watch.as_deref_mut() else { return false };
         if !std::mem::take(&mut watch.is_paused) {
             return false;
         }
-        let thread = &self.threads[self.active];
-        let frames = thread.stack.suspended_at - SWITCH_BYTES..thread.stack.base;
-        let Some(words) = read_words(frames.clone()) else { return true };
-        let (stack, name) = (fingerprint(words.iter().copied()), name_in_any_run(&words, self.id));
-        let may_be_disturbed = self.loops.company.as_ref().is_some_and(Company::may_disturb);
-        if watch.look(stack, name, &mut self.loops.compared, may_be_disturbed) {
-            self.loops.planned = watch.second(&self.loops.compared, true);
+        let frames = self.threads[self.active].stack.frames();
+        let Some(stack) = frames.and_then(read_words) else { return true };
+        if watch.look(fingerprint(stack.iter().copied()), &mut self.loops.compared) {
+            self.loops.planned = watch.successor();
             self.stop_probe();
-        } else if let Some(memory) = watch.memory() {
-            let locals = thread.locals.iter().filter_map(|local| local.value.as_ref());
-            let values = self.statics.iter().map(|(_, value)| value).chain(locals);
-            let read = thread.history.last_round().iter().map(|step| step.old as usize);
-            let roots = values.map(|value| Rc::as_ptr(value).addr()).chain(read);
-            // The thread's frames point to these too, and they would lead to all of the runtime.
-            let is_of_user = |word: &usize| runtime.iter().all(|range| !range.contains(word));
-            memory.begin_round(words.into_iter().filter(is_of_user).chain(roots), frames);
+        } else if let Some(comparison) = watch.comparing() {
+            if watch.looks == comparison.looks.0 + 1 {
+                let (scope, places) = (comparison.scope, self.places());
+                self.loops.compared.memory.begin(scope, places);
+            }
+            if let Some(company) = &mut self.loops.company {
+                company.give_way();
+            }
+            self.begin_compared_round(stack);
         }
         true
+    }
+
+    fn places(&self) -> Places {
+        let others = self.threads.iter().enumerate().filter(|&(id, _)| id != self.active);
+        let running = others.map(|(_, other)| other).filter(|it| it.status != Status::Finished);
+        Places {
+            frames: self.threads[self.active].stack.frames().unwrap_or_default(),
+            other_frames: running.filter_map(|other| other.stack.frames()).collect(),
+            runtime: vec![addresses_of(self), addresses_of(&*self.threads)],
+        }
+    }
+
+    /// The runtime keeps some of the thread's pointers: to loom's statics, and those in atomics.
+    fn begin_compared_round(&mut self, stack: Vec<usize>) {
+        let thread = &self.threads[self.active];
+        let locals = thread.locals.iter().filter_map(|local| local.value.as_ref());
+        let values = self.statics.iter().map(|(_, value)| value).chain(locals);
+        let read = thread.history.last_round().iter().map(|step| step.old as usize);
+        let kept = values.map(|value| Rc::as_ptr(value).addr()).chain(read);
+        self.loops.compared.memory.begin_round(stack.into_iter().chain(kept).collect());
     }
 }
