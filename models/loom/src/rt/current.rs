@@ -102,7 +102,9 @@ fn show_returned_frames() {
         let end = gap.expose_provenance() + GAP_BYTES;
         let _ = borrow(&WATCHED, |execution| execution.note_returned_frames(end));
     }
-    show(black_box(MaybeUninit::<[u8; GAP_BYTES]>::uninit().as_mut_ptr().cast()));
+    show(black_box(
+        MaybeUninit::<[usize; GAP_BYTES / size_of::<usize>()]>::uninit().as_mut_ptr().cast(),
+    ));
 }
 
 #[cold]

@@ -21,8 +21,7 @@ pub struct PlainState {
     open_writes: u32,
     /// How many writes may have changed the data.
     changes: u32,
-    /// A fingerprint of the threads whose writes have kept the data's bytes, and the last of them.
-    pub keepers: u64,
+    /// The last thread whose write has kept the data's bytes.
     pub last_keeper: Option<ThreadId>,
     /// The data as an open write found it, if that may be of a wait loop.
     pub before: Option<Snapshot>,
@@ -125,7 +124,7 @@ impl PlainState {
     #[inline]
     pub fn restart(&mut self) {
         (self.open_reads, self.open_writes, self.changes) = (0, 0, 0);
-        (self.keepers, self.last_keeper, self.before) = (0, None, None);
+        (self.last_keeper, self.before) = (None, None);
     }
 
     /// The value that stands for a cell's data in a thread's history.

@@ -5,6 +5,7 @@ mod cells;
 mod counting_loops;
 mod failures;
 mod harness;
+mod histories;
 mod litmus;
 mod polling;
 mod primitives;

@@ -29,7 +29,7 @@ pub struct Event {
     /// All that happens before it, and itself.
     pub hb: Clock,
     /// All that comes before it in porf, and itself.
-    porf: Clock,
+    pub porf: Clock,
     /// Its thread's previous event.
     previous: Option<EventId>,
     /// Its thread's latest release fence, which may be itself.

@@ -1,5 +1,6 @@
 //! Whether a repeat ends a branch of the search, by what probes have found out about its loop.
 
+use super::past::name_of_past;
 use super::probe::Names;
 use super::repeat::{Effect, Repeat};
 use super::{AGREEING_PROBES, Loop, MAX_KNOWN, Progress, SEARCHED_ROUNDS, WaitLoops};
@@ -92,8 +93,9 @@ impl Execution {
         let history = &self.threads[self.active].history;
         let detour = repeat.start.saturating_sub(repeat.since);
         let steps = history.fingerprint(repeat.start, &repeat.round);
-        let name =
-            fingerprint([own, steps, history.keepers_seen, detour as u64].map(|it| it as usize));
+        let last = history.last_event_with_news(repeat).or(self.graph.views[self.active].last);
+        let past = last.map_or(0, |last| name_of_past(&self.graph, last));
+        let name = fingerprint([own, steps, past, detour as u64].map(|it| it as usize));
         let (signature, found) = self.loops.look_up(name, repeat);
         (Names { signature, own, confirms: true }, found)
     }

@@ -1,8 +1,9 @@
 //! What one thread has done.
 
+use super::repeat::Repeat;
 use super::{Effect, LARGEST_NUMBER};
 use crate::rt::fingerprint::fingerprint;
-use crate::rt::graph::LocationId;
+use crate::rt::graph::{EventId, LocationId};
 use crate::rt::op::{Op, Role, Site, address};
 
 /// The most steps in a round of a loop that never yields, and the rounds that it takes to see one.
@@ -64,6 +65,10 @@ pub struct History {
     pub(super) steps: Vec<Step>,
     /// The indices of the steps that a yield follows.
     pub(super) round_ends: Vec<usize>,
+    /// The thread's last event at each of those yields.
+    round_events: Vec<Option<EventId>>,
+    /// The steps up to its last use of data that another thread may have changed on the heap.
+    pub(super) steps_until_kept_data: usize,
     pub last_yield: Option<Site>,
     pub yields_in_a_row: usize,
     /// The depth of the stack at the last yield tells one caller of a loop from another.
@@ -75,8 +80,6 @@ pub struct History {
     skip: Option<Skip>,
     /// The rounds up to the end of the last skip.
     skipped_rounds: usize,
-    /// A fingerprint of what `PlainState::keepers` was at each use that followed another's.
-    pub(super) keepers_seen: u64,
     /// The locations for which `NEW` stands, in ascending order.
     made: Vec<LocationId>,
 }
@@ -94,7 +97,8 @@ impl History {
         self.steps.clear();
         self.round_ends.clear();
         self.made.clear();
-        (self.keepers_seen, self.skipped_rounds) = (0, 0);
+        self.round_events.clear();
+        (self.steps_until_kept_data, self.skipped_rounds) = (0, 0);
         (self.last_yield, self.yields_in_a_row, self.unmarked) = (None, 0, None);
         (self.next_look, self.skip) = (STEPS_BETWEEN_LOOKS, None);
     }
@@ -137,10 +141,18 @@ impl History {
         }))
     }
 
+    /// The event after which the thread has learned nothing that matters to a repeat, unless that is
+    /// its latest. Equal rounds show it only other threads' rounds, if they keep the heap too.
+    pub fn last_event_with_news(&self, repeat: &Repeat) -> Option<EventId> {
+        let steps = self.steps_until_kept_data.max(repeat.start + repeat.round.len());
+        *self.round_events.get(self.round_ends.partition_point(|&end| end + 1 < steps))?
+    }
+
     /// Goes back to the end of an earlier round.
     pub fn truncate(&mut self, steps: usize) {
         self.steps.truncate(steps);
         while self.round_ends.pop_if(|end| *end >= steps).is_some() {}
+        self.round_events.truncate(self.round_ends.len());
     }
 
     /// Whether `needs_yield` has anything to do.
@@ -224,7 +236,12 @@ impl History {
     }
 
     /// Gives the number of yields since the last step.
-    pub fn note_yield(&mut self, site: Site, stack_depth: usize) -> usize {
+    pub fn note_yield(
+        &mut self,
+        site: Site,
+        stack_depth: usize,
+        last_event: Option<EventId>,
+    ) -> usize {
         if self.yields_in_a_row == 0 {
             self.last_yield = Some(site);
             self.stack_depth = stack_depth;
@@ -232,6 +249,7 @@ impl History {
             if let Some(last) = self.steps.last_mut() {
                 last.yields = true;
                 self.round_ends.push(self.steps.len() - 1);
+                self.round_events.push(last_event);
             }
         }
         self.yields_in_a_row += 1;

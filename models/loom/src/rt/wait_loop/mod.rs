@@ -9,7 +9,8 @@
 //! rounds or work through a list. So before a loop is first cut, an execution of its own *probes*
 //! it. One that ends is searched to its end. One that makes progress is searched until its state
 //! repeats, or the search says that it was cut short. The same code may wait in one call and count
-//! in another, so a short probe *confirms* the result for each history with which a thread comes.
+//! in another, so a short probe *confirms* the result for each history with which a thread comes,
+//! which takes in all that it may have learned from other threads.
 //!
 //! A loop that never yields is given a yield once it has repeated itself a few times.
 
@@ -23,6 +24,8 @@ mod history;
 mod lines;
 mod memory;
 mod observed;
+mod pages;
+mod past;
 mod probe;
 mod reader;
 mod region;
@@ -46,7 +49,6 @@ use watch::Watch;
 
 use super::current::Object;
 use super::execution::{Execution, Kind};
-use super::fingerprint::fingerprint;
 use super::graph::{LocationId, ThreadId};
 use super::limit::Limit;
 use super::op::{Op, Site};
@@ -172,7 +174,7 @@ impl Execution {
     }
 
     /// Notes a use of a lock's or a cell's data. A write that keeps its bytes may have changed the
-    /// heap behind them. So a loop is probed again for each order in which others have made those.
+    /// heap behind them.
     #[inline]
     pub fn note_use(&mut self, object: Object, used: Use) {
         if object.execution != self.id {
@@ -180,12 +182,11 @@ impl Execution {
         }
         let data = &mut self.graph.locations[object.index as usize].plain;
         if data.last_keeper.is_some_and(|keeper| keeper != self.active) {
-            let seen = &mut self.threads[self.active].history.keepers_seen;
-            *seen = fingerprint([*seen as usize, data.keepers as usize]);
+            let history = &mut self.threads[self.active].history;
+            history.steps_until_kept_data = history.len() + 1;
         }
         if used == Use::Kept {
             data.last_keeper = Some(self.active);
-            data.keepers = fingerprint([data.keepers as usize, self.active]);
         }
     }
 
@@ -253,7 +254,9 @@ impl Execution {
         self.graph.views[self.active].has_yielded = true;
         let thread = &mut self.threads[self.active];
         let endless = self.loops.endless_yields(&thread.history);
-        let in_a_row = thread.history.note_yield(site, thread.stack.base.wrapping_sub(stack));
+        let (depth, last_event) =
+            (thread.stack.base.wrapping_sub(stack), self.graph.views[self.active].last);
+        let in_a_row = thread.history.note_yield(site, depth, last_event);
         if (in_a_row <= COUNTED_YIELDS || in_a_row > endless) && self.count_step().is_none() {
             return true;
         }

@@ -18,7 +18,7 @@ use crate::rt::refcount::RefCountMark;
 const PROBE_STEPS: usize = 1 << 15;
 
 /// The rounds after which a probe may confirm a wait loop.
-const CONFIRMING_ROUNDS: usize = 16;
+const CONFIRMING_ROUNDS: usize = 4;
 
 /// After this many equal rounds, one more adds nothing to the order of SeqCst operations.
 const SETTLING_ROUNDS: usize = 3;

@@ -128,6 +128,17 @@ pub fn read_words(range: Range<usize>) -> Option<Vec<usize>> {
     read(range.start, &mut bytes).then(|| words(&bytes).collect())
 }
 
+/// The words of a stack, with no call to the system. Those that are not in use have some value too.
+///
+/// # Safety
+///
+/// The range must be of whole words, and lie in a stack of this thread of the system.
+pub unsafe fn words_of_stack(range: Range<usize>) -> impl Iterator<Item = usize> {
+    // SAFETY: the caller promises that it is mapped. The compiler cannot tell what is there.
+    let word = |at| unsafe { std::ptr::with_exposed_provenance::<usize>(at).read_volatile() };
+    range.step_by(WORD).map(word)
+}
+
 pub fn words(bytes: &[u8]) -> impl Iterator<Item = usize> {
     bytes.as_chunks().0.iter().map(|&word| usize::from_ne_bytes(word))
 }

@@ -6,13 +6,13 @@
 
 use std::ops::Range;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::copies::Copies;
 use super::heap::{OwnHeap, is_in_same_block};
 use super::lines::Lines;
-use super::reader::{PAGE, WORD, mapped_around, page_of, pages_of, read, words};
-use super::statics::{constants, statics};
+use super::pages::{MAX_SIZE, Pages};
+use super::reader::{PAGE, WORD, mapped_around, page_of, pages_of};
+use super::statics::{allocators_locals, constants, statics};
 
 /// The most bytes of one kind of statics.
 const MAX_STATICS_BYTES: usize = 2 << 20;
@@ -29,8 +29,8 @@ const FURTHER_BYTES: usize = 256 << 10;
 /// The bytes before and after a target that may hold further pointers, if its size is not known.
 const FOLLOWED: (usize, usize) = (64, 256);
 
-/// The largest allocation that counts as a whole.
-const MAX_SIZE: usize = 64 << 10;
+/// The size of glibc's `malloc_state`.
+const ARENA_BYTES: usize = 2200;
 
 /// The runtime runs at most this far below a thread's frames.
 const RUNTIME_BYTES: usize = 128 << 10;
@@ -49,11 +49,19 @@ pub enum Scope {
 impl Scope {
     /// The bytes that count on each side of a target. A hash table's entries lie before the address
     /// that it keeps.
-    fn margin(self, has_size: bool) -> usize {
+    fn margin(self, is_start: bool) -> usize {
         match self {
-            Self::Near if has_size => 128,
+            Self::Near if is_start => 128,
             Self::Near => 1024,
             Self::Wide => PAGE,
+        }
+    }
+
+    /// How far before a target the start of its allocation is looked for.
+    fn distance_to_start(self) -> usize {
+        match self {
+            Self::Near => 1024,
+            Self::Wide => MAX_SIZE,
         }
     }
 }
@@ -73,16 +81,13 @@ pub struct Region {
     heap: OwnHeap,
     statics: Vec<Range<usize>>,
     constants: Vec<Range<usize>>,
+    free_lists: Vec<Range<usize>>,
     scope: Scope,
     places: Places,
-    /// The stack on which the thread runs, and the copies.
-    left_out: [Range<usize>; 3],
     lines: Lines,
     /// The targets of this round.
     followed: FxHashSet<usize>,
-    /// Where each page that has been looked at in this round is in `copy`, if it could be read.
-    offsets: FxHashMap<usize, Option<usize>>,
-    copy: Copies<1>,
+    pages: Pages,
 }
 
 pub fn addresses_of<T: ?Sized>(value: &T) -> Range<usize> {
@@ -97,11 +102,13 @@ impl Region {
             let limited = |all: Range<usize>| all.start..all.end.min(all.start + MAX_STATICS_BYTES);
             self.statics = statics().into_iter().map(limited).collect();
             self.constants = constants();
+            self.free_lists = self.find_free_lists();
         }
         let scheduler = (&raw const copies).addr();
         places.runtime.push(scheduler - SCHEDULER_BYTES..scheduler + SCHEDULER_BYTES);
+        places.runtime.extend_from_slice(&self.free_lists);
         let stack = places.frames.start - RUNTIME_BYTES..places.frames.end;
-        self.left_out = [stack, addresses_of(self.copy.all()), copies];
+        self.pages.left_out = vec![stack, addresses_of(self.pages.copy.all()), copies];
 
         self.lines.clear();
         for range in self.statics.iter().chain(&places.other_frames) {
@@ -113,10 +120,22 @@ impl Region {
         (self.scope, self.places) = (scope, places);
     }
 
+    /// A call to glibc's allocator leaves pointers to its cache and its arena on the stack, and those
+    /// lead to all free memory. Its thread-locals say where they are.
+    fn find_free_lists(&mut self) -> Vec<Range<usize>> {
+        let mut targets = Vec::new();
+        self.pages.list(allocators_locals(), may_be_pointer, &mut targets);
+        let extent = |target| match self.pages.allocation_at(target, 0) {
+            Some(cache) => cache.bytes,
+            None => target..target + ARENA_BYTES,
+        };
+        targets.into_iter().map(extent).collect()
+    }
+
     fn add_heap(&mut self) {
         for sample in self.heap.samples {
             for page in pages_of(&mapped_around(sample, HEAP_BYTES)) {
-                if self.may_add(page) {
+                if !self.pages.is_left_out(page) {
                     self.lines.add(page..page + PAGE);
                 }
             }
@@ -126,11 +145,12 @@ impl Region {
     /// Adds what these words and the statics reach now.
     pub fn begin_round(&mut self, roots: Vec<usize>) {
         self.followed.clear();
-        self.offsets.clear();
+        self.pages.clear();
         self.reach(roots);
         let mut roots = Vec::new();
-        for statics in self.statics.clone() {
-            self.list_pointers(statics.start.next_multiple_of(WORD)..statics.end, &mut roots);
+        for statics in &self.statics {
+            let words = statics.start.next_multiple_of(WORD)..statics.end;
+            self.pages.list(words, may_be_pointer, &mut roots);
         }
         self.reach(roots);
     }
@@ -156,11 +176,6 @@ impl Region {
             || contains(&self.places.other_frames, address)
     }
 
-    fn may_add(&self, page: usize) -> bool {
-        let is_left_out = |range: &Range<usize>| (page_of(range.start)..range.end).contains(&page);
-        !self.left_out.iter().any(is_left_out)
-    }
-
     /// Adds what can be reached from these words.
     pub fn reach(&mut self, mut targets: Vec<usize>) {
         let mut most_bytes = usize::MAX;
@@ -173,7 +188,7 @@ impl Region {
                     && self.followed.insert(target)
                     && let Some(near) = self.add_target(target)
                 {
-                    self.list_pointers(near, &mut further);
+                    self.pages.list(near, may_be_pointer, &mut further);
                 }
             }
             most_bytes = most_bytes.min(self.lines.bytes() + FURTHER_BYTES);
@@ -185,76 +200,32 @@ impl Region {
     fn is_worth_following(&self, target: usize) -> bool {
         may_be_pointer(target)
             && !contains(&self.places.runtime, target)
-            && !contains(&self.statics, target)
-            && !contains(&self.constants, target)
+            && (self.heap.may_contain(target)
+                || !contains(&self.constants, target) && !contains(&self.statics, target))
     }
 
     /// Adds the bytes around a target, and gives those that may hold further pointers.
     fn add_target(&mut self, target: usize) -> Option<Range<usize>> {
-        self.page(page_of(target))?;
-        // A reference into an `Rc` or an `Arc` points behind its two counts.
-        let end = [target, target - 2 * WORD].into_iter().find_map(|it| self.end_of_allocation(it));
+        self.pages.get(page_of(target))?;
         // What lies around a target in another test's heap is likely to change.
         let scope = if self.is_own(target) { self.scope } else { Scope::Near };
-        let margin = scope.margin(end.is_some());
-        let mut around = target - margin..end.unwrap_or(0).max(target + margin);
-        if scope == Scope::Wide
-            && end.is_none()
-            && let Some(whole) = self.allocation_around(target)
-        {
-            around = around.start.min(whole.start)..around.end.max(whole.end);
-        }
+        let allocation = self.pages.allocation_at(target, scope.distance_to_start());
+        let is_free = allocation.as_ref().is_some_and(|allocation| allocation.is_free);
+        let bytes = allocation.filter(|_| !is_free).map(|allocation| allocation.bytes);
+        // A reference into an `Rc` or an `Arc` points behind its two counts.
+        let is_start = bytes.as_ref().is_some_and(|bytes| target - bytes.start <= 2 * WORD);
+        let margin = scope.margin(is_start);
+        let whole = bytes.clone().unwrap_or(target..target);
+        let around = whole.start.min(target - margin)..whole.end.max(target + margin);
         for page in pages_of(&around).filter(|&page| is_in_same_block(page, target)) {
-            if self.lines.has_part_of(page) || self.page(page).is_some() {
+            if self.lines.has_part_of(page) || self.pages.get(page).is_some() {
                 self.lines.add(around.start.max(page)..around.end.min(page + PAGE));
             }
         }
-        Some(match end {
-            Some(end) => target..end.min(target + PAGE),
-            None => target - FOLLOWED.0..target + FOLLOWED.1,
-        })
-    }
-
-    /// What seems to be the allocation that a pointer leads into, as that of a hash table does.
-    fn allocation_around(&mut self, target: usize) -> Option<Range<usize>> {
-        let last = target - target % (2 * WORD);
-        (last.saturating_sub(MAX_SIZE) + WORD..=last).rev().step_by(2 * WORD).find_map(|start| {
-            self.end_of_allocation(start).filter(|&end| end > target).map(|end| start..end)
-        })
-    }
-
-    /// glibc keeps an allocation's size in the word before it, with flags in bits 0 and 2. Bit 0 of
-    /// the next one's says that this one is in use.
-    fn end_of_allocation(&mut self, start: usize) -> Option<usize> {
-        let is_size = |word: &usize| (32..u32::MAX as usize).contains(word) && word & 0b1010 == 0;
-        let size = self.word(start - WORD).filter(is_size).filter(|&size| size <= MAX_SIZE)?;
-        let end = start + (size & !0xf) - WORD;
-        let next = self.word(end).filter(is_size)?;
-        (start.is_multiple_of(2 * WORD) && next & 1 == 1).then_some(end)
-    }
-
-    fn word(&mut self, address: usize) -> Option<usize> {
-        words(&self.page(page_of(address))?[address % PAGE..]).next()
-    }
-
-    fn list_pointers(&mut self, range: Range<usize>, pointers: &mut Vec<usize>) {
-        for page in pages_of(&range) {
-            if let Some(bytes) = self.page(page) {
-                let part = &bytes[range.start.saturating_sub(page)..PAGE.min(range.end - page)];
-                pointers.extend(words(part).filter(|&word| may_be_pointer(word)));
-            }
+        match bytes {
+            Some(bytes) => Some(bytes.start.max(target - PAGE)..bytes.end.min(target + PAGE)),
+            None => (!is_free).then_some(target - FOLLOWED.0..target + FOLLOWED.1),
         }
-    }
-
-    /// The bytes of a page, unless it is not mapped or is left out.
-    fn page(&mut self, page: usize) -> Option<&[u8]> {
-        if !self.offsets.contains_key(&page) {
-            let offset = PAGE * self.offsets.len();
-            let is_read = self.may_add(page)
-                && read(page, self.copy.get_mut(0).get_mut(offset..offset + PAGE)?);
-            self.offsets.insert(page, is_read.then_some(offset));
-        }
-        self.offsets[&page].map(|offset| &self.copy.get(0)[offset..][..PAGE])
     }
 }
 

@@ -1,9 +1,9 @@
 //! Where the program keeps its statics, its thread-locals and its constants.
 
 #[cfg(target_os = "linux")]
-pub use linux::{constants, coverage_counters, statics};
+pub use linux::{allocators_locals, constants, coverage_counters, statics};
 #[cfg(not(target_os = "linux"))]
-pub use other::{constants, coverage_counters, statics};
+pub use other::{allocators_locals, constants, coverage_counters, statics};
 
 #[cfg(target_os = "linux")]
 mod linux {
@@ -19,13 +19,26 @@ mod linux {
     struct File {
         constants: Vec<Range<usize>>,
         statics: Vec<Range<usize>>,
+        /// The thread-locals of this thread.
+        locals: Range<usize>,
+    }
+
+    impl File {
+        fn has(&self, function: *const ()) -> bool {
+            self.constants.iter().any(|range| range.contains(&function.addr()))
+        }
     }
 
     /// The statics of the file that this crate is linked into, with this thread's thread-locals.
     pub fn statics() -> Vec<Range<usize>> {
-        let code = (statics as *const ()).addr();
-        let is_own = |file: &File| file.constants.iter().any(|range| range.contains(&code));
-        files().into_iter().filter(is_own).flat_map(|file| file.statics).collect()
+        let own = files().into_iter().filter(|file| file.has(statics as *const ()));
+        own.flat_map(|file| file.statics.into_iter().chain([file.locals])).collect()
+    }
+
+    /// The thread-locals of the C library, if that is a file of its own.
+    pub fn allocators_locals() -> Range<usize> {
+        let is_it = |it: &File| it.has(libc::malloc as *const ()) && !it.has(statics as *const ());
+        files().into_iter().find(is_it).unwrap_or_default().locals
     }
 
     /// The code and the constants. Most addresses on a stack are theirs, and need no reading.
@@ -60,7 +73,8 @@ mod linux {
             let range = start..start + header.p_memsz as usize;
             match header.p_type {
                 libc::PT_LOAD if header.p_flags & libc::PF_W == 0 => file.constants.push(range),
-                libc::PT_LOAD | libc::PT_TLS => file.statics.push(range),
+                libc::PT_LOAD => file.statics.push(range),
+                libc::PT_TLS => file.locals = range,
                 libc::PT_GNU_RELRO => protected = range,
                 _ => {}
             }
@@ -105,6 +119,10 @@ mod other {
         thread_local!(static LOCAL: AtomicUsize = const { AtomicUsize::new(0) });
         let samples = [ZERO.as_ptr(), ONE.as_ptr(), LOCAL.with(AtomicUsize::as_ptr)];
         samples.map(|sample| mapped_around(black_box(sample).addr(), NEAR_BYTES)).into()
+    }
+
+    pub fn allocators_locals() -> Range<usize> {
+        0..0
     }
 
     pub fn coverage_counters() -> Range<usize> {

@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::COUNTED_YIELDS;
 use super::comparison::{Compared, Comparison};
 use super::memory::Memory;
-use super::reader::{WORD, read, read_words, words};
+use super::reader::{WORD, read_words, words_of_stack};
 use super::region::{Places, Scope, addresses_of};
 use crate::rt::execution::Execution;
 use crate::rt::fingerprint::fingerprint;
@@ -188,9 +188,9 @@ impl Execution {
     pub(in crate::rt) fn note_returned_frames(&mut self, end: usize) {
         let is_back_off = self.threads[self.active].history.yields_in_a_row >= COUNTED_YIELDS;
         if let Some(watch) = self.active_watch().filter(|it| it.cycle.is_some() && !is_back_off) {
-            let mut bytes = [0; RETURNED_BYTES];
-            read(end - RETURNED_BYTES, &mut bytes);
-            watch.returned = watch.returned.rotate_left(1) ^ fingerprint(words(&bytes));
+            // SAFETY: the runtime's own frames lie below these bytes.
+            let returned = unsafe { words_of_stack(end - RETURNED_BYTES..end) };
+            watch.returned = watch.returned.rotate_left(1) ^ fingerprint(returned);
         }
     }
 
@@ -238,8 +238,9 @@ impl Execution {
         if !std::mem::take(&mut watch.is_paused) {
             return false;
         }
-        let frames = self.threads[self.active].stack.frames();
-        let Some(stack) = frames.and_then(read_words) else { return true };
+        let frames = self.threads[self.active].stack.frames().unwrap_or_default();
+        // SAFETY: the thread is suspended, and has run the runtime below these bytes.
+        let stack: Vec<_> = unsafe { words_of_stack(frames) }.collect();
         if watch.look(fingerprint(stack.iter().copied()), &mut self.loops.compared) {
             self.loops.planned = watch.successor();
             self.stop_probe();
