@@ -164,7 +164,7 @@ impl Builder {
         mut should_stop: impl FnMut(&Searched, Duration) -> bool,
     ) -> Searched {
         let (body, start) = (body.clone(), Instant::now());
-        rt::search(settings, Rc::new(move || body()), |searched| {
+        rt::search(settings, &mut rt::Learned::default(), Rc::new(move || body()), |searched| {
             let elapsed = start.elapsed();
             if self.max_permutations.is_some_and(|most| searched.executions >= most as u64) {
                 ControlFlow::Break("it reached max_permutations")

@@ -12,7 +12,9 @@ use corogate_engine::cure::{self, Change, Cure, Kind, Place};
 use corogate_trace::{self as trace, Origin, Strengthening, Trace};
 
 use super::Body;
-use crate::rt::{self, Execution, Failure, Limit, Op, Role, Searched, Settings, Strengthened};
+use crate::rt::{
+    self, Execution, Failure, Learned, Limit, Op, Role, Searched, Settings, Strengthened,
+};
 
 const TIME_LIMIT: Duration = Duration::from_secs(3);
 
@@ -34,6 +36,7 @@ pub fn add(trace: &mut Trace, execution: &Execution, body: &Body) -> Option<Stri
     let mut trials = Trials {
         settings: Settings { is_quiet: true, ..execution.settings.clone() },
         body: body.clone(),
+        learned: Learned::default(),
         deadline: Instant::now() + TIME_LIMIT,
         count: 0,
         is_bounded: false,
@@ -88,6 +91,7 @@ struct Slot {
 struct Trials {
     settings: Settings,
     body: Body,
+    learned: Learned,
     deadline: Instant,
     count: usize,
     is_bounded: bool,
@@ -165,9 +169,9 @@ impl Trials {
         Some((holds, met.iter().map(|&(written, _)| written).collect()))
     }
 
-    fn run(&self, settings: Settings) -> Searched {
+    fn run(&mut self, settings: Settings) -> Searched {
         let body = self.body.clone();
-        rt::search(settings, Rc::new(move || body()), |_| {
+        rt::search(settings, &mut self.learned, Rc::new(move || body()), |_| {
             if Instant::now() >= self.deadline {
                 return ControlFlow::Break("time is up");
             }

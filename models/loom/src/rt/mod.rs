@@ -53,4 +53,4 @@ pub use search::{Searched, Settings, search};
 pub use spurious::wakes_spuriously;
 pub use strengthened::Strengthened;
 pub use threads::{Local, Status, join, spawn, yield_now};
-pub use wait_loop::Use;
+pub use wait_loop::{Learned, Use};

@@ -11,7 +11,7 @@ use super::panics::install_hook;
 use super::path::{Path, Script};
 use super::spurious::Next;
 use super::strengthened::Strengthened;
-use super::wait_loop::{Company, Rounds};
+use super::wait_loop::{Company, Learned, Rounds};
 
 /// How often a path is tried again before the closure counts as not deterministic. One that
 /// compares addresses or looks at a clock strays now and then.
@@ -61,9 +61,10 @@ impl Searched {
     }
 }
 
-/// Searches the closure's executions.
+/// Searches the closure's executions. It starts from what has been `learned`, and adds to that.
 pub fn search(
     settings: Settings,
+    learned: &mut Learned,
     body: Rc<dyn Fn()>,
     mut after_run: impl FnMut(&Searched) -> ControlFlow<&'static str>,
 ) -> Searched {
@@ -71,11 +72,13 @@ pub fn search(
     let rounds = settings.min_rounds;
     let last = Box::new(Execution::new(settings));
     let mut searched = Searched { executions: 0, runs: 0, events: 0, limit: None, last };
+    searched.last.loops.learned = std::mem::take(learned);
     searched.last.loops.company = Some(Company::default());
     if search_with(rounds, &mut searched, &body, &mut after_run) {
         search_more_rounds(&mut searched, &body, &mut after_run);
     }
     searched.last.loops.company = None;
+    *learned = std::mem::take(&mut searched.last.loops.learned);
     searched
 }
 

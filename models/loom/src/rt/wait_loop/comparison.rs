@@ -19,14 +19,15 @@ const NEAR_ROUNDS: usize = 8;
 const NEAR_EVENTS: u64 = 1000;
 const WIDE_EVENTS: u64 = 8000;
 
+/// The wide comparisons that follow one that has found a change, which may have been another test's.
+const WIDE_AFTER_CHANGE: u8 = 32;
+
 /// What the comparisons have found of one loop.
-#[derive(Clone, Copy)]
-enum Found {
-    /// Memory has always come back with the stack, whose first repeated look was never earlier.
-    Idle {
-        first_look: usize,
-    },
-    Changes,
+struct Found {
+    /// The earliest look whose stack has come back.
+    first_look: usize,
+    /// The comparisons that must find no change, before near ones are enough.
+    wide_left: u8,
 }
 
 /// What the comparisons of a search share.
@@ -42,7 +43,7 @@ pub struct Compared {
 impl Compared {
     /// The near comparison of a loop, if that is enough.
     pub fn near(&self, name: u64) -> Option<Comparison> {
-        let &Found::Idle { first_look } = self.found.get(&name)? else { return None };
+        let first_look = self.found.get(&name).filter(|found| found.wide_left == 0)?.first_look;
         Some(Comparison::new(Scope::Near, (first_look, first_look + NEAR_ROUNDS)))
     }
 
@@ -51,11 +52,10 @@ impl Compared {
         if self.found.len() == MAX_KNOWN {
             self.found.clear();
         }
-        let found = self.found.entry(name).or_insert(Found::Idle { first_look: look });
-        match found {
-            Found::Idle { first_look } if is_back => *first_look = look.min(*first_look),
-            _ => *found = Found::Changes,
-        }
+        let found = self.found.entry(name).or_insert(Found { first_look: look, wide_left: 0 });
+        found.first_look = look.min(found.first_look);
+        found.wide_left =
+            if is_back { found.wide_left.saturating_sub(1) } else { WIDE_AFTER_CHANGE };
         self.cost += if scope == Scope::Near { NEAR_EVENTS } else { WIDE_EVENTS };
     }
 }
@@ -99,7 +99,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_near_comparison_is_only_for_a_loop_that_has_never_changed_memory() {
+    fn a_near_comparison_is_only_for_a_loop_that_has_not_changed_memory_for_long() {
         let mut compared = Compared::default();
         let mut first_look_after = |look, is_back| {
             compared.note(1, Scope::Wide, look, is_back);
@@ -107,6 +107,8 @@ mod tests {
             compared.near(1).map(|near| near.looks.0)
         };
         assert_eq!([3, 2, 4].map(|look| first_look_after(look, true)), [3, 2, 2].map(Some));
-        assert_eq!([false, true].map(|is_back| first_look_after(0, is_back)), [None, None]);
+        assert_eq!(first_look_after(2, false), None);
+        let wide = std::iter::repeat_with(|| first_look_after(2, true)).position(|it| it.is_some());
+        assert_eq!(wide, Some(usize::from(WIDE_AFTER_CHANGE) - 1));
     }
 }

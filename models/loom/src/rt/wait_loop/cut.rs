@@ -21,19 +21,19 @@ impl WaitLoops {
     /// The signature under which a repeat is known, and what is known of it.
     fn look_up(&self, mut signature: u64, repeat: &Repeat) -> (u64, Option<Loop>) {
         // The same code may count its rounds in one state, and wait in another.
-        while let Some(&Loop::Ends { by, .. }) = self.known.get(&signature)
+        while let Some(&Loop::Ends { by, .. }) = self.learned.known.get(&signature)
             && by < repeat.rounds
         {
             signature = fingerprint([signature as usize, by]);
         }
-        (signature, self.known.get(&signature).copied())
+        (signature, self.learned.known.get(&signature).copied())
     }
 
     pub(super) fn learn(&mut self, signature: u64, found: Loop) {
-        if self.known.len() == MAX_KNOWN {
-            self.known.clear();
+        if self.learned.known.len() == MAX_KNOWN {
+            self.learned.known.clear();
         }
-        self.known.insert(signature, found);
+        self.learned.known.insert(signature, found);
     }
 }
 

@@ -102,20 +102,26 @@ pub enum Use {
     Changed,
 }
 
+/// What probes have found out about a test. It holds whatever orderings the test runs with.
 #[derive(Default)]
-pub struct WaitLoops {
-    /// By signature. It lasts for the whole search.
+pub struct Learned {
+    /// By signature.
     known: FxHashMap<u64, Loop>,
-    /// Those that a probe could not repeat at the node that is to be made next.
-    unrepeatable: Vec<u64>,
-    /// What probes have found there, in case the history differs from run to run.
-    confirmed: Vec<((u64, usize), Loop)>,
     /// The threads and the addresses of the sites of the steps of wait loops.
     waiting_sites: FxHashSet<(ThreadId, usize)>,
     /// The places of the yields whose loops have had a long probe.
     long_probes: FxHashSet<(usize, usize)>,
     /// Those of the pauses that have had no end.
     endless_pauses: FxHashSet<(usize, usize)>,
+}
+
+#[derive(Default)]
+pub struct WaitLoops {
+    pub learned: Learned,
+    /// Those that a probe could not repeat at the node that is to be made next.
+    unrepeatable: Vec<u64>,
+    /// What probes have found there, in case the history differs from run to run.
+    confirmed: Vec<((u64, usize), Loop)>,
     compared: Compared,
     probe: Option<Box<Probe>>,
     /// A probe needs a watch that began a round earlier, so it is planned for the next run.
@@ -148,7 +154,7 @@ impl WaitLoops {
     #[inline]
     fn endless_yields(&self, history: &History) -> usize {
         let is_known = history.yields_in_a_row >= SHARED_YIELDS
-            && self.endless_pauses.contains(&history.place_of_yield());
+            && self.learned.endless_pauses.contains(&history.place_of_yield());
         if is_known { SHARED_YIELDS + 1 } else { ENDLESS_YIELDS }
     }
 
@@ -210,7 +216,7 @@ impl Execution {
         let others = self.threads.iter().enumerate().filter(|&(id, _)| id != thread);
         let waiting = others
             .map(|(_, other)| &other.history)
-            .filter(|history| self.loops.long_probes.contains(&history.place_of_yield()));
+            .filter(|history| self.loops.learned.long_probes.contains(&history.place_of_yield()));
         let is_contended = |location| waiting.clone().any(|history| history.has_undone(location));
         self.threads[thread].history.repeats(&is_contended)
     }
@@ -269,6 +275,7 @@ impl Execution {
             }),
             _ if in_a_row >= endless && self.kind == Kind::Searching => {
                 self.loops
+                    .learned
                     .endless_pauses
                     .insert(self.threads[self.active].history.place_of_yield());
                 self.loops.limit = Some(Limit::Pause(site));

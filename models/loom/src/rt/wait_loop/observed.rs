@@ -49,7 +49,7 @@ impl Execution {
             let step = (event.thread, address(event.op.site));
             event.thread != writer
                 && event.read().is_some_and(|read| writes.contains(&read))
-                && !(has_yielded[event.thread] && self.loops.waiting_sites.contains(&step))
+                && !(has_yielded[event.thread] && self.loops.learned.waiting_sites.contains(&step))
         })
     }
 }

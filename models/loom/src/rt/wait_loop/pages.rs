@@ -13,6 +13,9 @@ pub const MAX_SIZE: usize = 64 << 10;
 /// glibc's allocations start at multiples of this.
 const ALIGNMENT: usize = 2 * WORD;
 
+/// The bits of its sizes that are no part of the number.
+const FLAGS: usize = 0b111;
+
 #[derive(Default)]
 pub struct Pages {
     /// What is never read.
@@ -70,21 +73,62 @@ impl Pages {
 
     /// What looks like an allocation that has this address, and starts at most so far before it.
     pub fn allocation_at(&mut self, address: usize, distance: usize) -> Option<Allocation> {
-        let last = address - address % ALIGNMENT;
-        let starts = (last.saturating_sub(distance).max(ALIGNMENT)..last + 1).step_by(ALIGNMENT);
-        starts
-            .rev()
-            .find_map(|start| self.allocation_from(start).filter(|it| it.bytes.end > address))
+        let mut start = address - address % ALIGNMENT;
+        let first = start.saturating_sub(distance);
+        while start >= first {
+            let header = start.checked_sub(WORD)?;
+            let page = self.get(page_of(header))?;
+            // Most words are no size, and this passes over them quickly.
+            let sizes = words(&page[..header % PAGE + WORD]).rev().step_by(ALIGNMENT / WORD);
+            let may_fit = |&(start, size): &(usize, usize)| {
+                is_size(size) && size <= MAX_SIZE && start + (size & !FLAGS) - WORD > address
+            };
+            let found = (first..=start).rev().step_by(ALIGNMENT).zip(sizes).find(may_fit);
+            let Some((candidate, size)) = found else {
+                start = page_of(header);
+                continue;
+            };
+            if let Some(allocation) = self.confirm(candidate, size & !FLAGS) {
+                return Some(allocation);
+            }
+            start = candidate - ALIGNMENT;
+        }
+        None
     }
 
-    /// glibc keeps an allocation's size in the word before it, with flags in bits 0 and 2. Bit 0 of
-    /// the next one's says that this one is in use. A free one ends with its size.
-    fn allocation_from(&mut self, start: usize) -> Option<Allocation> {
-        let is_size = |word: &usize| (32..u32::MAX as usize).contains(word) && word & 0b1010 == 0;
-        let size = self.word(start - WORD).filter(is_size).filter(|&size| size <= MAX_SIZE)? & !0xf;
+    /// Bit 0 of the next allocation's size says that this one is in use. A free one ends with its
+    /// own size.
+    fn confirm(&mut self, start: usize, size: usize) -> Option<Allocation> {
         let end = start + size - WORD;
-        let is_free = self.word(end).filter(is_size)? & 1 == 0;
-        (!is_free || self.word(end - WORD)? == size)
-            .then_some(Allocation { bytes: start..end, is_free })
+        let is_free = self.word(end).filter(|&next| is_size(next))? & 1 == 0;
+        let is_whole = !is_free || self.word(end - WORD)? == size;
+        is_whole.then_some(Allocation { bytes: start..end, is_free })
+    }
+}
+
+/// glibc keeps an allocation's size in the word before it, with flags in bits 0 and 2.
+fn is_size(word: usize) -> bool {
+    (32..u32::MAX as usize).contains(&word) && word & 0b1010 == 0
+}
+
+#[cfg(all(test, target_env = "gnu", target_os = "linux"))]
+mod tests {
+    use std::hint::black_box;
+
+    use super::*;
+
+    #[test]
+    fn an_allocation_is_found_from_any_address_that_is_near_enough_to_its_start() {
+        for size in [24, 1000, 5000, 60_000] {
+            let bytes = black_box(vec![0xff_u8; size]);
+            let (start, mut pages) = (bytes.as_ptr().expose_provenance(), Pages::default());
+            for offset in [0, 16, size / 2, size - 1] {
+                let found = pages.allocation_at(start + offset, offset).unwrap();
+                assert_eq!((found.bytes.start, found.is_free), (start, false));
+                // The allocator may give a little more than it was asked for.
+                assert!((size..size + 48).contains(&found.bytes.len()));
+            }
+            assert!(pages.allocation_at(start + 16, 0).is_none());
+        }
     }
 }

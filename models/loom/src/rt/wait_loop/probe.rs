@@ -206,7 +206,7 @@ impl Execution {
         }
         let place = history.place_of_yield();
         let enough_steps = match watch.cycle {
-            Some(_) if is_steady && self.loops.long_probes.contains(&place) => 0,
+            Some(_) if is_steady && self.loops.learned.long_probes.contains(&place) => 0,
             Some(_) => PROBE_STEPS,
             // Its end is worth knowing if an execution could get there.
             None => PROBE_STEPS.max(self.settings.max_steps),
@@ -214,7 +214,7 @@ impl Execution {
         if totals.steps_and_yields < enough_steps && totals.kept_rounds < SEARCHED_ROUNDS {
             return None;
         }
-        self.loops.long_probes.insert(place);
+        self.loops.learned.long_probes.insert(place);
         Some(match history.effect_since(history.len() - probe.round.len()) {
             Effect::Busy => Loop::Endless(Progress::Busy),
             Effect::Idle => found,
@@ -250,7 +250,7 @@ impl Execution {
         self.loops.learn(names.signature, found);
         if waits {
             let key = |step: &Step| (self.active, address(step.site));
-            self.loops.waiting_sites.extend(round.iter().map(key));
+            self.loops.learned.waiting_sites.extend(round.iter().map(key));
             self.loops.confirmed.extend((!saw_news_first).then_some(((names.own, since), found)));
         }
     }
@@ -295,7 +295,7 @@ impl Execution {
         }
         let Totals { earlier_rounds, rounds, steps_in_round, .. } = probe.totals;
         let by = earlier_rounds + rounds + 2;
-        let probes = match self.loops.known.get(&signature) {
+        let probes = match self.loops.learned.known.get(&signature) {
             // Its rounds are counted by a clock, and no search can cover those.
             Some(&Loop::Ends { by: before, .. }) if before != by => None,
             Some(&Loop::Ends { probes, .. }) => Some(probes + 1),

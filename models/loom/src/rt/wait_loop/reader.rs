@@ -139,7 +139,7 @@ pub unsafe fn words_of_stack(range: Range<usize>) -> impl Iterator<Item = usize>
     range.step_by(WORD).map(word)
 }
 
-pub fn words(bytes: &[u8]) -> impl Iterator<Item = usize> {
+pub fn words(bytes: &[u8]) -> impl DoubleEndedIterator<Item = usize> {
     bytes.as_chunks().0.iter().map(|&word| usize::from_ne_bytes(word))
 }
 

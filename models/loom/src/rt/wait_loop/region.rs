@@ -9,7 +9,7 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::heap::{OwnHeap, is_in_same_block};
-use super::lines::Lines;
+use super::lines::{LINE, Lines};
 use super::pages::{MAX_SIZE, Pages};
 use super::reader::{PAGE, WORD, mapped_around, page_of, pages_of};
 use super::statics::{allocators_locals, constants, statics};
@@ -182,7 +182,7 @@ impl Region {
         for depth in 1..=MAX_DEPTH {
             let mut further = Vec::new();
             for target in targets {
-                let has_room = depth == 1 || self.lines.bytes() < most_bytes && self.is_own(target);
+                let has_room = depth == 1 || self.size() < most_bytes && self.is_own(target);
                 if has_room
                     && self.is_worth_following(target)
                     && self.followed.insert(target)
@@ -191,9 +191,14 @@ impl Region {
                     self.pages.list(near, may_be_pointer, &mut further);
                 }
             }
-            most_bytes = most_bytes.min(self.lines.bytes() + FURTHER_BYTES);
+            most_bytes = most_bytes.min(self.size() + FURTHER_BYTES);
             targets = further;
         }
+    }
+
+    /// A target counts even if it adds nothing, since it takes time.
+    fn size(&self) -> usize {
+        self.lines.bytes() + LINE * self.followed.len()
     }
 
     /// All of the statics are roots anyway.
