@@ -56,16 +56,17 @@ fn a_retry_after_a_free_switch() {
     let (_, seen) = within(0, || {
         let (word, other) = (AtomicU64::new(0), AtomicU64::new(0));
         thread::scope(|scope| {
-            scope.spawn(|| (word.store(1, SeqCst), other.store(1, SeqCst)));
+            scope.spawn(|| (word.store(1, SeqCst), other.store(1, Relaxed)));
             let old = word.load(SeqCst);
             thread::yield_now();
-            let other = other.load(SeqCst);
+            let other = other.load(Relaxed);
             let exchange = |old| word.compare_exchange(old, 2, SeqCst, SeqCst);
             let is_retried = exchange(old).map_err(exchange).is_err();
             (other, is_retried)
         })
     });
-    assert!(seen.contains(&(1, true)), "{seen:?}");
+    // Only the first of its kind would be free anyway.
+    assert!(seen.contains(&(0, true)) && seen.contains(&(1, true)), "{seen:?}");
 }
 
 #[test]
@@ -87,10 +88,36 @@ fn a_newer_write_of_the_same_value_that_a_fence_allows_more_after() {
     let (_, seen) = within(1, || {
         let (x, y) = (AtomicU64::new(0), AtomicU64::new(0));
         thread::scope(|scope| {
-            let other = scope.spawn(|| (y.store(0, Relaxed), fence(SeqCst), x.load(Relaxed)).2);
+            let other = scope.spawn(|| {
+                y.store(0, Relaxed);
+                // So the other thread has both writes to choose from, before this fence rules one out.
+                thread::yield_now();
+                fence(SeqCst);
+                x.load(Relaxed)
+            });
             scope.spawn(|| (x.store(1, Relaxed), fence(SeqCst), y.load(Relaxed)));
             other.join().unwrap()
         })
     });
     assert_eq!(seen, [0, 1].into());
+}
+
+#[test]
+fn a_newer_write_of_the_same_value_whose_writer_needs_no_preemption() {
+    let (_, seen) = within(0, || {
+        let (word, answer) = (AtomicU64::new(0), AtomicU64::new(0));
+        let answer = thread::scope(|scope| {
+            let first = scope.spawn(|| {
+                word.store(1, Relaxed);
+                word.store(2, Relaxed);
+                answer.load(Relaxed)
+            });
+            scope.spawn(|| word.store(1, Relaxed));
+            scope.spawn(|| answer.store(word.load(Relaxed), Relaxed));
+            first.join().unwrap()
+        });
+        (answer, word.into_inner())
+    });
+    // The first thread runs last, and its stores land before that of the second.
+    assert!(seen.contains(&(1, 1)), "{seen:?}");
 }
