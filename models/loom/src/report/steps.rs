@@ -6,7 +6,7 @@ use corogate_trace::{Origin, Step, StepKind, Value, Word};
 
 use super::sources::Sources;
 use crate::rt::graph::{Event, EventId, Graph, LocationId, WriteId};
-use crate::rt::{Content, Role};
+use crate::rt::{Content, QUEUED, Role};
 
 #[derive(Default)]
 pub struct Steps {
@@ -39,6 +39,9 @@ impl Steps {
     fn step(&mut self, graph: &Graph, id: EventId, sources: &mut Sources) -> Option<Step> {
         let event = graph.event(id);
         let (op, has_written) = (event.op, event.wrote.is_some());
+        let is_queued =
+            |write: Option<_>| write.is_some_and(|it| graph.write(it).value & QUEUED != 0);
+        let queues = is_queued(event.wrote) && !is_queued(event.source);
         let kind = match op.role {
             Role::Hidden | Role::End => return None,
             Role::Load => StepKind::Load,
@@ -48,7 +51,7 @@ impl Steps {
             Role::Fence => StepKind::Fence,
             Role::PlainRead => StepKind::Read,
             Role::PlainWrite => StepKind::Write,
-            Role::Lock if has_written => StepKind::Lock,
+            Role::Lock if has_written && !queues => StepKind::Lock,
             Role::Unlock | Role::UnlockExclusive => StepKind::Unlock,
             Role::Signal => StepKind::Wake,
             Role::Spawn => StepKind::Spawn,
@@ -61,6 +64,9 @@ impl Steps {
             // A thread's first event comes right after its spawn.
             StepKind::Spawn => step.peer = Some(graph.event(id + 1).thread),
             StepKind::Join => step.peer = event.after.map(|end| graph.event(end).thread),
+            StepKind::Note if op.role == Role::Lock && queues => {
+                step.text = Some("waits to write, and holds up new readers".into())
+            }
             StepKind::Note if op.role == Role::Lock => {
                 step.text = Some(format!("fails in {}", op.name))
             }

@@ -124,6 +124,9 @@ impl Guard {
     }
 }
 
+/// The bit of a lock's word that says that a writer waits for the readers to leave.
+pub const QUEUED: u64 = 1 << 31;
+
 /// What a location holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Content {

@@ -5,11 +5,12 @@ use std::panic::{Location, RefUnwindSafe, UnwindSafe};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{LockResult, PoisonError, TryLockError, TryLockResult};
 
-use crate::rt::{self, Content, Guard, Object, Op, Role, Site, Use};
+use crate::rt::{self, Content, Guard, Object, Op, QUEUED, Role, Site, Use};
 
-/// The word has a bit for the writer, then the count of readers, and then that of changes.
+/// The word has a bit for the writer, the count of readers, `QUEUED`, and the count of changes.
 const WRITER: u64 = 1;
 const READER: u64 = 2;
+const READERS: u64 = QUEUED - READER;
 const CHANGE: u64 = 1 << 32;
 
 #[derive(Debug)]
@@ -31,7 +32,7 @@ pub enum Mode {
 
 impl Mode {
     fn guard(self) -> Guard {
-        Guard::While(if self == Self::Shared { WRITER as u32 } else { u32::MAX })
+        Guard::While((WRITER | if self == Self::Shared { QUEUED } else { READERS }) as u32)
     }
 
     fn unit(self) -> u64 {
@@ -52,11 +53,17 @@ impl<T> Lock<T> {
 }
 
 impl<T: ?Sized> Lock<T> {
+    /// A writer that finds readers holds up further ones, as std's does on Linux. The search also
+    /// lets it come later, which covers the systems where it does not.
     #[track_caller]
     pub fn lock(&self, name: &'static str, mode: Mode) -> Held<'_, T> {
-        let op = Op::new(name, Role::Lock, Acquire).guarded(mode.guard());
+        let op = Op::new(name, Role::Lock, Acquire).guarded(Mode::Shared.guard());
+        let must_queue = |word| mode == Mode::Exclusive && word & READERS != 0;
+        let enter = |word| Some(word + if must_queue(word) { QUEUED } else { mode.unit() });
         rt::may_yield(op.site);
-        rt::access(self.word, op, &|word| Some(word + mode.unit()));
+        if must_queue(rt::access(self.word, op, &enter)) {
+            rt::access(self.word, op.guarded(mode.guard()), &|word| Some(word - QUEUED + WRITER));
+        }
         Held::new(self, mode)
     }
 

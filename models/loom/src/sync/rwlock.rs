@@ -3,7 +3,8 @@ use std::sync::{LockResult, TryLockResult};
 
 use super::lock::{Held, Lock, Mode, guard};
 
-/// `std::sync::RwLock`, for a model. A writer that waits does not hold up a reader.
+/// `std::sync::RwLock`, for a model. A writer that waits may hold up readers, so a thread that
+/// reads twice at once can deadlock.
 #[derive(Debug)]
 pub struct RwLock<T: ?Sized>(Lock<T>);
 
@@ -30,7 +31,7 @@ impl<T> RwLock<T> {
 }
 
 impl<T: ?Sized> RwLock<T> {
-    /// Waits until no writer holds it, and shares it.
+    /// Waits until no writer holds it or waits for it, and shares it.
     #[track_caller]
     pub fn read(&self) -> LockResult<RwLockReadGuard<'_, T>> {
         self.0.lock("read", Mode::Shared).check(RwLockReadGuard)

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use corogate_loom::cell::Cell;
 use corogate_loom::sync::atomic::{AtomicBool, AtomicUsize};
-use corogate_loom::sync::{Condvar, Mutex, mpsc};
+use corogate_loom::sync::{Condvar, Mutex, RwLock, mpsc};
 use corogate_loom::{hint, thread};
 
 use crate::{holds, results};
@@ -175,5 +175,22 @@ fn polling_a_primitive_needs_no_yield() {
         let (sender, receiver) = mpsc::channel();
         thread::spawn(move || sender.send(()));
         while receiver.try_recv().is_err() {}
+    });
+}
+
+#[test]
+fn two_readers_poll_an_rwlock_and_let_its_writer_in() {
+    holds(|| {
+        let lock = RwLock::new(false);
+        let poll = || {
+            while !*lock.read().unwrap() {
+                thread::yield_now();
+            }
+        };
+        thread::scope(|scope| {
+            scope.spawn(poll);
+            scope.spawn(|| *lock.write().unwrap() = true);
+            poll();
+        });
     });
 }

@@ -112,6 +112,28 @@ fn readers_share_an_rwlock() {
 }
 
 #[test]
+fn a_writer_that_waits_may_hold_up_a_reader() {
+    let trace = breaks("no-deadlock", || {
+        let lock = RwLock::new(());
+        beside(|| drop((lock.read(), lock.read())), || drop(lock.write()));
+    });
+    let texts: Vec<_> = trace.steps.iter().filter_map(|step| step.text.as_deref()).collect();
+    assert_eq!(texts, ["waits to write, and holds up new readers"]);
+
+    // Another writer may still get in first.
+    let tries = results(|| {
+        let lock = RwLock::new(0);
+        let try_both = || {
+            let shares = lock.read().map(|_held| lock.try_read().is_ok()).unwrap();
+            (shares, lock.try_write().ok().map(|writes| *writes))
+        };
+        beside(try_both, || *lock.write().unwrap() += 1).0
+    });
+    let expected = [false, true].map(|shares| [None, Some(0), Some(1)].map(|seen| (shares, seen)));
+    assert_eq!(tries, expected.concat());
+}
+
+#[test]
 fn notify_one_wakes_any_waiter() {
     let first = results(|| {
         let (state, all_wait, go) = (Mutex::new((0, None)), Condvar::new(), Condvar::new());
@@ -161,6 +183,47 @@ fn a_channel_keeps_order_and_closes() {
         receiver.iter().collect::<Vec<_>>()
     });
     assert_eq!(received, [[1, 2, 3], [1, 3, 2], [3, 1, 2]]);
+}
+
+/// Reads a cell after `receive`, if another thread has written it, sent so many messages, and left.
+/// The channel has one message before those.
+fn read_after(messages: usize, receive: fn(&mut Option<mpsc::Sender<()>>, &mpsc::Receiver<()>)) {
+    let (cell, has_left) = (Cell::new(0), AtomicU8::new(0));
+    let (own, receiver) = mpsc::channel();
+    own.send(()).unwrap();
+    let (other, mut own) = (own.clone(), Some(own));
+    let read = || (has_left.load(Relaxed) == 1).then(|| (receive(&mut own, &receiver), cell.get()));
+    beside(read, || {
+        cell.set(1);
+        (0..messages).for_each(|_| other.send(()).unwrap());
+        drop(other);
+        has_left.store(1, Relaxed);
+    });
+}
+
+#[test]
+fn a_receiver_comes_after_only_what_it_has_received() {
+    breaks("no-data-race", || read_after(1, |_, receiver| _ = receiver.recv()));
+    holds(|| read_after(1, |_, receiver| _ = receiver.iter().nth(1)));
+    breaks("no-data-race", || {
+        read_after(0, |_, receiver| _ = [(); 2].map(|()| receiver.try_recv()))
+    });
+    holds(|| read_after(0, |own, receiver| _ = (own.take().map(drop), receiver.iter().count())));
+}
+
+#[test]
+fn a_receiver_that_drops_a_message_comes_after_its_sender() {
+    struct Reads<'a>(&'a Cell<u8>);
+    impl Drop for Reads<'_> {
+        fn drop(&mut self) {
+            assert_eq!(self.0.get(), 1);
+        }
+    }
+    holds(|| {
+        let cell = Cell::new(0);
+        let (sender, receiver) = mpsc::channel();
+        beside(|| drop(receiver), || _ = (cell.set(1), sender.send(Reads(&cell))));
+    });
 }
 
 #[test]
