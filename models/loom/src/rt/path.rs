@@ -82,6 +82,10 @@ impl Path {
         self.script.is_some()
     }
 
+    pub fn has_script_left(&self) -> bool {
+        self.script.as_ref().is_some_and(|script| self.depth < script.0.len())
+    }
+
     pub fn nodes(&self) -> &[Node] {
         &self.nodes
     }

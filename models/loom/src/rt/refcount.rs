@@ -171,6 +171,13 @@ impl RefCount {
         let old = access(self.word(word), op, &|counts| Some(counts.wrapping_sub(1)));
         retry(|execution| execution.drop_strong(self.0.index as usize));
         if old % WEAK == 1 && last_matters {
+            self.acquire_drops(site);
+        }
+    }
+
+    /// Called after the last strong reference is gone. Of one that is not observed, all is known.
+    pub fn acquire_drops(self, site: Site) {
+        if let Some((Some(word), _)) = self.state() {
             let op = Op { site, ..Op::new("frees an Arc", Role::Signal, Acquire) };
             access(self.word(word), op, &|_| None);
         }

@@ -24,6 +24,9 @@ const MAX_LOST_PATHS: usize = 1000;
 /// held the thread up.
 const MAX_DELAYS: usize = 3;
 
+/// The events that may go into what follows retries. They take some 20 ms.
+const RETRY_EVENTS: u64 = 1 << 18;
+
 #[derive(Clone)]
 pub struct Settings {
     pub max_steps: usize,
@@ -76,6 +79,7 @@ pub fn search(
     searched.last.loops.company = Some(Company::default());
     if search_with(rounds, &mut searched, &body, &mut after_run) {
         search_more_rounds(&mut searched, &body, &mut after_run);
+        search_after_retries(&mut searched, &body, &mut after_run);
     }
     searched.last.loops.company = None;
     *learned = std::mem::take(&mut searched.last.loops.learned);
@@ -88,21 +92,45 @@ fn search_more_rounds(searched: &mut Searched, body: &Rc<dyn Fn()>, after_run: A
     while let Some(limit) = searched.last.loops.rounds.limit() {
         let (rounds, executions) = (&searched.last.loops.rounds, searched.executions);
         let (most_cost, rounds) = (spent + rounds.budget(first), rounds.most.saturating_mul(2));
-        let mut after_run = |searched: &Searched| match searched.cost() < most_cost {
-            true => after_run(searched),
-            false => ControlFlow::Break("its budget was spent"),
-        };
-        if searched.cost() < most_cost && search_with(rounds, searched, body, &mut after_run) {
-            continue;
+        if !search_again(rounds, most_cost, searched, body, after_run) {
+            if searched.last.failure.is_none() {
+                (searched.executions, searched.limit) = (executions, Some(limit));
+            }
+            return;
         }
-        // More rounds give a clock the time to stray, and may not fit in the test's own limit.
-        let failure = &mut searched.last.failure;
-        failure.take_if(|it| matches!(it, Failure::Diverged { .. } | Failure::TooLong));
-        if failure.is_none() {
-            (searched.executions, searched.limit) = (executions, Some(limit));
-        }
-        return;
     }
+}
+
+/// Searches a small test again, with all that follows each call that is retried for no reason.
+fn search_after_retries(searched: &mut Searched, body: &Rc<dyn Fn()>, after_run: AfterRun<'_>) {
+    let (last, result) = (&mut *searched.last, (searched.executions, searched.limit));
+    let may_go_on = last.failure.is_none() && !last.loops.rounds.has_cut_clock();
+    if may_go_on && searched.events < RETRY_EVENTS && last.spurious.follow_all_retries() {
+        let (rounds, most_cost) = (last.loops.rounds.most, searched.cost() + RETRY_EVENTS);
+        search_again(rounds, most_cost, searched, body, after_run);
+        if searched.last.failure.is_none() {
+            (searched.executions, searched.limit) = result;
+        }
+    }
+}
+
+/// Like `search_with`, for a search that is given up once all of them have cost so much.
+fn search_again(
+    rounds: usize,
+    most_cost: u64,
+    searched: &mut Searched,
+    body: &Rc<dyn Fn()>,
+    after_run: AfterRun<'_>,
+) -> bool {
+    let mut after_run = |searched: &Searched| match searched.cost() < most_cost {
+        true => after_run(searched),
+        false => ControlFlow::Break("its budget was spent"),
+    };
+    let has_ended =
+        searched.cost() < most_cost && search_with(rounds, searched, body, &mut after_run);
+    // More rounds give a clock the time to stray, and may not fit in the test's own limit.
+    searched.last.failure.take_if(|it| matches!(it, Failure::Diverged { .. } | Failure::TooLong));
+    has_ended
 }
 
 /// Searches with so many rounds of a loop that makes progress. Gives whether it got to its end.

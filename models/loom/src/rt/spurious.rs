@@ -5,6 +5,9 @@
 //! to the same call having changed nothing, the execution is run out. If the thread then does only
 //! what executions with no spurious result have done, the search gives that result no more to a
 //! thread that has reached the call by the same steps. If not, it searches what follows the result.
+//!
+//! One run-out cannot show all that a retry has changed in its thread. So a small test is searched
+//! once more, with all that follows each result.
 
 use std::panic::Location;
 use std::sync::atomic::Ordering;
@@ -17,7 +20,7 @@ use super::fingerprint::fingerprint;
 use super::graph::{Event, EventId, Graph, LocationId, ThreadId};
 use super::op::{Guard, Site, address};
 use super::path::Postponing;
-use super::wait_loop::Effect;
+use super::wait_loop::{Effect, LARGEST_NUMBER};
 
 /// The calls that are remembered, which keeps the search's memory from growing.
 const MAX_RETRIED: usize = 1 << 16;
@@ -26,8 +29,9 @@ const MAX_RETRIED: usize = 1 << 16;
 pub struct Spurious {
     /// The fingerprints of the calls that were only tried again. It lasts for the whole search.
     retried: FxHashSet<u64>,
-    /// The operations of the executions that had no spurious result.
-    ordinary: FxHashSet<(usize, Ordering)>,
+    /// The operations of the executions that had no spurious result, with the numbers they wrote.
+    ordinary: FxHashSet<(usize, Ordering, u16)>,
+    follows_all_retries: bool,
     given: Option<Given>,
     /// The node whose result leads to something else, though the call is tried again.
     leads_elsewhere: Option<u32>,
@@ -65,9 +69,19 @@ impl Spurious {
         self.given.as_ref().is_some_and(|given| given.thread == thread)
     }
 
+    /// Makes later searches go on after each retry. Gives whether earlier ones have left any out.
+    pub fn follow_all_retries(&mut self) -> bool {
+        self.follows_all_retries = true;
+        !std::mem::take(&mut self.retried).is_empty()
+    }
+
     /// Called after each execution that has followed the path.
     pub fn conclude(&mut self, graph: &Graph, first_new_event: EventId) -> Next {
-        let key = |event: &Event| (address(event.op.site), event.op.order);
+        let key = |event: &Event| {
+            let wrote = event.wrote.filter(|_| event.op.role.is_atomic());
+            let number = wrote.map_or(0, |id| graph.write(id).value.min(LARGEST_NUMBER));
+            (address(event.op.site), event.op.order, number as u16)
+        };
         let Some(given) = &self.given else {
             self.leads_elsewhere = None;
             self.ordinary.extend(graph.events.iter().skip(first_new_event as usize).map(key));
@@ -114,6 +128,7 @@ impl Execution {
     /// Whether a new node is to offer a spurious result. If the call only repeats one that had such
     /// a result, the execution is run out.
     pub(super) fn may_be_spurious(&mut self, site: Site, location: LocationId) -> bool {
+        let goes_on = self.spurious.follows_all_retries || self.path.has_script_left();
         let Some(given) = &mut self.spurious.given else {
             return !self.spurious.retried.contains(&self.fingerprint(site));
         };
@@ -122,7 +137,7 @@ impl Execution {
             && std::ptr::eq(given.site, site)
             && self.spurious.leads_elsewhere != Some(given.node)
             && history.effect_since(given.returns_at) == Effect::Idle;
-        if is_retried {
+        if is_retried && !goes_on {
             given.retried_at = Some(self.graph.next_event());
             self.run_out(Kind::DeadEnd);
         }

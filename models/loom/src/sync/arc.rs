@@ -2,7 +2,7 @@ use std::borrow::Borrow;
 use std::mem::{self, ManuallyDrop};
 use std::ops::Deref;
 use std::pin::Pin;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::{fmt, ptr, sync};
 
 use super::Weak;
@@ -41,8 +41,12 @@ impl<T> Arc<T> {
     /// Drops this reference, and gives the value if it was the last.
     #[track_caller]
     pub fn into_inner(this: Self) -> Option<T> {
-        let op = Op::new("calls Arc::into_inner", Role::Signal, AcqRel);
-        this.count.update(op, |strong, weak| Some((strong.checked_sub(1)?, weak)));
+        let op = Op::new("calls Arc::into_inner", Role::Signal, Release);
+        let (strong, _) =
+            this.count.update(op, |strong, weak| Some((strong.checked_sub(1)?, weak)));
+        if strong == 1 {
+            this.count.acquire_drops(op.site);
+        }
         sync::Arc::into_inner(Self::into_real(this))
     }
 }

@@ -22,6 +22,12 @@ mod subject {
 
     #[test]
     #[ignore = "another test runs it"]
+    fn fails_after_a_retry() {
+        model(crate::spurious::show_tries_under_a_lock);
+    }
+
+    #[test]
+    #[ignore = "another test runs it"]
     fn passes() {
         model(|| {
             let count = AtomicUsize::new(0);
@@ -84,6 +90,14 @@ fn a_failure_is_shown_saved_and_replayed() {
         &[("LOOM_REPLAY", &format!("{replay}.7").replace('w', "9"))],
     );
     assert!(text.contains("is not one of this test"), "{text}");
+}
+
+#[test]
+fn a_replay_keeps_its_schedule_after_a_spurious_failure() {
+    let (_, text) = run("fails_after_a_retry", &[]);
+    let replay = rest_of_line(&text, "LOOM_REPLAY=").trim_matches('\'');
+    let (_, text) = run("fails_after_a_retry", &[("LOOM_REPLAY", replay)]);
+    assert!(text.contains("fails for no reason"), "{text}");
 }
 
 #[test]

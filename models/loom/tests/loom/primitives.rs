@@ -355,3 +355,15 @@ fn two_threads_that_unwind_at_once_each_poison_their_mutex() {
         assert!(locks.iter().all(|lock| lock.lock().is_err()));
     });
 }
+
+#[test]
+fn only_the_last_into_inner_comes_after_the_other_drops() {
+    let read_after_into_inner = |is_last: bool| {
+        let (cell, has_dropped, arc) = (Cell::new(0), AtomicU8::new(0), Arc::new(()));
+        let (theirs, _kept) = (arc.clone(), (!is_last).then(|| arc.clone()));
+        let read = || (has_dropped.load(Relaxed) == 1).then(|| (Arc::into_inner(arc), cell.get()));
+        beside(read, || (cell.set(1), drop(theirs), has_dropped.store(1, Relaxed)));
+    };
+    holds(move || read_after_into_inner(true));
+    breaks("no-data-race", move || read_after_into_inner(false));
+}

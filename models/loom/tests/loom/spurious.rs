@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use corogate_loom::cell::Cell;
-use corogate_loom::sync::atomic::{AtomicBool, AtomicUsize};
+use corogate_loom::sync::atomic::{AtomicBool, AtomicUsize, fence};
 use corogate_loom::sync::{Condvar, Mutex};
 use corogate_loom::thread;
 
@@ -100,6 +100,39 @@ fn what_only_follows_a_retry_is_searched() {
             }
         });
         assert_eq!(count.load(Relaxed), 2);
+    });
+}
+
+fn count_tries() -> usize {
+    let lock = AtomicBool::new(false);
+    (1..).find(|_| try_lock(&lock)).unwrap()
+}
+
+/// Another thread may see the number of tries for a moment. No event has that number.
+pub fn show_tries_under_a_lock() {
+    let shown = Mutex::new(0);
+    thread::scope(|scope| {
+        scope.spawn(|| assert!(*shown.lock().unwrap() < 2));
+        *shown.lock().unwrap() = count_tries();
+        *shown.lock().unwrap() = 0;
+    });
+}
+
+#[test]
+fn a_small_test_is_searched_after_each_retry() {
+    breaks("no-panic", show_tries_under_a_lock);
+}
+
+#[test]
+fn a_large_test_is_searched_after_a_retry_that_writes_a_new_number() {
+    breaks("no-panic", || {
+        let shown = AtomicUsize::new(0);
+        (0..300_000).for_each(|_| fence(Acquire));
+        thread::scope(|scope| {
+            scope.spawn(|| assert!(shown.load(Relaxed) < 2));
+            shown.store(count_tries(), Relaxed);
+            shown.store(0, Relaxed);
+        });
     });
 }
 

@@ -77,7 +77,7 @@ const COUNTED_YIELDS: usize = 8;
 const YIELDS_PER_SWITCH: usize = 32;
 
 /// Values above this may be addresses, which differ between executions.
-const LARGEST_NUMBER: u64 = 4096;
+pub const LARGEST_NUMBER: u64 = 4096;
 
 /// The loops that are remembered, which keeps the search's memory from growing.
 const MAX_KNOWN: usize = 1 << 16;

@@ -1,5 +1,6 @@
 //! The pages that a search for pointers has looked at, and the allocations that they show.
 
+use std::hint::black_box;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -23,6 +24,8 @@ pub struct Pages {
     /// Where each page is in `copy`, if it could be read.
     offsets: FxHashMap<usize, Option<usize>>,
     pub copy: Copies<1>,
+    /// Whether the allocator keeps its sizes as glibc does. Another's words would give wrong ones.
+    has_sizes: bool,
 }
 
 pub struct Allocation {
@@ -31,6 +34,17 @@ pub struct Allocation {
 }
 
 impl Pages {
+    /// Finds out whether allocations can be recognized.
+    pub fn try_allocator(&mut self) {
+        let samples = [24, 1000, 5000].map(|size| black_box(Vec::<u8>::with_capacity(size)));
+        self.has_sizes = true;
+        self.has_sizes = samples.iter().all(|sample| {
+            let found = self.allocation_at(sample.as_ptr().addr(), 0);
+            // The allocator may give a little more than it was asked for.
+            found.is_some_and(|it| it.bytes.len().wrapping_sub(sample.capacity()) < 48)
+        });
+    }
+
     /// Makes each page be read anew.
     pub fn clear(&mut self) {
         self.offsets.clear();
@@ -75,7 +89,7 @@ impl Pages {
     pub fn allocation_at(&mut self, address: usize, distance: usize) -> Option<Allocation> {
         let mut start = address - address % ALIGNMENT;
         let first = start.saturating_sub(distance);
-        while start >= first {
+        while self.has_sizes && start >= first {
             let header = start.checked_sub(WORD)?;
             let page = self.get(page_of(header))?;
             // Most words are no size, and this passes over them quickly.
@@ -113,8 +127,6 @@ fn is_size(word: usize) -> bool {
 
 #[cfg(all(test, target_env = "gnu", target_os = "linux"))]
 mod tests {
-    use std::hint::black_box;
-
     use super::*;
 
     #[test]
@@ -122,6 +134,7 @@ mod tests {
         for size in [24, 1000, 5000, 60_000] {
             let bytes = black_box(vec![0xff_u8; size]);
             let (start, mut pages) = (bytes.as_ptr().expose_provenance(), Pages::default());
+            pages.try_allocator();
             for offset in [0, 16, size / 2, size - 1] {
                 let found = pages.allocation_at(start + offset, offset).unwrap();
                 assert_eq!((found.bytes.start, found.is_free), (start, false));

@@ -102,6 +102,7 @@ impl Region {
             let limited = |all: Range<usize>| all.start..all.end.min(all.start + MAX_STATICS_BYTES);
             self.statics = statics().into_iter().map(limited).collect();
             self.constants = constants();
+            self.pages.try_allocator();
             self.free_lists = self.find_free_lists();
         }
         let scheduler = (&raw const copies).addr();
