@@ -137,7 +137,9 @@ pub fn check(builder: &Builder, body: Body) {
 
 #[track_caller]
 fn fail(builder: &Builder, name: &Name, searched: &Searched, body: &Body) -> ! {
-    let Explained { mut trace, message, remarks } = report::explain(&searched.last, body);
+    let explained = report::explain(&searched.last, body);
+    let may_hang_other_tests = explained.may_hang_other_tests();
+    let Explained { mut trace, message, remarks } = explained;
     let replay = Replay { name: name.clone(), script: searched.last.path.script() };
     trace.scenario = name.test.clone();
 
@@ -160,6 +162,10 @@ fn fail(builder: &Builder, name: &Name, searched: &Searched, body: &Body) -> ! {
         }
     }
     let report = lines.join("\n");
+    // `cargo test` shows a panic only once all tests have ended.
+    if may_hang_other_tests {
+        name.say(format_args!("{report}"));
+    }
     if searched.last.is_stuck_in_hook {
         eprintln!("{report}");
         std::panic::resume_unwind(Box::new(report));

@@ -2,9 +2,10 @@
 
 use std::mem::discriminant;
 use std::ops::ControlFlow;
+use std::panic::resume_unwind;
 use std::rc::Rc;
 use std::sync::atomic::Ordering;
-use std::sync::mpsc;
+use std::sync::mpsc::{self, TryRecvError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -20,6 +21,9 @@ const TIME_LIMIT: Duration = Duration::from_secs(3);
 
 /// Each trial that fails leaks the stacks of its threads.
 const MAX_TRIALS: usize = 500;
+
+/// The remark on an execution that hangs when it is run again.
+pub const HOLDS_A_LOCK: &str = "The failed execution seems to hold a lock of std's. That stays locked, so other tests may hang.";
 
 /// Adds the cure to the trace of a data race or a stale read, or gives a remark on why not.
 pub fn add(trace: &mut Trace, execution: &Execution, body: &Body) -> Option<String> {
@@ -42,16 +46,18 @@ pub fn add(trace: &mut Trace, execution: &Execution, body: &Body) -> Option<Stri
         is_bounded: false,
     };
     let (script, kind) = (execution.path.script(), discriminant(failure));
-    let (sender, receiver) = mpsc::channel();
+    let ((sender, receiver), (replaying, has_replayed)) = (mpsc::channel(), mpsc::channel::<()>());
     // The failed execution may hold a real lock for ever, so the trials get a thread that can hang.
     thread::spawn(move || {
-        let again = trials.run(Settings { script: Some(script), ..trials.settings.clone() });
-        let fails_again = again.last.failure.as_ref().map(discriminant) == Some(kind);
-        let found = if fails_again { trials.search() } else { None };
+        let settings = Settings { script: Some(script), ..trials.settings.clone() };
+        let again = trials.run(settings, |it| it.last.failure.as_ref().map(discriminant));
+        drop(replaying);
+        let found = if again == Some(kind) { trials.search() } else { None };
         // The receiver is gone if it has waited too long.
         let _ = sender.send(found.map(|found| (found, trials.is_bounded)));
     });
     match receiver.recv_timeout(TIME_LIMIT + Duration::from_secs(1)).ok().flatten() {
+        None if has_replayed.try_recv() == Err(TryRecvError::Empty) => Some(HOLDS_A_LOCK.into()),
         None => Some("The search for stronger orderings that would mend it did not end.".into()),
         Some((trace::Cure::Strengthen(changes), true)) => {
             let say = |it: &Strengthening| {
@@ -154,29 +160,31 @@ impl Trials {
             return None;
         }
         let settings = Settings { strengthened: Some(strengthened), ..self.settings.clone() };
-        let searched = self.run(settings);
-        let holds = match (&searched.last.failure, searched.limit) {
-            (Some(Failure::Diverged { .. }), _) => return None,
-            (Some(_), _) => false,
-            (None, None) => true,
-            (None, Some(Limit::Preemptions(_))) => {
-                self.is_bounded = true;
-                true
-            }
-            (None, Some(_)) => return None,
-        };
-        let met = &searched.last.settings.strengthened.as_ref()?.places;
-        Some((holds, met.iter().map(|&(written, _)| written).collect()))
+        let (holds, is_bounded, met) = self.run(settings, |searched| {
+            let (holds, is_bounded) = match (&searched.last.failure, searched.limit) {
+                (Some(Failure::Diverged { .. }), _) => return None,
+                (Some(_), _) => (false, false),
+                (None, None) => (true, false),
+                (None, Some(Limit::Preemptions(_))) => (true, true),
+                (None, Some(_)) => return None,
+            };
+            let met = &searched.last.settings.strengthened.as_ref()?.places;
+            Some((holds, is_bounded, met.iter().map(|&(written, _)| written).collect()))
+        })?;
+        self.is_bounded |= is_bounded;
+        Some((holds, met))
     }
 
-    fn run(&mut self, settings: Settings) -> Searched {
-        let body = self.body.clone();
-        rt::search(settings, &mut self.learned, Rc::new(move || body()), |_| {
-            if Instant::now() >= self.deadline {
-                return ControlFlow::Break("time is up");
-            }
-            ControlFlow::Continue(())
-        })
+    /// Each search gets a new thread, since one that fails may leave std's thread-locals borrowed.
+    fn run<T: Send>(&mut self, settings: Settings, read: fn(Searched) -> T) -> T {
+        let Self { body, learned, deadline, .. } = self;
+        let body = body.clone();
+        let in_time = |_: &Searched| match Instant::now() < *deadline {
+            true => ControlFlow::Continue(()),
+            false => ControlFlow::Break("time is up"),
+        };
+        let search = || read(rt::search(settings, learned, Rc::new(move || body()), in_time));
+        thread::scope(|scope| scope.spawn(search).join()).unwrap_or_else(|it| resume_unwind(it))
     }
 }
 

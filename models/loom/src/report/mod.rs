@@ -33,6 +33,12 @@ pub struct Explained {
     pub remarks: Vec<String>,
 }
 
+impl Explained {
+    pub fn may_hang_other_tests(&self) -> bool {
+        self.remarks.iter().any(|remark| remark == cure::HOLDS_A_LOCK)
+    }
+}
+
 pub fn explain(execution: &Execution, body: &Body) -> Explained {
     explain_in(Program::ON_DISK, execution, body)
 }

@@ -29,6 +29,12 @@ impl Leaks {
         self.live.push(Some((what, site)));
         self.live.len() - 1
     }
+
+    /// The last indices are used again, so a loop that makes and frees a thing can repeat itself.
+    fn remove(&mut self, index: usize) {
+        self.live[index] = None;
+        while self.live.pop_if(|last| last.is_none()).is_some() {}
+    }
 }
 
 /// Fails the execution unless it is dropped.
@@ -61,7 +67,7 @@ impl Tracked {
                 let message = "memory is freed twice, or was not allocated by `loom::alloc`";
                 return execution.fail(Failure::Misuse { message, site });
             };
-            execution.leaks.live[index] = None;
+            execution.leaks.remove(index);
             Some(())
         });
     }
@@ -71,7 +77,7 @@ impl Drop for Tracked {
     fn drop(&mut self) {
         try_with(|execution| {
             if self.0.execution == execution.id {
-                execution.leaks.live[self.0.index as usize] = None;
+                execution.leaks.remove(self.0.index as usize);
             }
         });
     }

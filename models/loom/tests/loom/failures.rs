@@ -1,5 +1,6 @@
 //! Each kind of failure is found, and its trace says where.
 
+use std::cell::RefCell;
 use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release, SeqCst};
 
 use corogate_loom::alloc::{self, Layout, Track};
@@ -47,6 +48,13 @@ fn a_race_names_both_accesses_and_its_cure() {
 
     let trace = breaks("no-data-race", || publish(Relaxed, Relaxed));
     assert_eq!(cure(&trace), ["load Acquire", "store Release"]);
+}
+
+#[test]
+fn a_trial_that_leaves_a_thread_local_borrowed_does_not_hide_the_cure() {
+    std::thread_local!(static LOG: RefCell<()> = const { RefCell::new(()) });
+    let trace = breaks("no-data-race", || LOG.with_borrow_mut(|()| publish(Relaxed, Acquire)));
+    assert_eq!(cure(&trace), ["store Release"]);
 }
 
 #[test]

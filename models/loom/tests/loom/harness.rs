@@ -28,6 +28,13 @@ mod subject {
 
     #[test]
     #[ignore = "another test runs it"]
+    fn races_under_a_lock_of_std() {
+        static LOCK: std::sync::Mutex<()> = std::sync::Mutex::new(());
+        model(|| LOCK.lock().map(|_held| crate::failures::publish(Relaxed, Acquire)).unwrap());
+    }
+
+    #[test]
+    #[ignore = "another test runs it"]
     fn passes() {
         model(|| {
             let count = AtomicUsize::new(0);
@@ -98,6 +105,13 @@ fn a_replay_keeps_its_schedule_after_a_spurious_failure() {
     let replay = rest_of_line(&text, "LOOM_REPLAY=").trim_matches('\'');
     let (_, text) = run("fails_after_a_retry", &[("LOOM_REPLAY", replay)]);
     assert!(text.contains("fails for no reason"), "{text}");
+}
+
+#[test]
+fn a_failure_that_may_hang_other_tests_is_shown_at_once() {
+    let (_, text) = run("races_under_a_lock_of_std", &[]);
+    let start = "corogate-loom: harness::subject::races_under_a_lock_of_std: ";
+    assert!(rest_of_line(&text, start).contains("Causality violation"), "{text}");
 }
 
 #[test]

@@ -194,3 +194,11 @@ fn two_readers_poll_an_rwlock_and_let_its_writer_in() {
         });
     });
 }
+
+#[test]
+fn a_loop_may_send_itself_a_message_in_each_round() {
+    holds(|| {
+        let (sender, receiver) = mpsc::channel();
+        crate::progress::while_waiting(|| _ = (sender.send(()), receiver.recv()));
+    });
+}

@@ -88,6 +88,28 @@ fn a_count_in_a_static() {
 }
 
 #[test]
+fn a_count_that_another_thread_of_the_system_has_allocated() {
+    // Each is far from the vector, so only a second pointer leads to it.
+    type Counts = Vec<Box<[Count; 2000]>>;
+    let allocate = || (0..3).map(|_| Box::new([const { Count::new(0) }; 2000])).collect();
+    let allocate = move || std::thread::spawn(allocate).join().unwrap();
+
+    static SHARED: std::sync::Mutex<Counts> = std::sync::Mutex::new(Vec::new());
+    *SHARED.lock().unwrap() = allocate();
+    counts_to(MOST, || {
+        count_while_waiting(MOST, &|raise| raise(&SHARED.lock().unwrap()[1][1000]));
+        SHARED.lock().unwrap()[1][1000].take()
+    });
+    counts_to(MOST, || {
+        let counts = Mutex::new(std::mem::take(&mut *SHARED.lock().unwrap()));
+        let limit = limit_in_a_late_history();
+        count_while_waiting(limit, &|raise| raise(&counts.lock().unwrap()[1][1000]));
+        *SHARED.lock().unwrap() = counts.into_inner().unwrap();
+        SHARED.lock().unwrap()[1][1000].take()
+    });
+}
+
+#[test]
 fn a_count_in_a_thread_local_of_std() {
     thread_local!(static COUNT: Count = const { Count::new(0) });
     counts_to(MOST, || {

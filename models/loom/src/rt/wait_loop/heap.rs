@@ -22,7 +22,7 @@ pub struct OwnHeap {
 impl Default for OwnHeap {
     fn default() -> Self {
         let allocate = |size| black_box(Vec::<u8>::with_capacity(size));
-        let sizes = (24..=MAX_CACHED_BYTES).step_by(16).flat_map(|size| [size; CACHED_CHUNKS]);
+        let sizes = (8..=MAX_CACHED_BYTES).step_by(16).flat_map(|size| [size; CACHED_CHUNKS]);
         let _cached = sizes.map(allocate).collect();
         let chunks = [16, 256, 2048, 32 << 10].map(allocate);
         Self { samples: chunks.each_ref().map(|chunk| chunk.as_ptr().addr()), _cached }

@@ -44,9 +44,9 @@ impl Memory {
         self.region.add_neighbours(self.changes.keys().copied());
     }
 
-    /// Adds what can be reached from these words.
-    pub fn reach(&mut self, roots: Vec<usize>) {
-        self.region.reach(roots);
+    /// Adds what can be reached from the words of a lock's or a cell's data.
+    pub fn reach(&mut self, data: Vec<usize>) {
+        self.region.reach(data);
     }
 
     /// Called last before the user's code runs. It must change nothing on the heap.

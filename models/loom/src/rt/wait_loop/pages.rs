@@ -45,6 +45,10 @@ impl Pages {
         });
     }
 
+    pub fn has_sizes(&self) -> bool {
+        self.has_sizes
+    }
+
     /// Makes each page be read anew.
     pub fn clear(&mut self) {
         self.offsets.clear();

@@ -66,6 +66,14 @@ impl Scope {
     }
 }
 
+/// Where the later pointers of a chain may lead.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Heaps {
+    Own,
+    /// Those of the system's other threads too, which may have built some of the test's data.
+    Any,
+}
+
 /// Where things are in one execution.
 #[derive(Default)]
 pub struct Places {
@@ -85,7 +93,7 @@ pub struct Region {
     scope: Scope,
     places: Places,
     lines: Lines,
-    /// The targets of this round.
+    /// The targets of the chains that are being followed.
     followed: FxHashSet<usize>,
     pages: Pages,
 }
@@ -145,15 +153,15 @@ impl Region {
 
     /// Adds what these words and the statics reach now.
     pub fn begin_round(&mut self, roots: Vec<usize>) {
-        self.followed.clear();
         self.pages.clear();
-        self.reach(roots);
+        // Old pointers on a stack lead to all that other tests have, and those change it.
+        self.follow(roots, Heaps::Own);
         let mut roots = Vec::new();
         for statics in &self.statics {
             let words = statics.start.next_multiple_of(WORD)..statics.end;
             self.pages.list(words, may_be_pointer, &mut roots);
         }
-        self.reach(roots);
+        self.follow(roots, if self.scope == Scope::Wide { Heaps::Any } else { Heaps::Own });
     }
 
     /// Adds what lies next to these words, since progress may go on there.
@@ -177,17 +185,33 @@ impl Region {
             || contains(&self.places.other_frames, address)
     }
 
-    /// Adds what can be reached from these words.
-    pub fn reach(&mut self, mut targets: Vec<usize>) {
+    /// Adds what can be reached from the words of a lock's or a cell's data.
+    pub fn reach(&mut self, data: Vec<usize>) {
+        if !self.pages.has_sizes() {
+            for &target in &data {
+                if self.is_worth_following(target) && self.is_own(target) {
+                    self.add_lines(target, target..target + MAX_SIZE);
+                }
+            }
+        }
+        self.follow(data, Heaps::Any);
+    }
+
+    fn follow(&mut self, mut targets: Vec<usize>, heaps: Heaps) {
+        // A target that ended another chain may begin one here.
+        self.followed.clear();
         let mut most_bytes = usize::MAX;
         for depth in 1..=MAX_DEPTH {
             let mut further = Vec::new();
             for target in targets {
-                let has_room = depth == 1 || self.size() < most_bytes && self.is_own(target);
+                let is_foreign = depth > 1 && !self.is_own(target);
+                let has_room = depth == 1 || self.size() < most_bytes;
+                let add = if is_foreign { Self::add_allocation } else { Self::add_target };
                 if has_room
+                    && (!is_foreign || heaps == Heaps::Any)
                     && self.is_worth_following(target)
                     && self.followed.insert(target)
-                    && let Some(near) = self.add_target(target)
+                    && let Some(near) = add(self, target)
                 {
                     self.pages.list(near, may_be_pointer, &mut further);
                 }
@@ -222,15 +246,25 @@ impl Region {
         let is_start = bytes.as_ref().is_some_and(|bytes| target - bytes.start <= 2 * WORD);
         let margin = scope.margin(is_start);
         let whole = bytes.clone().unwrap_or(target..target);
-        let around = whole.start.min(target - margin)..whole.end.max(target + margin);
+        self.add_lines(target, whole.start.min(target - margin)..whole.end.max(target + margin));
+        match bytes {
+            Some(bytes) => Some(bytes.start.max(target - PAGE)..bytes.end.min(target + PAGE)),
+            None => (!is_free).then_some(target - FOLLOWED.0..target + FOLLOWED.1),
+        }
+    }
+
+    /// Like `add_target`, but it takes only an allocation that starts there, and nothing around it.
+    fn add_allocation(&mut self, target: usize) -> Option<Range<usize>> {
+        let bytes = self.pages.allocation_at(target, 2 * WORD).filter(|it| !it.is_free)?.bytes;
+        self.add_lines(target, bytes.clone());
+        Some(bytes.start..bytes.end.min(target + PAGE))
+    }
+
+    fn add_lines(&mut self, target: usize, around: Range<usize>) {
         for page in pages_of(&around).filter(|&page| is_in_same_block(page, target)) {
             if self.lines.has_part_of(page) || self.pages.get(page).is_some() {
                 self.lines.add(around.start.max(page)..around.end.min(page + PAGE));
             }
-        }
-        match bytes {
-            Some(bytes) => Some(bytes.start.max(target - PAGE)..bytes.end.min(target + PAGE)),
-            None => (!is_free).then_some(target - FOLLOWED.0..target + FOLLOWED.1),
         }
     }
 }
