@@ -104,7 +104,7 @@ fn a_newer_write_of_the_same_value_that_a_fence_allows_more_after() {
 
 #[test]
 fn a_newer_write_of_the_same_value_whose_writer_needs_no_preemption() {
-    let (_, seen) = within(0, || {
+    let race = || {
         let (word, answer) = (AtomicU64::new(0), AtomicU64::new(0));
         let answer = thread::scope(|scope| {
             let first = scope.spawn(|| {
@@ -117,7 +117,9 @@ fn a_newer_write_of_the_same_value_whose_writer_needs_no_preemption() {
             first.join().unwrap()
         });
         (answer, word.into_inner())
-    });
+    };
+    // The search may go one preemption beyond its bound, but not one for each race.
+    let (_, seen) = within(0, move || (0..3).all(|_| race() == (1, 1)));
     // The first thread runs last, and its stores land before that of the second.
-    assert!(seen.contains(&(1, 1)), "{seen:?}");
+    assert!(seen.contains(&true));
 }

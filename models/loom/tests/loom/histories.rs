@@ -92,7 +92,7 @@ fn the_limit_comes_from_an_exchange_that_has_failed_for_no_reason() {
 
 #[test]
 fn a_round_that_a_probe_cannot_repeat_may_count() {
-    const PULSES: usize = 3;
+    const PULSES: usize = 4;
     counts_to(PULSES, || {
         let (level, mut rises) = (AtomicU64::new(0), 0);
         thread::scope(|scope| {

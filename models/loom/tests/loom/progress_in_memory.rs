@@ -13,6 +13,7 @@ use corogate_loom::sync::atomic::{AtomicPtr, AtomicUsize};
 use corogate_loom::{lazy_static, thread};
 
 use crate::progress::{counts_to, while_waiting};
+use crate::results;
 
 type Count = Cell<usize>;
 type Raise<'a> = &'a dyn Fn(&Count);
@@ -76,6 +77,23 @@ fn a_count_on_the_heap() {
         while_waiting(|| count.with_mut(|it| unsafe { **it = 6.min(**it + 1) }));
         *count.into_inner()
     });
+}
+
+#[test]
+fn a_count_on_the_heap_that_another_thread_resets() {
+    let seen = results(|| {
+        let count = Mutex::new(Box::new(0));
+        let before = thread::scope(|scope| {
+            let other = scope.spawn(|| std::mem::replace(&mut **count.lock().unwrap(), 10));
+            while_waiting(|| {
+                let mut count = count.lock().unwrap();
+                **count += usize::from(**count % 10 < MOST);
+            });
+            other.join().unwrap()
+        });
+        (before, *count.into_inner().unwrap() - 10)
+    });
+    assert_eq!(seen.len(), (MOST + 1) * (MOST + 1), "{seen:?}");
 }
 
 #[test]
@@ -196,13 +214,25 @@ fn a_count_behind_a_thread_local_of_loom() {
 
 #[test]
 fn a_count_behind_an_atomic_pointer() {
+    // The search's own copy of the pointer is a link further away, and then the chain is too long.
+    const LINKS: usize = 3;
+    #[inline(never)]
+    fn link(next: *const Count) -> *const Count {
+        let link = Box::leak(Box::new(Spaced::new()));
+        link.1.set(next);
+        link.1.as_ptr().cast()
+    }
     is_seen_through(
         |count| {
             let pointer = AtomicPtr::new(null_mut());
-            pointer.store(count.cast_mut(), Relaxed);
+            pointer.store((0..LINKS).fold(count, |next, _| link(next)).cast_mut(), Relaxed);
             pointer
         },
-        |pointer, raise| raise(pointer.load(Relaxed)),
+        |pointer, raise| {
+            // SAFETY: each link holds the next pointer, and is never freed.
+            let next = |link: *const Count, _| unsafe { *link.cast() };
+            raise((0..LINKS).fold(pointer.load(Relaxed).cast_const(), next));
+        },
     );
 }
 
