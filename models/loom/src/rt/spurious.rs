@@ -10,7 +10,6 @@
 //! once more, with all that follows each result.
 
 use std::panic::Location;
-use std::sync::atomic::Ordering;
 
 use rustc_hash::FxHashSet;
 
@@ -30,7 +29,7 @@ pub struct Spurious {
     /// The fingerprints of the calls that were only tried again. It lasts for the whole search.
     retried: FxHashSet<u64>,
     /// The operations of the executions that had no spurious result, with the numbers they wrote.
-    ordinary: FxHashSet<(usize, Ordering, u16)>,
+    ordinary: FxHashSet<u64>,
     follows_all_retries: bool,
     given: Option<Given>,
     /// The node whose result leads to something else, though the call is tried again.
@@ -80,11 +79,12 @@ impl Spurious {
         let key = |event: &Event| {
             let wrote = event.wrote.filter(|_| event.op.role.is_atomic());
             let number = wrote.map_or(0, |id| graph.write(id).value.min(LARGEST_NUMBER));
-            (address(event.op.site), event.op.order, number as u16)
+            (address(event.op.site) as u64) << 16 | number << 3 | event.op.order as u64
         };
         let Some(given) = &self.given else {
             self.leads_elsewhere = None;
-            self.ordinary.extend(graph.events.iter().skip(first_new_event as usize).map(key));
+            let new = graph.events.iter().skip(first_new_event as usize);
+            self.ordinary.extend(new.filter(|event| event.location.is_some()).map(key));
             return Next::Advance;
         };
         self.leads_elsewhere.take_if(|node| *node != given.node);

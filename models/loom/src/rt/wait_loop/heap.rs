@@ -35,6 +35,10 @@ impl OwnHeap {
     }
 }
 
+pub fn block_of(address: usize) -> usize {
+    address - address % BLOCK
+}
+
 pub fn is_in_same_block(address: usize, other: usize) -> bool {
-    address / BLOCK == other / BLOCK
+    block_of(address) == block_of(other)
 }

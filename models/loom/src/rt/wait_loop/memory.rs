@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::company::shared_words;
 use super::copies::Copies;
 use super::lines::LINE;
-use super::reader::{WORD, read_spans, words};
+use super::reader::{WORD, words};
 use super::region::{Places, Region, Scope, addresses_of};
 use super::statics::coverage_counters;
 use crate::rt::fingerprint::fingerprint;
@@ -83,7 +83,7 @@ impl Memory {
     }
 
     fn take_copy(&mut self, which: usize) {
-        read_spans(self.region.lines().spans(), self.copies.get_mut(which));
+        self.region.copy_to(self.copies.get_mut(which));
     }
 
     /// Each word among so many first bytes in which the next copy differs, and by how much.

@@ -26,6 +26,7 @@ mod memory;
 mod observed;
 mod pages;
 mod past;
+mod pinned;
 mod probe;
 mod reader;
 mod region;

@@ -6,7 +6,8 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::copies::Copies;
-use super::reader::{PAGE, WORD, page_of, pages_of, read, words};
+use super::pinned::Pinned;
+use super::reader::{PAGE, WORD, page_of, pages_of, words};
 
 /// The largest allocation that is recognized.
 pub const MAX_SIZE: usize = 64 << 10;
@@ -24,6 +25,7 @@ pub struct Pages {
     /// Where each page is in `copy`, if it could be read.
     offsets: FxHashMap<usize, Option<usize>>,
     pub copy: Copies<1>,
+    pub pinned: Pinned,
     /// Whether the allocator keeps its sizes as glibc does. Another's words would give wrong ones.
     has_sizes: bool,
 }
@@ -43,6 +45,17 @@ impl Pages {
             // The allocator may give a little more than it was asked for.
             found.is_some_and(|it| it.bytes.len().wrapping_sub(sample.capacity()) < 48)
         });
+    }
+
+    /// Makes this thread's heap and the statics be read directly, if the allocator is glibc's. So no
+    /// sanitizer sees that, since each has an allocator of its own.
+    pub fn pin(&mut self, statics: &[Range<usize>]) {
+        let pin = Pinned::new_pin();
+        self.clear();
+        if cfg!(target_os = "linux") && self.allocation_at(pin.as_ptr().addr(), 0).is_some() {
+            // SAFETY: the pin's header says that it is in a heap, and the loader has told the statics.
+            self.pinned = unsafe { Pinned::new(pin, statics) };
+        }
     }
 
     pub fn has_sizes(&self) -> bool {
@@ -70,7 +83,7 @@ impl Pages {
     fn load(&mut self, page: usize) -> Option<usize> {
         let offset = PAGE * self.offsets.len();
         let is_read = !self.is_left_out(page)
-            && read(page, self.copy.get_mut(0).get_mut(offset..offset + PAGE)?);
+            && self.pinned.read(page, self.copy.get_mut(0).get_mut(offset..offset + PAGE)?);
         self.offsets.insert(page, is_read.then_some(offset));
         is_read.then_some(offset)
     }

@@ -25,8 +25,8 @@ pub fn name_of_past(graph: &Graph, last: EventId) -> u64 {
         }
         let source = new_source(graph, event).map(|source| places[source as usize]);
         if event.thread != thread || source.is_some() {
-            let (site, writes) = (address(event.op.site), event.wrote.is_some().into());
-            name = name.wrapping_add(fingerprint([place, site, writes, source.unwrap_or(0)]));
+            let site = address(event.op.site);
+            name = name.wrapping_add(fingerprint([place, site, source.unwrap_or(0)]));
         }
     }
     name

@@ -29,6 +29,9 @@ const FURTHER_BYTES: usize = 256 << 10;
 /// The bytes before and after a target that may hold further pointers, if its size is not known.
 const FOLLOWED: (usize, usize) = (64, 256);
 
+/// After so many comparisons it pays to read the heap directly.
+const COMPARISONS_UNTIL_PINNED: usize = 8;
+
 /// The size of glibc's `malloc_state`.
 const ARENA_BYTES: usize = 2200;
 
@@ -90,6 +93,9 @@ pub struct Region {
     statics: Vec<Range<usize>>,
     constants: Vec<Range<usize>>,
     free_lists: Vec<Range<usize>>,
+    /// Smaller words are taken for numbers. Many are pairs of small ones, and each try is slow.
+    lowest: usize,
+    comparisons: usize,
     scope: Scope,
     places: Places,
     lines: Lines,
@@ -118,6 +124,13 @@ impl Region {
         places.runtime.extend_from_slice(&self.free_lists);
         let stack = places.frames.start - RUNTIME_BYTES..places.frames.end;
         self.pages.left_out = vec![stack, addresses_of(self.pages.copy.all()), copies];
+
+        self.comparisons += 1;
+        if self.comparisons == COMPARISONS_UNTIL_PINNED {
+            self.pages.pin(&self.statics);
+        }
+        let known = self.statics.iter().map(|statics| statics.start).chain(self.heap.samples);
+        self.lowest = known.fold(places.frames.start, usize::min) / 2;
 
         self.lines.clear();
         for range in self.statics.iter().chain(&places.other_frames) {
@@ -178,6 +191,11 @@ impl Region {
         &self.lines
     }
 
+    /// Copies the lines. It allocates nothing.
+    pub fn copy_to(&self, copy: &mut [u8]) {
+        self.pages.pinned.read_spans(self.lines.spans(), copy);
+    }
+
     /// Whether an address is of this search or of the statics, and not of another test's heap.
     fn is_own(&self, address: usize) -> bool {
         self.heap.may_contain(address)
@@ -229,6 +247,7 @@ impl Region {
     /// All of the statics are roots anyway.
     fn is_worth_following(&self, target: usize) -> bool {
         may_be_pointer(target)
+            && target >= self.lowest
             && !contains(&self.places.runtime, target)
             && (self.heap.may_contain(target)
                 || !contains(&self.constants, target) && !contains(&self.statics, target))
