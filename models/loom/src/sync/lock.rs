@@ -62,7 +62,7 @@ impl<T: ?Sized> Lock<T> {
         let enter = |word| Some(word + if must_queue(word) { QUEUED } else { mode.unit() });
         rt::may_yield(op.site);
         if must_queue(rt::access(self.word, op, &enter)) {
-            rt::access(self.word, op.guarded(mode.guard()), &|word| Some(word - QUEUED + WRITER));
+            wait_for_readers(self.word, op);
         }
         Held::new(self, mode)
     }
@@ -86,6 +86,11 @@ impl<T: ?Sized> Lock<T> {
     pub fn get_mut(&mut self) -> LockResult<&mut T> {
         poison_if(self.is_poisoned.get(), self.data.get_mut())
     }
+}
+
+#[cold]
+fn wait_for_readers(word: Object, op: Op) {
+    rt::access(word, op.guarded(Mode::Exclusive.guard()), &|word| Some(word - QUEUED + WRITER));
 }
 
 /// A lock that the current thread holds.

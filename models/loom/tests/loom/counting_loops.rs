@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use corogate_loom::model::Verdict;
 use corogate_loom::sync::atomic::AtomicBool;
+use corogate_loom::sync::mpsc;
 use corogate_loom::{hint, thread};
 
 use crate::{breaks, holds, search};
@@ -64,6 +65,15 @@ fn a_count_on_the_stack_of_another_thread_is_seen() {
     is_cut_short(|| {
         let mut count = 0;
         thread::scope(|scope| _ = scope.spawn(|| wait_unless(|| count_to(&mut count, u64::MAX))));
+    });
+}
+
+#[test]
+fn a_count_that_moves_through_a_ring_is_seen() {
+    is_cut_short(|| {
+        let (sender, receiver) = mpsc::channel();
+        sender.send(0_u32).unwrap();
+        wait_unless(|| sender.send(receiver.recv().unwrap() + 1).is_err());
     });
 }
 

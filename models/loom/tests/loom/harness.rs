@@ -23,7 +23,10 @@ mod subject {
     #[test]
     #[ignore = "another test runs it"]
     fn fails_after_a_retry() {
-        model(crate::spurious::show_tries_under_a_lock);
+        model(|| {
+            println!("the closure runs");
+            crate::spurious::show_tries_under_a_lock();
+        });
     }
 
     #[test]
@@ -105,6 +108,7 @@ fn a_replay_keeps_its_schedule_after_a_spurious_failure() {
     let replay = rest_of_line(&text, "LOOM_REPLAY=").trim_matches('\'');
     let (_, text) = run("fails_after_a_retry", &[("LOOM_REPLAY", replay)]);
     assert!(text.contains("fails for no reason"), "{text}");
+    assert_eq!(text.matches("the closure runs").count(), 1);
 }
 
 #[test]

@@ -196,9 +196,10 @@ fn two_readers_poll_an_rwlock_and_let_its_writer_in() {
 }
 
 #[test]
-fn a_loop_may_send_itself_a_message_in_each_round() {
+fn a_loop_may_pass_a_message_round() {
     holds(|| {
         let (sender, receiver) = mpsc::channel();
-        crate::progress::while_waiting(|| _ = (sender.send(()), receiver.recv()));
+        sender.send(()).unwrap();
+        crate::progress::while_waiting(|| _ = receiver.recv().map(|()| sender.send(())));
     });
 }

@@ -109,11 +109,9 @@ fn a_count_in_a_static() {
 fn a_count_that_another_thread_of_the_system_has_allocated() {
     // Each is far from the vector, so only a second pointer leads to it.
     type Counts = Vec<Box<[Count; 2000]>>;
-    let allocate = || (0..3).map(|_| Box::new([const { Count::new(0) }; 2000])).collect();
-    let allocate = move || std::thread::spawn(allocate).join().unwrap();
-
     static SHARED: std::sync::Mutex<Counts> = std::sync::Mutex::new(Vec::new());
-    *SHARED.lock().unwrap() = allocate();
+    // While this thread lives, no search is given its part of the heap.
+    SHARED.lock().unwrap().resize_with(3, || Box::new([const { Count::new(0) }; 2000]));
     counts_to(MOST, || {
         count_while_waiting(MOST, &|raise| raise(&SHARED.lock().unwrap()[1][1000]));
         SHARED.lock().unwrap()[1][1000].take()

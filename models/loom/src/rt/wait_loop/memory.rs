@@ -78,7 +78,7 @@ impl Memory {
 
     /// Names all that the thread has changed and not undone. It is 0 if that is nothing.
     pub fn fingerprint(&self) -> u64 {
-        let names = self.changes.iter().map(|(&address, &added)| fingerprint([address, added, 0]));
+        let names = self.changes.iter().map(|(&address, &added)| fingerprint([address, added]));
         names.fold(0, u64::wrapping_add)
     }
 

@@ -263,7 +263,13 @@ impl Execution {
         Places {
             frames: self.threads[self.active].stack.frames().unwrap_or_default(),
             other_frames: running.filter_map(|other| other.stack.frames()).collect(),
-            runtime: vec![addresses_of(self), addresses_of(&*self.threads)],
+            runtime: vec![
+                addresses_of(self),
+                addresses_of(&*self.threads),
+                addresses_of(&*self.graph.events),
+                addresses_of(&*self.graph.writes),
+                addresses_of(&*self.graph.locations),
+            ],
         }
     }
 
