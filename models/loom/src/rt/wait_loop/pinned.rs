@@ -39,6 +39,7 @@ impl Pinned {
         let top = pin.as_ptr().addr();
         let heap = mapped_around(top, MAX_BYTES).start.max(block_of(top))..top;
         let pages = |range: &Range<usize>| page_of(range.start)..range.end.next_multiple_of(PAGE);
+        let statics = statics.iter().filter(|range| reader::read(range.start, &mut [0]));
         Self { ranges: [heap].iter().chain(statics).map(pages).collect(), _pin: pin }
     }
 
