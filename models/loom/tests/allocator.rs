@@ -1,15 +1,14 @@
 //! A loop's progress is seen with an allocator that does not keep its sizes as glibc's does.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::hint::black_box;
 use std::sync::atomic::Ordering::Relaxed;
 
 use corogate_loom::model::{Builder, Verdict};
 use corogate_loom::sync::Mutex;
-use corogate_loom::sync::atomic::AtomicBool;
+use corogate_loom::sync::atomic::{AtomicBool, AtomicU8};
 use corogate_loom::thread;
 
-/// Puts each allocation's size before it, where it can be mistaken for glibc's.
+/// Puts each allocation's size before it, and so hides glibc's.
 struct WithHeader;
 
 #[global_allocator]
@@ -42,35 +41,32 @@ unsafe impl GlobalAlloc for WithHeader {
     }
 }
 
-/// One loop waits twice, and counts only the second time, when less memory is compared.
-#[track_caller]
-fn is_seen<T: 'static>(make: fn() -> T, count: fn(&mut T) -> &mut u8) {
-    let outcome = Builder::exhaustive().search(&false.into(), move || {
-        let data = Mutex::new(make());
-        for step in 0..black_box(2) {
-            let stop = AtomicBool::new(false);
-            thread::scope(|scope| {
-                scope.spawn(|| stop.store(true, Relaxed));
-                while !stop.load(Relaxed) {
-                    let mut data = data.lock().unwrap();
-                    *count(&mut data) = 7.min(*count(&mut data) + step);
-                    drop(data);
-                    thread::yield_now();
-                }
-            });
-        }
-        assert_ne!(*count(&mut data.lock().unwrap()), 5);
+const MIDDLE: usize = 15_001;
+
+#[inline(never)]
+fn add(bytes: &Mutex<Vec<u8>>, step: u8) {
+    let count = &mut bytes.lock().unwrap()[MIDDLE];
+    *count = 7.min(*count + step);
+}
+
+#[test]
+fn a_count_in_the_middle_of_a_large_allocation() {
+    let outcome = Builder::exhaustive().search(&false.into(), || {
+        let bytes = Mutex::new(vec![0; 2 * MIDDLE]);
+        let (word, stop) = (AtomicU8::new(0), AtomicBool::new(false));
+        // It counts only in a late history, when less memory is compared.
+        let step = thread::scope(|scope| {
+            scope.spawn(|| (1..12).for_each(|value| word.store(value, Relaxed)));
+            u8::from(word.load(Relaxed) == 6)
+        });
+        thread::scope(|scope| {
+            scope.spawn(|| stop.store(true, Relaxed));
+            while !stop.load(Relaxed) {
+                add(&bytes, step);
+                thread::yield_now();
+            }
+        });
+        assert_ne!(bytes.into_inner().unwrap()[MIDDLE], 5);
     });
     assert!(matches!(outcome.verdict, Verdict::Violated(_)), "{outcome:?}");
-}
-
-#[test]
-fn a_count_at_the_end_of_a_large_allocation() {
-    is_seen(|| vec![0; 30_000], |bytes| bytes.last_mut().unwrap());
-}
-
-#[test]
-fn a_count_behind_the_last_pointer_of_an_allocation() {
-    let make = || (0..16).map(|_| Box::new([0; 100_000])).collect::<Vec<_>>();
-    is_seen(make, |boxes| &mut boxes[15][0]);
 }

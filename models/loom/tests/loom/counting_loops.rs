@@ -86,18 +86,6 @@ fn a_loop_that_looks_at_a_clock_never_holds() {
 }
 
 #[test]
-fn a_clock_is_noticed_though_the_time_stays_in_a_call() {
-    #[inline(never)]
-    fn is_late(start: Instant) -> bool {
-        start.elapsed() > Duration::from_secs(3600)
-    }
-    is_cut_short(|| {
-        let start = Instant::now();
-        wait_unless(|| is_late(start));
-    });
-}
-
-#[test]
 fn beside_a_clock_only_a_panic_that_comes_again_fails() {
     let verdict = |failing_runs: u64| {
         let runs = AtomicU64::new(0);

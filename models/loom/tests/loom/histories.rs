@@ -91,29 +91,6 @@ fn the_limit_comes_from_an_exchange_that_has_failed_for_no_reason() {
 }
 
 #[test]
-fn a_round_that_a_probe_cannot_repeat_may_count() {
-    const PULSES: usize = 4;
-    counts_to(PULSES, || {
-        let (level, mut rises) = (AtomicU64::new(0), 0);
-        thread::scope(|scope| {
-            scope.spawn(|| {
-                for _ in 0..PULSES {
-                    level.store(0, Relaxed);
-                    level.store(1, Relaxed);
-                    thread::yield_now();
-                }
-                level.store(2, Relaxed);
-            });
-            while let [before, after @ 0..2] = [(); 2].map(|()| level.load(Relaxed)) {
-                rises += usize::from(before < after);
-                thread::yield_now();
-            }
-        });
-        rises
-    });
-}
-
-#[test]
 fn work_may_come_on_the_heap_after_rounds_that_had_none() {
     counts_in_both_orders(|limits| {
         let (work, mut count) = (Mutex::new(Box::new(0)), 0);

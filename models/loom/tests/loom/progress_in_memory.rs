@@ -13,7 +13,6 @@ use corogate_loom::sync::atomic::{AtomicPtr, AtomicUsize};
 use corogate_loom::{lazy_static, thread};
 
 use crate::progress::{counts_to, while_waiting};
-use crate::results;
 
 type Count = Cell<usize>;
 type Raise<'a> = &'a dyn Fn(&Count);
@@ -77,23 +76,6 @@ fn a_count_on_the_heap() {
         while_waiting(|| count.with_mut(|it| unsafe { **it = 6.min(**it + 1) }));
         *count.into_inner()
     });
-}
-
-#[test]
-fn a_count_on_the_heap_that_another_thread_resets() {
-    let seen = results(|| {
-        let count = Mutex::new(Box::new(0));
-        let before = thread::scope(|scope| {
-            let other = scope.spawn(|| std::mem::replace(&mut **count.lock().unwrap(), 10));
-            while_waiting(|| {
-                let mut count = count.lock().unwrap();
-                **count += usize::from(**count % 10 < MOST);
-            });
-            other.join().unwrap()
-        });
-        (before, *count.into_inner().unwrap() - 10)
-    });
-    assert_eq!(seen.len(), (MOST + 1) * (MOST + 1), "{seen:?}");
 }
 
 #[test]

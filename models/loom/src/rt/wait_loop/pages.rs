@@ -26,8 +26,8 @@ pub struct Pages {
     offsets: FxHashMap<usize, Option<usize>>,
     pub copy: Copies<1>,
     pub pinned: Pinned,
-    /// Whether the allocator keeps its sizes as glibc does. Another's words would give wrong ones.
-    has_sizes: bool,
+    /// Whether the allocator is known not to be glibc's. Its words would then give wrong sizes.
+    lacks_sizes: bool,
 }
 
 pub struct Allocation {
@@ -39,8 +39,7 @@ impl Pages {
     /// Finds out whether allocations can be recognized.
     pub fn try_allocator(&mut self) {
         let samples = [24, 1000, 5000].map(|size| black_box(Vec::<u8>::with_capacity(size)));
-        self.has_sizes = true;
-        self.has_sizes = samples.iter().all(|sample| {
+        self.lacks_sizes = !samples.iter().all(|sample| {
             let found = self.allocation_at(sample.as_ptr().addr(), 0);
             // The allocator may give a little more than it was asked for.
             found.is_some_and(|it| it.bytes.len().wrapping_sub(sample.capacity()) < 48)
@@ -59,7 +58,7 @@ impl Pages {
     }
 
     pub fn has_sizes(&self) -> bool {
-        self.has_sizes
+        !self.lacks_sizes
     }
 
     /// Makes each page be read anew.
@@ -106,7 +105,7 @@ impl Pages {
     pub fn allocation_at(&mut self, address: usize, distance: usize) -> Option<Allocation> {
         let mut start = address - address % ALIGNMENT;
         let first = start.saturating_sub(distance);
-        while self.has_sizes && start >= first {
+        while !self.lacks_sizes && start >= first {
             let header = start.checked_sub(WORD)?;
             let page = self.get(page_of(header))?;
             // Most words are no size, and this passes over them quickly.

@@ -116,8 +116,9 @@ impl Region {
             let limited = |all: Range<usize>| all.start..all.end.min(all.start + MAX_STATICS_BYTES);
             self.statics = statics().into_iter().map(limited).collect();
             self.constants = constants();
-            self.pages.try_allocator();
+            // These are the C library's own, whatever allocator the test has.
             self.free_lists = self.find_free_lists();
+            self.pages.try_allocator();
         }
         let scheduler = (&raw const copies).addr();
         places.runtime.push(scheduler - SCHEDULER_BYTES..scheduler + SCHEDULER_BYTES);
