@@ -23,7 +23,8 @@ const TIME_LIMIT: Duration = Duration::from_secs(3);
 const MAX_TRIALS: usize = 500;
 
 /// The remark on an execution that hangs when it is run again.
-pub const HOLDS_A_LOCK: &str = "The failed execution seems to hold a lock of std's. That stays locked, so other tests may hang.";
+pub const HOLDS_A_LOCK: &str =
+    "It seems to hold a lock of std's, which stays locked, so other tests may hang.";
 
 /// Adds the cure to the trace of a data race or a stale read, or gives a remark on why not.
 pub fn add(trace: &mut Trace, execution: &Execution, body: &Body) -> Option<String> {

@@ -106,7 +106,7 @@ fn search_after_retries(searched: &mut Searched, body: &Rc<dyn Fn()>, after_run:
     let (last, result) = (&mut *searched.last, (searched.executions, searched.limit));
     let may_go_on = last.failure.is_none() && !last.loops.rounds.has_cut_clock();
     if may_go_on && searched.events < RETRY_EVENTS && last.spurious.follow_all_retries() {
-        let (rounds, most_cost) = (last.loops.rounds.most, searched.cost() + RETRY_EVENTS);
+        let (rounds, most_cost) = (last.settings.min_rounds, searched.cost() + RETRY_EVENTS);
         search_again(rounds, most_cost, searched, body, after_run);
         if searched.last.failure.is_none() {
             (searched.executions, searched.limit) = result;

@@ -39,6 +39,7 @@ impl Pages {
     /// Finds out whether allocations can be recognized.
     pub fn try_allocator(&mut self) {
         let samples = [24, 1000, 5000].map(|size| black_box(Vec::<u8>::with_capacity(size)));
+        self.clear();
         self.lacks_sizes = !samples.iter().all(|sample| {
             let found = self.allocation_at(sample.as_ptr().addr(), 0);
             // The allocator may give a little more than it was asked for.
@@ -150,6 +151,8 @@ mod tests {
         for size in [24, 1000, 5000, 60_000] {
             let bytes = black_box(vec![0xff_u8; size]);
             let (start, mut pages) = (bytes.as_ptr().expose_provenance(), Pages::default());
+            // What it has read before the samples are made must not mislead it.
+            pages.get(page_of(start)).unwrap();
             pages.try_allocator();
             for offset in [0, 16, size / 2, size - 1] {
                 let found = pages.allocation_at(start + offset, offset).unwrap();
