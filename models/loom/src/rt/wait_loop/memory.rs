@@ -44,7 +44,7 @@ impl Memory {
         self.region.add_neighbours(self.changes.keys().copied());
     }
 
-    /// Adds what can be reached from the words of a lock's or a cell's data.
+    /// Adds what can be reached from words that are in use, such as those of a lock's data.
     pub fn reach(&mut self, data: Vec<usize>) {
         self.region.reach(data);
     }

@@ -204,7 +204,7 @@ impl Region {
             || contains(&self.places.other_frames, address)
     }
 
-    /// Adds what can be reached from the words of a lock's or a cell's data.
+    /// Adds what can be reached from words that are in use, such as those of a lock's data.
     pub fn reach(&mut self, data: Vec<usize>) {
         if !self.pages.has_sizes() {
             for &target in &data {

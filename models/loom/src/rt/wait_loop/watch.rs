@@ -280,6 +280,8 @@ impl Execution {
         let values = self.statics.iter().map(|(_, value)| value).chain(locals);
         let read = thread.history.last_round().iter().map(|step| step.old as usize);
         let kept = values.map(|value| Rc::as_ptr(value).addr()).chain(read);
-        self.loops.compared.memory.begin_round(stack.into_iter().chain(kept).collect());
+        self.loops.compared.memory.begin_round(stack);
+        // Old pointers on the stack may use up all the room that its chains have.
+        self.loops.compared.memory.reach(kept.collect());
     }
 }
