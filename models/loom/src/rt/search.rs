@@ -17,7 +17,7 @@ use super::wait_loop::{Company, Learned, Rounds};
 /// compares addresses or looks at a clock strays now and then.
 const MAX_DIVERGENCES: usize = 20;
 
-/// How often a path is given up for addresses that have changed, before the same holds.
+/// How often a path is given up for addresses that have changed, before the whole search is.
 const MAX_LOST_PATHS: usize = 1000;
 
 /// How often a failed execution is run again in a test that looks at a clock. The system may have
@@ -161,13 +161,16 @@ fn search_with(
             }
             Kind::Diverged if is_scripted || divergences == MAX_DIVERGENCES => {
                 let expected = execution.path.expected();
-                let may_go_on = !is_scripted && lost_paths < MAX_LOST_PATHS;
-                let Some(site) = expected.filter(|_| may_go_on && execution.has_addresses()) else {
+                let Some(site) = expected.filter(|_| !is_scripted && execution.has_addresses())
+                else {
                     execution.failure = Some(Failure::Diverged { expected });
                     return false;
                 };
-                execution.path.drop_unpassed();
                 searched.limit = Some(Limit::Addresses(site));
+                if lost_paths == MAX_LOST_PATHS {
+                    return false;
+                }
+                execution.path.drop_unpassed();
                 (divergences, lost_paths) = (0, lost_paths + 1);
             }
             Kind::Diverged => divergences += 1,

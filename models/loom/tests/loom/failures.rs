@@ -176,6 +176,25 @@ fn an_execution_that_is_too_long_fails() {
 }
 
 #[test]
+fn a_test_whose_addresses_decide_its_steps_in_every_execution_does_not_fail() {
+    let runs = std::sync::atomic::AtomicUsize::new(0);
+    let (outcome, _) = collect(&Builder::exhaustive(), move || {
+        let count = AtomicUsize::new(0);
+        let add = || (0..7).for_each(|_| _ = count.fetch_add(1, Relaxed));
+        thread::scope(|scope| (scope.spawn(add), add()).1);
+        // As a shard is picked by an address.
+        let shards = [(); 32].map(|()| AtomicPtr::<u8>::default());
+        let shard = &shards[runs.fetch_add(1, Relaxed) % shards.len()];
+        thread::scope(|scope| {
+            scope.spawn(|| shard.store(std::ptr::dangling_mut(), Relaxed));
+            shard.load(Relaxed);
+        });
+    });
+    let says_so = matches!(&outcome.verdict, Verdict::Incomplete(why) if why.contains("address"));
+    assert!(says_so, "{outcome:?}");
+}
+
+#[test]
 fn an_address_that_comes_back_in_only_some_runs_cuts_the_search_short() {
     let runs = std::sync::atomic::AtomicUsize::new(0);
     let (outcome, seen) = collect(&Builder::exhaustive(), move || {
