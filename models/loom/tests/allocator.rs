@@ -1,35 +1,49 @@
-//! A loop's progress is seen with an allocator that does not keep its sizes as glibc's does.
+//! Wait loops whose memory cannot all be compared. Each of these would disturb other tests.
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
+
+#[path = "loom/waiting.rs"]
+mod waiting;
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use corogate_loom::model::{Builder, Verdict};
-use corogate_loom::sync::Mutex;
-use corogate_loom::sync::atomic::{AtomicBool, AtomicU8};
-use corogate_loom::thread;
+use waiting::{MOST, count_in_buffer, limit_in_a_late_history};
 
-/// Puts each allocation's size before it, and so hides glibc's.
-struct WithHeader;
+const TOO_MANY_BYTES: usize = 100 << 20;
+
+/// Puts a header before each allocation, which says whether that has pages of its own.
+struct WithHeader {
+    avoids_glibc: AtomicBool,
+}
 
 #[global_allocator]
-static ALLOCATOR: WithHeader = WithHeader;
+static ALLOCATOR: WithHeader = WithHeader { avoids_glibc: AtomicBool::new(false) };
 
 /// The whole allocation, and the offset of the caller's part.
 fn with_header(layout: Layout) -> (Layout, usize) {
     Layout::new::<u128>().extend(layout).unwrap()
 }
 
-// SAFETY: it gives a part of one of the system's allocations that fits the layout.
+fn map_pages(bytes: usize) -> *mut u8 {
+    let mut pages = std::mem::ManuallyDrop::new(memmap2::MmapMut::map_anon(bytes).unwrap());
+    pages.as_mut_ptr()
+}
+
+// SAFETY: it gives a part of an allocation that fits the layout, as none is aligned beyond a page.
 unsafe impl GlobalAlloc for WithHeader {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         let (whole, offset) = with_header(layout);
+        let is_mapped = self.avoids_glibc.load(Relaxed);
         // SAFETY: the allocation has room for the header and the caller's part.
         unsafe {
-            let start = System.alloc(whole);
+            let start = if is_mapped { map_pages(whole.size()) } else { System.alloc(whole) };
             if start.is_null() {
                 return start;
             }
-            start.add(offset).cast::<usize>().sub(1).write(layout.size());
+            start.write(is_mapped.into());
             start.add(offset)
         }
     }
@@ -37,36 +51,56 @@ unsafe impl GlobalAlloc for WithHeader {
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
         let (whole, offset) = with_header(layout);
         // SAFETY: `alloc` has made it from the same layout.
-        unsafe { System.dealloc(pointer.sub(offset), whole) }
+        unsafe {
+            let start = pointer.sub(offset);
+            match start.read() {
+                0 => System.dealloc(start, whole),
+                _ => _ = libc::munmap(start.cast(), whole.size()),
+            }
+        }
     }
 }
 
-const MIDDLE: usize = 15_001;
+/// The verdict on a test that fails if a count in the middle of so many bytes gets to `MOST`.
+fn verdict(bytes: usize, limit: fn() -> usize) -> Verdict {
+    let body = move || assert_ne!(count_in_buffer(bytes, bytes / 2, limit()), MOST);
+    Builder::exhaustive().search(&false.into(), body).verdict
+}
 
-#[inline(never)]
-fn add(bytes: &Mutex<Vec<u8>>, step: u8) {
-    let count = &mut bytes.lock().unwrap()[MIDDLE];
-    *count = 7.min(*count + step);
+fn a_wrapper_of_glibc_hides_nothing() {
+    assert_eq!(verdict(30_000, || 0), Verdict::Holds);
+    assert!(matches!(verdict(30_000, limit_in_a_late_history), Verdict::Violated(_)));
+}
+
+fn a_loop_that_can_reach_too_much_never_holds() {
+    let verdict = verdict(TOO_MANY_BYTES, || 0);
+    let says_so = matches!(&verdict, Verdict::Incomplete(why) if why.contains("too much memory"));
+    assert!(says_so, "{verdict:?}");
+}
+
+fn an_allocation_that_outlives_the_executions_is_not_too_much() {
+    static LOG: Mutex<Vec<u8>> = Mutex::new(Vec::new());
+    let with_log = || {
+        // It comes only after the search has first looked at the statics.
+        if limit_in_a_late_history() == MOST {
+            LOG.lock().unwrap().reserve(TOO_MANY_BYTES);
+        }
+        0
+    };
+    assert_eq!(verdict(1, with_log), Verdict::Holds);
+    *LOG.lock().unwrap() = Vec::new();
+}
+
+fn with_another_allocator_a_loop_never_holds() {
+    ALLOCATOR.avoids_glibc.store(true, Relaxed);
+    assert_eq!(verdict(30_000, || 0), Verdict::Bounded);
+    assert!(matches!(verdict(1000, limit_in_a_late_history), Verdict::Violated(_)));
 }
 
 #[test]
-fn a_count_in_the_middle_of_a_large_allocation() {
-    let outcome = Builder::exhaustive().search(&false.into(), || {
-        let bytes = Mutex::new(vec![0; 2 * MIDDLE]);
-        let (word, stop) = (AtomicU8::new(0), AtomicBool::new(false));
-        // It counts only in a late history, when less memory is compared.
-        let step = thread::scope(|scope| {
-            scope.spawn(|| (1..12).for_each(|value| word.store(value, Relaxed)));
-            u8::from(word.load(Relaxed) == 6)
-        });
-        thread::scope(|scope| {
-            scope.spawn(|| stop.store(true, Relaxed));
-            while !stop.load(Relaxed) {
-                add(&bytes, step);
-                thread::yield_now();
-            }
-        });
-        assert_ne!(bytes.into_inner().unwrap()[MIDDLE], 5);
-    });
-    assert!(matches!(outcome.verdict, Verdict::Violated(_)), "{outcome:?}");
+fn one_after_another() {
+    a_wrapper_of_glibc_hides_nothing();
+    a_loop_that_can_reach_too_much_never_holds();
+    an_allocation_that_outlives_the_executions_is_not_too_much();
+    with_another_allocator_a_loop_never_holds();
 }

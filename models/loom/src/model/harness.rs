@@ -10,7 +10,7 @@ use corogate_trace::{TextOptions, Trace, write_atomically};
 
 use super::{Builder, environment};
 use crate::report::{self, Body, Explained};
-use crate::rt::{Failure, Limit, Script, Searched, Settings};
+use crate::rt::{Failure, Script, Searched, Settings};
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(10);
 
@@ -127,7 +127,7 @@ pub fn check(builder: &Builder, body: Body) {
     }
     match searched.limit {
         _ if searched.last.failure.is_some() => fail(builder, &name, &searched, &body),
-        Some(limit @ Limit::Preemptions(_)) => {
+        Some(limit) if limit.is_bound() => {
             name.say(format_args!("not exhaustive after {executions} executions: {limit}"));
         }
         Some(limit) => name.say(format_args!("cut short after {executions} executions: {limit}")),
@@ -137,9 +137,8 @@ pub fn check(builder: &Builder, body: Body) {
 
 #[track_caller]
 fn fail(builder: &Builder, name: &Name, searched: &Searched, body: &Body) -> ! {
-    let explained = report::explain(&searched.last, body);
-    let may_hang_other_tests = explained.may_hang_other_tests();
-    let Explained { mut trace, message, remarks } = explained;
+    let Explained { mut trace, message, remarks, may_hang_other_tests } =
+        report::explain(&searched.last, body);
     let replay = Replay { name: name.clone(), script: searched.last.path.script() };
     trace.scenario = name.test.clone();
 

@@ -10,7 +10,7 @@ use corogate_engine::heartbeat::watched;
 use super::{Builder, Outcome, Trace, Verdict};
 pub use crate::report::Program;
 use crate::report::{self, Body};
-use crate::rt::{self, Content, Failure, Limit, Object, Op, Role, Script, Settings};
+use crate::rt::{self, Content, Failure, Object, Op, Role, Script, Settings};
 
 /// The parameter of a trace that holds its execution's choices.
 const SCRIPT: &str = "script";
@@ -101,7 +101,7 @@ pub fn search(
                 Verdict::Violated(Box::new(trace))
             }
             None => Verdict::Holds,
-            Some(Limit::Preemptions(_)) => Verdict::Bounded,
+            Some(limit) if limit.is_bound() => Verdict::Bounded,
             Some(limit) => Verdict::Incomplete(limit.to_string()),
         };
         Outcome { verdict, executions: searched.executions, runs: searched.runs }

@@ -47,7 +47,8 @@ pub struct Builder {
     /// `LOOM_MAX_PREEMPTIONS`.
     pub preemption_bound: Option<usize>,
     /// The rounds in a row that are searched, whatever that costs, of a loop that counts them or
-    /// makes other progress while it waits. From `LOOM_MIN_ROUNDS`, or else 2.
+    /// makes other progress while it waits. From `LOOM_MIN_ROUNDS`, or else 2. With more, so is all
+    /// that follows a call that is tried again after it has returned for no reason.
     pub min_rounds: usize,
     /// Where a failing execution is kept, to be run first the next time. From
     /// `LOOM_CHECKPOINT_FILE`.
@@ -79,7 +80,8 @@ pub struct Outcome {
 pub enum Verdict {
     /// No execution fails.
     Holds,
-    /// None within the bound on preemptions fails, and others were left out.
+    /// None within the bound on preemptions fails, and others were left out. With an allocator
+    /// other than glibc's, a test that has a wait loop gets this too.
     Bounded,
     /// None that was searched fails. The text says why others may not have been.
     Incomplete(String),
@@ -106,7 +108,7 @@ impl Builder {
             max_permutations: None,
             max_duration: None,
             preemption_bound: None,
-            min_rounds: 2,
+            min_rounds: rt::LEAST_ROUNDS,
             checkpoint_file: None,
             checkpoint_interval: 20_000,
             expect_explicit_explore: false,
@@ -148,7 +150,7 @@ impl Builder {
         Settings {
             max_steps: self.max_branches,
             preemption_bound: self.preemption_bound,
-            min_rounds: self.min_rounds.max(2),
+            min_rounds: self.min_rounds.max(rt::LEAST_ROUNDS),
             waits_for_explore: self.expect_explicit_explore,
             script: None,
             is_quiet: false,

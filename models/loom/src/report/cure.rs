@@ -1,5 +1,6 @@
 //! Searches for stronger orderings under which the test passes.
 
+use std::fmt;
 use std::mem::discriminant;
 use std::ops::ControlFlow;
 use std::panic::resume_unwind;
@@ -22,12 +23,41 @@ const TIME_LIMIT: Duration = Duration::from_secs(3);
 /// Each trial that fails leaks the stacks of its threads.
 const MAX_TRIALS: usize = 500;
 
-/// The remark on an execution that hangs when it is run again.
-pub const HOLDS_A_LOCK: &str =
-    "It seems to hold a lock of std's, which stays locked, so other tests may hang.";
+/// What there is to say when the trace gets no cure.
+pub enum Remark {
+    /// The execution hangs when it is run again.
+    HoldsALock,
+    DidNotEnd,
+    /// These changes mend only what is within the bound on preemptions.
+    WithinBound(Vec<Strengthening>),
+}
+
+impl fmt::Display for Remark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::HoldsALock => f.write_str(
+                "It seems to hold a lock of std's, which stays locked, so other tests may hang.",
+            ),
+            Self::DidNotEnd => {
+                f.write_str("The search for stronger orderings that would mend it did not end.")
+            }
+            Self::WithinBound(changes) => {
+                let say = |it: &Strengthening| {
+                    format!("the {} at {} is {}", it.operation, it.location, it.to)
+                };
+                let changes: Vec<String> = changes.iter().map(say).collect();
+                write!(
+                    f,
+                    "Within the bound on preemptions, it passes if {}.",
+                    changes.join(" and ")
+                )
+            }
+        }
+    }
+}
 
 /// Adds the cure to the trace of a data race or a stale read, or gives a remark on why not.
-pub fn add(trace: &mut Trace, execution: &Execution, body: &Body) -> Option<String> {
+pub fn add(trace: &mut Trace, execution: &Execution, body: &Body) -> Option<Remark> {
     let failure = execution.failure.as_ref()?;
     let may_be_cured = match failure {
         Failure::Race { .. } => true,
@@ -58,18 +88,9 @@ pub fn add(trace: &mut Trace, execution: &Execution, body: &Body) -> Option<Stri
         let _ = sender.send(found.map(|found| (found, trials.is_bounded)));
     });
     match receiver.recv_timeout(TIME_LIMIT + Duration::from_secs(1)).ok().flatten() {
-        None if has_replayed.try_recv() == Err(TryRecvError::Empty) => Some(HOLDS_A_LOCK.into()),
-        None => Some("The search for stronger orderings that would mend it did not end.".into()),
-        Some((trace::Cure::Strengthen(changes), true)) => {
-            let say = |it: &Strengthening| {
-                format!("the {} at {} is {}", it.operation, it.location, it.to)
-            };
-            let changes: Vec<String> = changes.iter().map(say).collect();
-            Some(format!(
-                "Within the bound on preemptions, it passes if {}.",
-                changes.join(" and ")
-            ))
-        }
+        None if has_replayed.try_recv() == Err(TryRecvError::Empty) => Some(Remark::HoldsALock),
+        None => Some(Remark::DidNotEnd),
+        Some((trace::Cure::Strengthen(changes), true)) => Some(Remark::WithinBound(changes)),
         Some((found, _)) => {
             trace.cure = Some(found);
             None
@@ -167,6 +188,7 @@ impl Trials {
                 (Some(_), _) => (false, false),
                 (None, None) => (true, false),
                 (None, Some(Limit::Preemptions(_))) => (true, true),
+                (None, Some(limit)) if limit.is_bound() => (true, false),
                 (None, Some(_)) => return None,
             };
             let met = &searched.last.settings.strengthened.as_ref()?.places;

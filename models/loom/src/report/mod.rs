@@ -31,12 +31,7 @@ pub struct Explained {
     pub message: String,
     /// What the trace has no field for.
     pub remarks: Vec<String>,
-}
-
-impl Explained {
-    pub fn may_hang_other_tests(&self) -> bool {
-        self.remarks.iter().any(|remark| remark == cure::HOLDS_A_LOCK)
-    }
+    pub may_hang_other_tests: bool,
 }
 
 pub fn explain(execution: &Execution, body: &Body) -> Explained {
@@ -99,10 +94,12 @@ pub fn explain_in(program: Program, execution: &Execution, body: &Body) -> Expla
     }
     (trace.words, trace.steps) = (steps.words, steps.steps);
     trace.link_reads();
-    remarks.extend(cure::add(&mut trace, execution, body));
+    let on_cure = cure::add(&mut trace, execution, body);
+    let may_hang_other_tests = matches!(on_cure, Some(cure::Remark::HoldsALock));
+    remarks.extend(on_cure.map(|remark| remark.to_string()));
     sources.embed(&mut trace);
     let message = race_heading(execution).map_or(message, str::to_owned);
-    Explained { trace, message, remarks }
+    Explained { trace, message, remarks, may_hang_other_tests }
 }
 
 /// The words in which loom reports a data race.

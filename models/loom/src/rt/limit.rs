@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::op::Site;
-use super::wait_loop::{BUSY_ROUNDS, Progress};
+use super::wait_loop::{BUSY_ROUNDS, Gap, Progress};
 
 /// Why a search may have left executions out.
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +20,15 @@ pub enum Limit {
     Pause(Site),
     /// A step at this site could not be repeated, in a test that keeps addresses in atomics.
     Addresses(Site),
+    /// The loop that yields here was taken only to wait, though not all of its memory was compared.
+    Memory(Site, Gap),
+}
+
+impl Limit {
+    /// Whether it comes with the search's settings or its platform, and not with the test.
+    pub fn is_bound(self) -> bool {
+        matches!(self, Self::Preemptions(_) | Self::Memory(_, Gap::Allocator))
+    }
 }
 
 impl fmt::Display for Limit {
@@ -50,6 +59,16 @@ impl fmt::Display for Limit {
                 f,
                 "the loop at {site} uses none of loom's types, \
                  and seems to wait for something outside the model"
+            ),
+            Self::Memory(site, Gap::Allocator) => write!(
+                f,
+                "the loop at {site} seems only to wait, \
+                 but only with glibc's allocator can all that it may change be compared"
+            ),
+            Self::Memory(site, Gap::Size) => write!(
+                f,
+                "the loop at {site} seems only to wait, \
+                 but can reach too much memory to compare"
             ),
             Self::Addresses(site) => write!(
                 f,

@@ -51,7 +51,7 @@ pub use panics::panicking;
 pub use path::Script;
 pub use plain::PlainAccess;
 pub use refcount::RefCount;
-pub use search::{Searched, Settings, search};
+pub use search::{LEAST_ROUNDS, Searched, Settings, search};
 pub use spurious::wakes_spuriously;
 pub use strengthened::Strengthened;
 pub use threads::{Local, Status, join, spawn, yield_now};

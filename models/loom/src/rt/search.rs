@@ -24,6 +24,9 @@ const MAX_LOST_PATHS: usize = 1000;
 /// held the thread up.
 const MAX_DELAYS: usize = 3;
 
+/// A repeat shows only in the second round. A test that asks for more gets every retry too.
+pub const LEAST_ROUNDS: usize = 2;
+
 /// The events that may go into what follows retries. They take some 20 ms.
 const RETRY_EVENTS: u64 = 1 << 18;
 
@@ -77,10 +80,16 @@ pub fn search(
     let mut searched = Searched { executions: 0, runs: 0, events: 0, limit: None, last };
     searched.last.loops.learned = std::mem::take(learned);
     searched.last.loops.company = Some(Company::default());
+    if rounds > LEAST_ROUNDS {
+        searched.last.spurious.follow_all_retries();
+    }
     if search_with(rounds, &mut searched, &body, &mut after_run) {
         search_more_rounds(&mut searched, &body, &mut after_run);
         search_after_retries(&mut searched, &body, &mut after_run);
     }
+    // A limit that is only a bound gives way to one that cuts the search short.
+    let limits = searched.limit.into_iter().chain(searched.last.loops.gap());
+    searched.limit = limits.min_by_key(|limit| limit.is_bound());
     searched.last.loops.company = None;
     *learned = std::mem::take(&mut searched.last.loops.learned);
     searched

@@ -7,7 +7,7 @@
 //! thread that has reached the call by the same steps. If not, it searches what follows the result.
 //!
 //! One run-out cannot show all that a retry has changed in its thread. So a small test is searched
-//! once more, with all that follows each result.
+//! once more, with all that follows each result. A large one is only if it asks for more rounds.
 
 use std::panic::Location;
 

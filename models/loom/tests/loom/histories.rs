@@ -6,9 +6,8 @@ use corogate_loom::sync::Mutex;
 use corogate_loom::sync::atomic::{AtomicPtr, AtomicU64};
 use corogate_loom::thread;
 
-use crate::progress::{counts_to, while_waiting};
-
-const MOST: usize = 5;
+use crate::progress::counts_to;
+use crate::waiting::{MOST, while_waiting};
 
 #[inline(never)]
 fn count_to(limit: usize) -> usize {

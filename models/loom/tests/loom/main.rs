@@ -12,9 +12,11 @@ mod primitives;
 mod progress;
 mod progress_in_memory;
 mod random_loops;
+mod reachable;
 mod schedules;
 mod spurious;
 mod wait_loops;
+mod waiting;
 
 use std::collections::BTreeSet;
 use std::ops::Range;

@@ -200,6 +200,6 @@ fn a_loop_may_pass_a_message_round() {
     holds(|| {
         let (sender, receiver) = mpsc::channel();
         sender.send(()).unwrap();
-        crate::progress::while_waiting(|| _ = receiver.recv().map(|()| sender.send(())));
+        crate::waiting::while_waiting(|| _ = receiver.recv().map(|()| sender.send(())));
     });
 }

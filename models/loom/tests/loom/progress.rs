@@ -7,19 +7,8 @@ use corogate_loom::sync::Mutex;
 use corogate_loom::sync::atomic::AtomicBool;
 use corogate_loom::thread;
 
+use crate::waiting::while_waiting;
 use crate::{breaks, collect, results};
-
-/// Calls `work` once in each round of a wait for another thread.
-pub fn while_waiting(mut work: impl FnMut()) {
-    let stop = AtomicBool::new(false);
-    thread::scope(|scope| {
-        scope.spawn(|| stop.store(true, Relaxed));
-        while !stop.load(Relaxed) {
-            work();
-            thread::yield_now();
-        }
-    });
-}
 
 /// The model must hold, and give each number up to the last.
 #[track_caller]

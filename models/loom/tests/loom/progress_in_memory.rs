@@ -9,43 +9,50 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use corogate_loom::cell::UnsafeCell;
 use corogate_loom::sync::Mutex;
-use corogate_loom::sync::atomic::{AtomicPtr, AtomicUsize};
+use corogate_loom::sync::atomic::AtomicPtr;
 use corogate_loom::{lazy_static, thread};
 
-use crate::progress::{counts_to, while_waiting};
+use crate::progress::counts_to;
+use crate::waiting::{MOST, limit_in_a_late_history, while_waiting};
 
-type Count = Cell<usize>;
+pub type Count = Cell<usize>;
 type Raise<'a> = &'a dyn Fn(&Count);
 
-const MOST: usize = 5;
-
-/// `MOST` in one history, and 0 in many before it. The search compares less memory by then.
-fn limit_in_a_late_history() -> usize {
-    const HISTORIES: usize = 12;
-    let word = AtomicUsize::new(0);
-    thread::scope(|scope| {
-        scope.spawn(|| (1..HISTORIES).for_each(|value| word.store(value, Relaxed)));
-        if word.load(Relaxed) == HISTORIES / 2 { MOST } else { 0 }
-    })
-}
-
 /// Waits, and meanwhile counts up to the limit. It leaves no pointer to the count on the stack.
-fn count_while_waiting(limit: usize, with_count: &dyn Fn(Raise<'_>)) {
+pub fn count_while_waiting(limit: usize, with_count: &dyn Fn(Raise<'_>)) {
     let raise = |count: &Count| count.set(limit.min(count.get() + 1));
     while_waiting(|| black_box(with_count)(&raise));
 }
 
-/// A count in the middle of an allocation that is too large to be compared whole.
-struct Room(Vec<Count>);
+/// A count in the middle of an allocation, to which its owner has nothing that looks like a pointer.
+struct Room {
+    inverted: usize,
+}
+
+type Counts = [Count; 12_000];
 
 impl Room {
+    #[inline(never)]
     fn new() -> Self {
-        Self(vec![Count::new(0); 12_000])
+        let counts: Box<Counts> = vec![Count::new(0); 12_000].try_into().unwrap();
+        Self { inverted: black_box(!Box::into_raw(counts).expose_provenance()) }
+    }
+
+    fn counts(&self) -> *mut Counts {
+        std::ptr::with_exposed_provenance_mut(!black_box(self.inverted))
     }
 
     #[inline(never)]
     fn with_count<T>(&self, action: impl FnOnce(&Count) -> T) -> T {
-        action(&self.0[self.0.len() / 2])
+        // SAFETY: the room owns them.
+        action(unsafe { &(*self.counts())[6000] })
+    }
+}
+
+impl Drop for Room {
+    fn drop(&mut self) {
+        // SAFETY: they were made from a box.
+        drop(unsafe { Box::from_raw(self.counts()) });
     }
 }
 
@@ -90,8 +97,8 @@ fn a_count_in_a_static() {
 #[test]
 fn a_count_that_another_thread_of_the_system_has_allocated() {
     // Each is far from the vector, so only a second pointer leads to it.
-    type Counts = Vec<Box<[Count; 2000]>>;
-    static SHARED: std::sync::Mutex<Counts> = std::sync::Mutex::new(Vec::new());
+    type Boxes = Vec<Box<[Count; 2000]>>;
+    static SHARED: std::sync::Mutex<Boxes> = std::sync::Mutex::new(Vec::new());
     // While this thread lives, no search is given its part of the heap.
     SHARED.lock().unwrap().resize_with(3, || Box::new([const { Count::new(0) }; 2000]));
     counts_to(MOST, || {

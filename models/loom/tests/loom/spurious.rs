@@ -3,11 +3,12 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use corogate_loom::cell::Cell;
+use corogate_loom::model::{Builder, Verdict};
 use corogate_loom::sync::atomic::{AtomicBool, AtomicUsize, fence};
 use corogate_loom::sync::{Condvar, Mutex};
 use corogate_loom::thread;
 
-use crate::{breaks, holds, results};
+use crate::{breaks, collect, holds, results};
 
 fn try_lock(lock: &AtomicBool) -> bool {
     lock.compare_exchange_weak(false, true, Acquire, Relaxed).is_ok()
@@ -121,6 +122,17 @@ pub fn show_tries_under_a_lock() {
 #[test]
 fn a_small_test_is_searched_after_each_retry() {
     breaks("no-panic", show_tries_under_a_lock);
+}
+
+#[test]
+fn a_large_test_that_asks_for_more_rounds_is_searched_after_each_retry() {
+    let mut builder = Builder::exhaustive();
+    builder.min_rounds = 3;
+    let (outcome, _) = collect(&builder, || {
+        (0..300_000).for_each(|_| fence(Acquire));
+        show_tries_under_a_lock();
+    });
+    assert!(matches!(outcome.verdict, Verdict::Violated(_)), "{outcome:?}");
 }
 
 #[test]

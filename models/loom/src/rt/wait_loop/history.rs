@@ -60,13 +60,19 @@ impl Step {
     }
 }
 
+/// A step that a yield follows.
+#[derive(Clone, Copy)]
+pub struct RoundEnd {
+    /// The index of the step.
+    pub step: usize,
+    /// The thread's last event at the yield.
+    event: Option<EventId>,
+}
+
 #[derive(Default)]
 pub struct History {
     pub(super) steps: Vec<Step>,
-    /// The indices of the steps that a yield follows.
-    pub(super) round_ends: Vec<usize>,
-    /// The thread's last event at each of those yields.
-    round_events: Vec<Option<EventId>>,
+    pub(super) round_ends: Vec<RoundEnd>,
     /// The steps up to its last use of data that another thread may have changed on the heap.
     pub(super) steps_until_kept_data: usize,
     pub last_yield: Option<Site>,
@@ -97,7 +103,6 @@ impl History {
         self.steps.clear();
         self.round_ends.clear();
         self.made.clear();
-        self.round_events.clear();
         (self.steps_until_kept_data, self.skipped_rounds) = (0, 0);
         (self.last_yield, self.yields_in_a_row, self.unmarked) = (None, 0, None);
         (self.next_look, self.skip) = (STEPS_BETWEEN_LOOKS, None);
@@ -145,14 +150,13 @@ impl History {
     /// its latest. Equal rounds show it only other threads' rounds, if they keep the heap too.
     pub fn last_event_with_news(&self, repeat: &Repeat) -> Option<EventId> {
         let steps = self.steps_until_kept_data.max(repeat.start + repeat.round.len());
-        *self.round_events.get(self.round_ends.partition_point(|&end| end + 1 < steps))?
+        self.round_ends.get(self.round_ends.partition_point(|end| end.step + 1 < steps))?.event
     }
 
     /// Goes back to the end of an earlier round.
     pub fn truncate(&mut self, steps: usize) {
         self.steps.truncate(steps);
-        while self.round_ends.pop_if(|end| *end >= steps).is_some() {}
-        self.round_events.truncate(self.round_ends.len());
+        while self.round_ends.pop_if(|end| end.step >= steps).is_some() {}
     }
 
     /// Whether `needs_yield` has anything to do.
@@ -171,7 +175,7 @@ impl History {
     }
 
     fn find_unmarked_loop(&mut self) {
-        let steps = &self.steps[self.round_ends.last().map_or(0, |&end| end + 1)..];
+        let steps = &self.steps[self.round_ends.last().map_or(0, |end| end.step + 1)..];
         let Some((last, earlier)) = steps.split_last() else { return };
         let longest = MAX_UNMARKED_STEPS.min(steps.len() / UNMARKED_ROUNDS);
         let has_rounds = |period: usize, rounds: usize, bits: u64| {
@@ -206,7 +210,7 @@ impl History {
         let ends = self.round_ends.get(self.skipped_rounds..).unwrap_or_default();
         ends.len() > 1
             && (ends.len() - 1).is_multiple_of(rounds)
-            && self.effect_since(ends[ends.len() - 1 - rounds] + 1) == Effect::Idle
+            && self.effect_since(ends[ends.len() - 1 - rounds].step + 1) == Effect::Idle
     }
 
     pub fn is_skipping(&self) -> bool {
@@ -248,17 +252,21 @@ impl History {
             self.made.clear();
             if let Some(last) = self.steps.last_mut() {
                 last.yields = true;
-                self.round_ends.push(self.steps.len() - 1);
-                self.round_events.push(last_event);
+                self.round_ends.push(RoundEnd { step: self.steps.len() - 1, event: last_event });
             }
         }
         self.yields_in_a_row += 1;
         self.yields_in_a_row
     }
 
+    /// The indices of the steps that a yield follows, the last one first.
+    pub(super) fn ends_backwards(&self) -> impl Iterator<Item = usize> + Clone {
+        self.round_ends.iter().rev().map(|end| end.step)
+    }
+
     /// The steps of the last round that has ended, and any since. A scan yields many times in one.
     pub fn last_round(&self) -> &[Step] {
-        let mut ends = self.round_ends.iter().rev().copied();
+        let mut ends = self.ends_backwards();
         let Some(last) = ends.next() else { return &self.steps };
         let alike = ends.clone().find(|&end| self.steps[end].is_same_code(&self.steps[last]));
         &self.steps[alike.or(ends.next()).map_or(0, |end| end + 1)..]

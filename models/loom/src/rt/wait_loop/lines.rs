@@ -40,15 +40,29 @@ impl Lines {
         self.by_page.contains_key(&page)
     }
 
+    /// Adds a range only if the set then has at most so many bytes. Gives whether it has the range.
+    pub fn add_within(&mut self, range: Range<usize>, most_bytes: usize) -> bool {
+        let missing = |page| LINE * self.missing_lines(page, &range).count_ones() as usize;
+        let room = most_bytes.min(MAX_BYTES - PAGE).saturating_sub(self.bytes);
+        let fits = range.len() + 2 * LINE <= room
+            || range.len() <= MAX_BYTES && pages_of(&range).map(missing).sum::<usize>() <= room;
+        if fits {
+            self.add(range);
+        }
+        fits
+    }
+
+    fn missing_lines(&self, page: usize, range: &Range<usize>) -> u32 {
+        lines_in(page, range) & !self.by_page.get(&page).unwrap_or(&0)
+    }
+
     pub fn add(&mut self, range: Range<usize>) {
         for page in pages_of(&range) {
             if self.bytes + PAGE > MAX_BYTES {
                 return;
             }
-            let first = range.start.saturating_sub(page) / LINE;
-            let end = PAGE.min(range.end - page).div_ceil(LINE);
             let known = self.by_page.entry(page).or_default();
-            let mut new = lines_from(first) & !lines_from(end) & !*known;
+            let mut new = lines_in(page, &range) & !*known;
             *known |= new;
             while new != 0 {
                 let first = new.trailing_zeros() as usize;
@@ -59,6 +73,13 @@ impl Lines {
             }
         }
     }
+}
+
+/// The bits of the lines of a page that a range touches.
+fn lines_in(page: usize, range: &Range<usize>) -> u32 {
+    let first = range.start.saturating_sub(page) / LINE;
+    let end = PAGE.min(range.end - page).div_ceil(LINE);
+    lines_from(first) & !lines_from(end)
 }
 
 /// The bits of this line of a page, and of all later ones.

@@ -10,9 +10,12 @@ use super::company::shared_words;
 use super::copies::Copies;
 use super::lines::LINE;
 use super::reader::{WORD, words};
-use super::region::{Places, Region, Scope, addresses_of};
+use super::region::{Gap, Places, Region, Scope, addresses_of};
 use super::statics::coverage_counters;
 use crate::rt::fingerprint::fingerprint;
+use crate::rt::op::Site;
+
+const MAX_REFUSED_PROBES: usize = 3;
 
 #[derive(Default)]
 pub struct Memory {
@@ -26,9 +29,16 @@ pub struct Memory {
     changes: FxHashMap<usize, usize>,
     /// The words that others change.
     foreign: FxHashSet<usize>,
+    /// The probes in a row that have had a gap.
+    refused_probes: usize,
 }
 
 impl Memory {
+    /// Called before a run that will have a comparison.
+    pub fn begin_run(&mut self) {
+        self.region.begin_run();
+    }
+
     /// Starts a comparison.
     pub fn begin(&mut self, scope: Scope, places: Places) {
         self.region.begin(scope, places, addresses_of(self.copies.all()));
@@ -55,8 +65,9 @@ impl Memory {
     }
 
     /// Called when another thread of the model runs. It may change what this one changes too.
-    pub fn forget_last_stretch(&mut self) {
+    pub fn note_other_thread(&mut self) {
         self.last_bytes = 0;
+        self.region.forget_pointers();
     }
 
     /// Called first after the user's code has run.
@@ -74,6 +85,26 @@ impl Memory {
         changes.retain(|&address, added| *added != 0 && !self.foreign.contains(&address));
         self.changes = changes;
         (self.last_end, self.last_bytes) = (end, self.region.lines().bytes());
+    }
+
+    /// Called when a probe has found no change. Gives whether that counts. A gap may come from old
+    /// pointers, and the next runs learn to pass those by.
+    pub fn accepts_probe(&mut self) -> bool {
+        let region = &mut self.region;
+        let rank = |gap: Option<(Gap, Site)>| gap.map(|(gap, _)| gap);
+        let new = region.gap.take().filter(|&gap| rank(Some(gap)) > rank(region.accepted_gap));
+        if new.is_some() && self.refused_probes < MAX_REFUSED_PROBES {
+            self.refused_probes += 1;
+            return false;
+        }
+        self.refused_probes = 0;
+        region.accepted_gap = new.or(region.accepted_gap);
+        true
+    }
+
+    /// Why the comparison of the loop that yields at a site may have missed a change.
+    pub fn accepted_gap(&self) -> Option<(Gap, Site)> {
+        self.region.accepted_gap
     }
 
     /// Names all that the thread has changed and not undone. It is 0 if that is nothing.
@@ -120,6 +151,7 @@ mod tests {
     /// A comparison, and words of which a pointer leads only to the first ones.
     fn begin() -> (Memory, Vec<Cell<usize>>) {
         let mut memory = Memory::default();
+        memory.begin_run();
         let words = black_box(vec![Cell::new(0); 12_000]);
         let here = (&raw const memory).addr();
         memory.begin(Scope::Near, Places { frames: here..here, ..Places::default() });
@@ -153,7 +185,7 @@ mod tests {
             add_in_a_stretch(&mut memory, &words[9], 1);
             black_box(&words[9]).set(10);
             if is_of_model {
-                memory.forget_last_stretch();
+                memory.note_other_thread();
             }
             add_in_a_stretch(&mut memory, &words[9], 1);
             assert_eq!(change_of(&memory, &words[9]), is_of_model.then_some(2));

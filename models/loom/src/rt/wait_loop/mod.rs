@@ -14,6 +14,8 @@
 //!
 //! A loop that never yields is given a yield once it has repeated itself a few times.
 
+mod arena;
+mod chunk;
 mod company;
 mod comparison;
 mod copies;
@@ -24,7 +26,6 @@ mod history;
 mod lines;
 mod memory;
 mod observed;
-mod pages;
 mod past;
 mod pinned;
 mod probe;
@@ -42,6 +43,7 @@ use comparison::Compared;
 pub use history::History;
 use history::Step;
 use probe::Probe;
+pub use region::Gap;
 pub use repeat::Effect;
 use repeat::Repeat;
 pub use rounds::{Progress, Rounds};
@@ -144,6 +146,9 @@ impl WaitLoops {
         if let Some(company) = &mut self.company {
             company.begin_run(self.watch.as_ref().is_some_and(|watch| watch.needs_quiet));
         }
+        if self.watch.as_ref().is_some_and(|watch| watch.compares_memory()) {
+            self.compared.memory.begin_run();
+        }
     }
 
     #[inline]
@@ -162,6 +167,11 @@ impl WaitLoops {
     /// The events that would take as long as the probes' comparisons of memory have.
     pub fn cost_of_comparisons(&self) -> u64 {
         self.compared.cost
+    }
+
+    /// What the probes' comparisons of memory may have missed.
+    pub fn gap(&self) -> Option<Limit> {
+        self.compared.memory.accepted_gap().map(|(gap, site)| Limit::Memory(site, gap))
     }
 
     #[inline]

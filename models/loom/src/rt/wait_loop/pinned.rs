@@ -5,15 +5,12 @@
 use std::hint::black_box;
 use std::ops::Range;
 
-use super::heap::block_of;
-use super::reader::{self, PAGE, Span, mapped_around, page_of};
+use super::arena::Arena;
+use super::reader::{self, PAGE, Span, WORD, page_of, pages_of, words, words_at};
 
 /// The pin is the highest of so many allocations, which leaves room below it for the test's.
 const ALLOCATIONS: usize = 16;
 const ALLOCATION_BYTES: usize = 60 << 10;
-
-/// The most that is pinned.
-const MAX_BYTES: usize = 4 << 20;
 
 /// The spans that are sorted in one go, on the stack.
 const BATCH: usize = 128;
@@ -26,30 +23,45 @@ pub struct Pinned {
 }
 
 impl Pinned {
-    /// An allocation high in this thread's heap.
-    pub fn new_pin() -> Vec<u8> {
-        let all = [(); ALLOCATIONS].map(|()| black_box(Vec::with_capacity(ALLOCATION_BYTES)));
-        all.into_iter().max_by_key(|it| it.as_ptr()).unwrap_or_default()
-    }
-
-    /// # Safety
-    ///
-    /// The pin must lie in a heap of glibc's, and the statics must stay mapped.
-    pub unsafe fn new(pin: Vec<u8>, statics: &[Range<usize>]) -> Self {
+    /// Pins this thread's heap, and takes the statics as they are. No sanitizer sees these reads,
+    /// since each has an allocator of its own.
+    pub fn new(arena: &mut Arena, statics: &[Range<usize>]) -> Self {
+        let all = [(); ALLOCATIONS].map(|()| black_box(Vec::<u8>::with_capacity(ALLOCATION_BYTES)));
+        let pin = all.into_iter().max_by_key(|it| it.as_ptr()).unwrap_or_default();
         let top = pin.as_ptr().addr();
-        let heap = mapped_around(top, MAX_BYTES).start.max(block_of(top))..top;
+        let heap = arena.first_header_before(top).map(|first| first..top);
         let pages = |range: &Range<usize>| page_of(range.start)..range.end.next_multiple_of(PAGE);
         let statics = statics.iter().filter(|range| reader::read(range.start, &mut [0]));
-        Self { ranges: [heap].iter().chain(statics).map(pages).collect(), _pin: pin }
+        Self { ranges: heap.iter().chain(statics).map(pages).collect(), _pin: pin }
     }
 
-    /// Like `reader::read`, for bytes of one page.
-    pub fn read(&self, start: usize, bytes: &mut [u8]) -> bool {
-        self.read_directly(start, bytes) || reader::read(start, bytes)
+    /// A reader for words that lie near each other. It does not see later changes.
+    pub fn words(&self) -> Words<'_> {
+        Words { pinned: self, page: None }
+    }
+
+    /// Visits the words of a range that are mapped. It starts at a whole word.
+    pub fn for_each_word(&self, range: Range<usize>, mut visit: impl FnMut(usize)) {
+        for page in pages_of(&range) {
+            let part = range.start.max(page)..range.end.min(page + PAGE) / WORD * WORD;
+            if self.contains(page) {
+                // SAFETY: the page is pinned.
+                unsafe { words_at(part) }.for_each(&mut visit);
+            } else {
+                let mut bytes = [0; PAGE];
+                let bytes = &mut bytes[..part.len()];
+                if reader::read(part.start, bytes) {
+                    words(bytes).for_each(&mut visit);
+                }
+            }
+        }
     }
 
     /// Like `reader::read_spans`, for spans that each lie in one page.
     pub fn read_spans(&self, spans: &[Span], mut copy: &mut [u8]) {
+        if self.ranges.is_empty() {
+            return reader::read_spans(spans, copy);
+        }
         for spans in spans.chunks(BATCH) {
             let (mut others, mut count) = ([Span { start: 0, len: 0 }; BATCH], 0);
             for span in spans.iter().filter(|span| !self.contains(span.start)) {
@@ -89,6 +101,34 @@ impl Pinned {
     }
 }
 
+pub struct Words<'a> {
+    pinned: &'a Pinned,
+    /// The last page that had to be read through the system.
+    page: Option<(usize, [u8; PAGE])>,
+}
+
+impl Words<'_> {
+    /// The word at an aligned address, if that is mapped.
+    #[inline]
+    pub fn get(&mut self, address: usize) -> Option<usize> {
+        if self.pinned.contains(address) {
+            // SAFETY: the page is pinned.
+            return unsafe { words_at(address..address + WORD) }.next();
+        }
+        self.get_unpinned(address)
+    }
+
+    #[inline(never)]
+    fn get_unpinned(&mut self, address: usize) -> Option<usize> {
+        if self.page.as_ref().is_none_or(|(page, _)| *page != page_of(address)) {
+            let mut bytes = [0; PAGE];
+            let is_mapped = reader::read(page_of(address), &mut bytes);
+            self.page = is_mapped.then_some((page_of(address), bytes));
+        }
+        words(&self.page.as_ref()?.1[address % PAGE..]).next()
+    }
+}
+
 #[cfg(all(test, target_env = "gnu", target_os = "linux"))]
 mod tests {
     use super::*;
@@ -98,8 +138,7 @@ mod tests {
         let bytes = || (0..PAGE).map(|at| (at % 251) as u8);
         let (on_heap, mut on_stack) = (Vec::from_iter(bytes()), [0; PAGE]);
         on_stack.iter_mut().zip(bytes().rev()).for_each(|(to, byte)| *to = byte);
-        // SAFETY: this is glibc.
-        let pinned = unsafe { Pinned::new(Pinned::new_pin(), &[]) };
+        let pinned = Pinned::new(&mut Arena::find(&[]).unwrap(), &[]);
         assert!(pinned.contains(on_heap.as_ptr().addr()));
         assert!(!pinned.contains(on_stack.as_ptr().addr()));
 

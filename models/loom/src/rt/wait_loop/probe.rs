@@ -244,6 +244,9 @@ impl Execution {
         let since = self.loops.watch.as_ref().expect("a probe has a watch").since;
         let Probe { names, round, saw_news_first, .. } = *self.stop_probe();
         let waits = matches!(found, Loop::Waits { .. });
+        if waits && !self.loops.compared.memory.accepts_probe() {
+            return;
+        }
         if names.confirms && saw_news_first && waits {
             return self.loops.unrepeatable.push(names.signature);
         }

@@ -123,17 +123,43 @@ pub fn mapped_around(address: usize, distance: usize) -> Range<usize> {
     pages
 }
 
+/// The first two words of this page and of each before it, for as long as they are mapped.
+pub fn first_words_backwards(mut page: usize) -> impl Iterator<Item = [usize; 2]> {
+    const MOST_PAGES: usize = 64;
+    let mut count = 1;
+    let batches = std::iter::from_fn(move || {
+        while count > 0 {
+            let span = |back| Span { start: page.wrapping_sub(back * PAGE), len: 2 * WORD };
+            let spans: [Span; MOST_PAGES] = std::array::from_fn(span);
+            let mut bytes = [[0; 2 * WORD]; MOST_PAGES];
+            if gather(&spans[..count], bytes[..count].as_flattened_mut()) {
+                let batch = bytes.into_iter().take(count);
+                (page, count) = (page - count * PAGE, MOST_PAGES.min(4 * count));
+                return Some(batch);
+            }
+            count /= 4;
+        }
+        None
+    });
+    batches.flatten().map(|bytes| [0, WORD].map(|at| words(&bytes[at..]).next().unwrap_or(0)))
+}
+
+pub fn read_word(address: usize) -> Option<usize> {
+    let mut bytes = [0; WORD];
+    read(address, &mut bytes).then_some(usize::from_ne_bytes(bytes))
+}
+
 pub fn read_words(range: Range<usize>) -> Option<Vec<usize>> {
     let mut bytes = vec![0; range.len()];
     read(range.start, &mut bytes).then(|| words(&bytes).collect())
 }
 
-/// The words of a stack, with no call to the system. Those that are not in use have some value too.
+/// The words of a range, with no call to the system. Those that are not in use have some value too.
 ///
 /// # Safety
 ///
-/// The range must be of whole words, and lie in a stack of this thread of the system.
-pub unsafe fn words_of_stack(range: Range<usize>) -> impl Iterator<Item = usize> {
+/// The range must be of whole words, and stay mapped.
+pub unsafe fn words_at(range: Range<usize>) -> impl Iterator<Item = usize> {
     // SAFETY: the caller promises that it is mapped. The compiler cannot tell what is there.
     let word = |at| unsafe { std::ptr::with_exposed_provenance::<usize>(at).read_volatile() };
     range.step_by(WORD).map(word)

@@ -1,6 +1,6 @@
 //! Whether a thread ends by repeating itself.
 
-use super::history::{History, Step};
+use super::history::{History, RoundEnd, Step};
 use super::{BUSY_ROUNDS, LARGEST_NUMBER};
 use crate::rt::fingerprint::fingerprint;
 use crate::rt::graph::LocationId;
@@ -45,18 +45,18 @@ impl History {
         let mut repeats: Vec<Repeat> = Vec::new();
         let mut ends =
             &self.round_ends[self.round_ends.len().saturating_sub(MAX_YIELDS_IN_PERIOD)..];
-        while let Some((&end, earlier)) = ends.split_last() {
+        while let Some((&RoundEnd { step: end, .. }, earlier)) = ends.split_last() {
             ends = earlier;
             if let Some(repeat) = is_alike(end).then(|| self.repeat(last - end)).flatten() {
                 // A period that fits into its rounds twice is a multiple of its own.
                 let half = repeat.rounds * repeat.round.len() / 2;
-                ends = &ends[..ends.partition_point(|&end| last - end > half)];
+                ends = &ends[..ends.partition_point(|end| last - end.step > half)];
                 repeats.push(repeat);
             }
         }
-        let ends = self.round_ends.iter().rev().take(MAX_YIELDS_IN_DETOUR);
+        let ends = self.ends_backwards().take(MAX_YIELDS_IN_DETOUR);
         let repeated = repeats.iter().map(|it| it.rounds * it.round.len()).max().unwrap_or(0);
-        for &end in ends.filter(|&&end| last - end >= repeated && is_alike(end)) {
+        for end in ends.filter(|&end| last - end >= repeated && is_alike(end)) {
             self.add_repeats_after_detour(end, is_contended, &mut repeats);
         }
         repeats
@@ -124,7 +124,7 @@ impl History {
 
     /// Whether the last round that has ended changed this word, and undid all that it changed.
     pub fn has_undone(&self, location: LocationId) -> bool {
-        let mut ends = self.round_ends.iter().rev().map(|end| end + 1);
+        let mut ends = self.ends_backwards().map(|end| end + 1);
         let Some(end) = ends.next() else { return false };
         let round = &self.steps[ends.next().unwrap_or(0)..end];
         round.iter().any(|step| step.location == location && step.changes_atomic())

@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::COUNTED_YIELDS;
 use super::comparison::{Compared, Comparison};
 use super::memory::Memory;
-use super::reader::{WORD, read_words, words_of_stack};
+use super::reader::{WORD, read_words, words_at};
 use super::region::{Places, Scope, addresses_of};
 use crate::rt::execution::Execution;
 use crate::rt::fingerprint::fingerprint;
@@ -107,6 +107,10 @@ impl Watch {
         self.comparison.as_ref().filter(|it| self.cycle.is_none() && is_due(it))
     }
 
+    pub fn compares_memory(&self) -> bool {
+        self.comparison.is_some()
+    }
+
     pub fn is_second(&self) -> bool {
         self.wide().is_some()
     }
@@ -179,7 +183,7 @@ impl Execution {
         let Some(watch) = self.loops.watch.as_deref_mut() else { return false };
         watch.is_resumed = true;
         if watch.thread != self.active && watch.comparing().is_some() {
-            self.loops.compared.memory.forget_last_stretch();
+            self.loops.compared.memory.note_other_thread();
         }
         self.active_watch().is_some()
     }
@@ -189,7 +193,7 @@ impl Execution {
         let is_back_off = self.threads[self.active].history.yields_in_a_row >= COUNTED_YIELDS;
         if let Some(watch) = self.active_watch().filter(|it| it.cycle.is_some() && !is_back_off) {
             // SAFETY: the runtime's own frames lie below these bytes.
-            let returned = unsafe { words_of_stack(end - RETURNED_BYTES..end) };
+            let returned = unsafe { words_at(end - RETURNED_BYTES..end) };
             watch.returned = watch.returned.rotate_left(1) ^ fingerprint(returned);
         }
     }
@@ -240,7 +244,7 @@ impl Execution {
         }
         let frames = self.threads[self.active].stack.frames().unwrap_or_default();
         // SAFETY: the thread is suspended, and has run the runtime below these bytes.
-        let stack: Vec<_> = unsafe { words_of_stack(frames) }.collect();
+        let stack: Vec<_> = unsafe { words_at(frames) }.collect();
         if watch.look(fingerprint(stack.iter().copied()), &mut self.loops.compared) {
             self.loops.planned = watch.successor();
             self.stop_probe();
@@ -261,6 +265,7 @@ impl Execution {
         let others = self.threads.iter().enumerate().filter(|&(id, _)| id != self.active);
         let running = others.map(|(_, other)| other).filter(|it| it.status != Status::Finished);
         Places {
+            last_yield: self.threads[self.active].history.last_yield,
             frames: self.threads[self.active].stack.frames().unwrap_or_default(),
             other_frames: running.filter_map(|other| other.stack.frames()).collect(),
             runtime: vec![

@@ -1,0 +1,201 @@
+//! The allocations in the arena from which glibc's `malloc` serves this thread.
+//!
+//! Each chunk begins with its size, so a walk from the first one finds them all. Looking back from
+//! an address for such a header is not enough, since a test's data may look like one.
+
+use std::collections::BTreeMap;
+use std::hint::black_box;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::chunk::{ALIGNMENT, Chunk};
+use super::heap::block_of;
+use super::pinned::{Pinned, Words};
+use super::reader::{PAGE, WORD, mapped_around, read_word};
+use crate::rt::fingerprint::fingerprint;
+
+/// A long walk leaves a landmark after so many chunks.
+const CHUNKS_PER_LANDMARK: usize = 16;
+
+/// A landmark holds while so many chunks from it are as they were. Freeing them changes one.
+const CHECKED_CHUNKS: usize = 6;
+
+/// A walk fails if a thread that shares the arena changes it meanwhile. It is tried so often.
+const WALKS: usize = 4;
+
+/// What is at an address of the arena.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Found {
+    Allocation(Range<usize>),
+    Free,
+    /// The walk did not get there.
+    Unknown,
+}
+
+pub struct Arena {
+    /// The header of its first chunk.
+    first: usize,
+    /// Where glibc keeps its state. The main arena's is a static, and is left out.
+    state: Option<usize>,
+    /// Whether other blocks are further heaps of it, as far as they were asked about.
+    blocks: FxHashMap<usize, bool>,
+    /// Headers from which a walk can start, with the fingerprints of their chunks. They are counted
+    /// in words, so that none is taken for a pointer.
+    landmarks: BTreeMap<usize, u64>,
+}
+
+impl Arena {
+    /// `None` if the test's allocations do not come from glibc.
+    pub fn find(statics: &[Range<usize>]) -> Option<Self> {
+        // This is too large for the thread's cache, which may hold another arena's chunks.
+        let sample = black_box(Vec::<u8>::with_capacity(2000));
+        let address = sample.as_ptr().addr();
+        let (start, state) = if address < program_break()? {
+            // Its heap may follow the statics with no gap.
+            let ends = statics.iter().map(|statics| statics.end).filter(|&end| end <= address);
+            (ends.fold(mapped_around(address, usize::MAX).start, usize::max), None)
+        } else {
+            let state = read_word(block_of(address))?;
+            (state, Some(state))
+        };
+        let pinned = Pinned::default();
+        let mut words = pinned.words();
+        let start = start.checked_next_multiple_of(ALIGNMENT)?;
+        let mut headers = (start + WORD..start.checked_add(2 * PAGE)?).step_by(ALIGNMENT);
+        let first = headers.find(|&header| fingerprint_at(&mut words, header).is_some())?;
+
+        let mut arena = Self { first, state, blocks: <_>::default(), landmarks: <_>::default() };
+        matches!(arena.look_up(&pinned, address)?, Found::Allocation(_)).then_some(arena)
+    }
+
+    /// Called when the arena may have got or lost a heap.
+    pub fn forget_blocks(&mut self) {
+        self.blocks.clear();
+    }
+
+    /// `None` if the address is not in the arena.
+    pub fn look_up(&mut self, pinned: &Pinned, address: usize) -> Option<Found> {
+        let first = self.first_header_before(address)?;
+        let mut walks = (0..WALKS).map(|_| self.walk(pinned, first, address));
+        Some(walks.find(|found| *found != Found::Unknown).unwrap_or(Found::Unknown))
+    }
+
+    /// The first header of the arena's heap that has this address. Each but the main arena's is a
+    /// block that begins with the address of the state.
+    pub fn first_header_before(&mut self, address: usize) -> Option<usize> {
+        let Some(state) = self.state else {
+            return (self.first..program_break()?).contains(&address).then_some(self.first);
+        };
+        let block = block_of(address);
+        if block == block_of(state) {
+            return Some(self.first);
+        }
+        let is_own = *self.blocks.entry(block).or_insert_with(|| read_word(block) == Some(state));
+        is_own.then_some(block + (state - block_of(state)) + WORD)
+    }
+
+    fn walk(&mut self, pinned: &Pinned, first: usize, address: usize) -> Found {
+        if address <= first {
+            return Found::Free;
+        }
+        'walk: loop {
+            // Landmarks are on the heap too, so it is read anew after each change to them.
+            let mut words = pinned.words();
+            let mut header = first;
+            let mut before = self.landmarks.range(first / WORD..address / WORD);
+            if let Some((&landmark, &known)) = before.next_back() {
+                header = landmark * WORD;
+                if fingerprint_at(&mut words, header) != Some(known) {
+                    self.landmarks.remove(&landmark);
+                    continue;
+                }
+            }
+            for passed in 1.. {
+                let Some(chunk) = Chunk::at(&mut words, header) else {
+                    return if is_last(&mut words, header) { Found::Free } else { Found::Unknown };
+                };
+                // A pointer may be one past the end.
+                if address <= chunk.bytes.end {
+                    return if chunk.is_free {
+                        Found::Free
+                    } else {
+                        Found::Allocation(chunk.bytes)
+                    };
+                }
+                header = chunk.bytes.end;
+                if passed >= CHUNKS_PER_LANDMARK
+                    && header + WORD <= address
+                    && let Some(known) = fingerprint_at(&mut words, header)
+                {
+                    self.landmarks.insert(header / WORD, known);
+                    continue 'walk;
+                }
+            }
+        }
+    }
+}
+
+/// Names the chunks from this header, if there are enough.
+fn fingerprint_at(words: &mut Words<'_>, mut header: usize) -> Option<u64> {
+    let mut ends = [0; CHECKED_CHUNKS];
+    for end in &mut ends {
+        let chunk = Chunk::at(words, header)?;
+        header = chunk.bytes.end;
+        *end = header + usize::from(chunk.is_free);
+    }
+    Some(fingerprint(ends))
+}
+
+/// A heap ends with a free chunk up to the end of a page, or with a marker just before that.
+fn is_last(words: &mut Words<'_>, header: usize) -> bool {
+    Chunk::end(words, header).is_some_and(|end| (end + 3 * WORD) % PAGE <= 4 * WORD)
+}
+
+/// The end of the main arena's heap.
+fn program_break() -> Option<usize> {
+    // SAFETY: with 0 it changes nothing.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    return Some(unsafe { libc::sbrk(0) }.addr());
+    #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+    None
+}
+
+#[cfg(all(test, target_os = "linux", target_env = "gnu"))]
+mod tests {
+    use super::*;
+
+    #[track_caller]
+    fn assert_found(arena: &mut Arena, words: &Vec<usize>, index: usize) {
+        let found = arena.look_up(&Pinned::default(), words.as_ptr().addr() + WORD * index);
+        let Some(Found::Allocation(bytes)) = found else { panic!("{found:?}") };
+        assert_eq!(bytes.start, words.as_ptr().addr());
+        // The allocator may give a little more than it was asked for.
+        assert!(bytes.len().wrapping_sub(WORD * words.capacity()) < 48, "{bytes:?}");
+    }
+
+    #[test]
+    fn an_allocation_is_found_from_each_of_its_addresses_whatever_it_holds() {
+        let mut arena = Arena::find(&[]).unwrap();
+        let (mut random, mut all) = (fastrand::Rng::with_seed(1), Vec::<Vec<usize>>::new());
+        for _ in 0..3000 {
+            if random.u8(..200) == 0 {
+                random.shuffle(&mut all);
+                all.truncate(all.len() / 8);
+            }
+            // Some keep the old headers in their memory, and some hold what looks like headers.
+            let mut words = black_box(Vec::with_capacity(130 + random.usize(..20).pow(3)));
+            words.resize(random.usize(..2) * words.capacity(), 0b10_0101);
+            all.push(words);
+            let words = &all[random.usize(..all.len())];
+            assert_found(&mut arena, words, random.usize(..=words.capacity()));
+        }
+    }
+
+    #[test]
+    fn an_allocation_is_found_when_the_arena_has_outgrown_its_first_heap() {
+        let mut arena = Arena::find(&[]).unwrap();
+        let all: Vec<Vec<usize>> = (0..1000).map(|_| Vec::with_capacity(10_000)).collect();
+        all.iter().for_each(|words| assert_found(&mut arena, words, 5000));
+    }
+}

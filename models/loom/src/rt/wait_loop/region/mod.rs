@@ -1,0 +1,278 @@
+//! The memory beyond its stack that a thread may change.
+//!
+//! That is the statics, the frames of the model's other threads, and what pointers lead to. Types
+//! are unknown here. So, as in a conservative garbage collector, any word may be a pointer. The
+//! model's own memory is taken in whole, or the region has a `Gap`. Of what the model shares with
+//! the rest of the process, only the nearest part is.
+
+mod reachable;
+mod shared;
+
+use std::ops::Range;
+
+use corogate_engine::fiber::spare_stacks;
+use rustc_hash::FxHashSet;
+
+use super::arena::Arena;
+use super::chunk::Mapped;
+use super::heap::OwnHeap;
+use super::lines::{Lines, MAX_BYTES};
+use super::pinned::Pinned;
+use super::reader::{PAGE, WORD, mapped_around, page_of, pages_of};
+use super::statics::{constants, statics};
+use crate::rt::op::Site;
+use reachable::{Large, Unknown};
+use shared::Heaps;
+
+/// The wide scope takes in the mapped pages this near to the thread's first allocations.
+const HEAP_BYTES: usize = 256 << 10;
+
+/// The room of a search that is cut short anyway, since large regions are slow to compare.
+const BYTES_AFTER_GAP: usize = 1 << 20;
+
+/// The runtime runs at most this far below a thread's frames.
+const RUNTIME_BYTES: usize = 128 << 10;
+
+/// The frames of the scheduler and of its callers lie this near to each other.
+const SCHEDULER_BYTES: usize = 16 << 10;
+
+/// A process maps its memory this near to its statics, its heap or its stacks.
+const SPREAD: usize = usize::MAX >> usize::BITS.saturating_sub(40);
+
+/// The bits of a pointer that are no tag or counter.
+const ADDRESS_BITS: usize = u64::MAX.unbounded_shr(16) as usize;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Scope {
+    Near,
+    /// It takes in more of the shared memory, and the whole heap if that is small.
+    #[default]
+    Wide,
+}
+
+/// Why a region may lack memory that its thread can reach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Gap {
+    /// Where its allocations begin and end is not known.
+    Allocator,
+    Size,
+}
+
+/// Where things are in one execution.
+#[derive(Default)]
+pub struct Places {
+    pub last_yield: Option<Site>,
+    /// The frames of the thread itself, which are compared elsewhere, and those of the others.
+    pub frames: Range<usize>,
+    pub other_frames: Vec<Range<usize>>,
+    /// The thread's frames point to these too, and they would lead to all of the runtime.
+    pub runtime: Vec<Range<usize>>,
+}
+
+#[derive(Default)]
+pub struct Region {
+    heap: OwnHeap,
+    arena: Option<Arena>,
+    mapped: Mapped,
+    pinned: Pinned,
+    statics: Vec<Range<usize>>,
+    constants: Vec<Range<usize>>,
+    free_lists: Vec<Range<usize>>,
+    /// Words outside these are taken for numbers. Many are pairs of small ones, and each try is slow.
+    plausible: [Range<usize>; 3],
+    large: Large,
+    /// The worst one in this run's comparison, and the yield of its loop.
+    pub gap: Option<(Gap, Site)>,
+    /// The worst one that the search has had to accept.
+    pub accepted_gap: Option<(Gap, Site)>,
+    scope: Scope,
+    places: Places,
+    /// The thread's stack and the copies, which are never read.
+    left_out: [Range<usize>; 2],
+    lines: Lines,
+    /// The targets that have been followed, and the starts of their allocations.
+    reached: FxHashSet<usize>,
+    scanned: FxHashSet<usize>,
+}
+
+pub fn addresses_of<T: ?Sized>(value: &T) -> Range<usize> {
+    let start = std::ptr::from_ref(value).addr();
+    start..start + size_of_val(value)
+}
+
+impl Region {
+    /// Called before a run that will compare memory. Most searches have none.
+    pub fn begin_run(&mut self) {
+        if self.statics.is_empty() {
+            self.survey();
+        }
+        self.find_older_allocations();
+        self.gap = None;
+    }
+
+    fn survey(&mut self) {
+        (self.statics, self.constants) = (statics(), constants());
+        let statics = self.statics.first().map_or(0, |statics| statics.start);
+        self.plausible = [statics, self.heap.samples[0], around_scheduler().start]
+            .map(|known| known.saturating_sub(SPREAD).max(known / 2)..known.saturating_add(SPREAD));
+        self.free_lists = self.find_free_lists();
+        self.arena = Arena::find(&self.statics);
+        if let Some(arena) = &mut self.arena {
+            self.pinned = Pinned::new(arena, &self.statics);
+        }
+        let stacks = [spare_stacks(), vec![around_scheduler()]].concat();
+        self.mapped = Mapped::without([&stacks[..], &self.constants].concat());
+        self.add_reachable(self.pointers_in_statics(), Unknown::Note);
+    }
+
+    /// Starts again with what needs no pointer. The scheduler calls it, with where it keeps copies.
+    pub fn begin(&mut self, scope: Scope, mut places: Places, copies: Range<usize>) {
+        places.runtime.push(around_scheduler());
+        places.runtime.extend_from_slice(&self.free_lists);
+        self.left_out = [places.frames.start - RUNTIME_BYTES..places.frames.end, copies];
+        (self.scope, self.places) = (scope, places);
+        match &mut self.arena {
+            Some(arena) => arena.forget_blocks(),
+            None => self.note_gap(Gap::Allocator),
+        }
+
+        self.lines.clear();
+        for range in [&self.statics[..], &self.places.other_frames].concat() {
+            self.add_whole(range);
+        }
+        if scope == Scope::Wide {
+            self.add_heap();
+        }
+    }
+
+    /// An index or a packed pointer may lead there.
+    fn add_heap(&mut self) {
+        for sample in self.heap.samples {
+            for page in pages_of(&mapped_around(sample, HEAP_BYTES)) {
+                if !self.is_left_out(page) {
+                    self.lines.add(page..page + PAGE);
+                }
+            }
+        }
+    }
+
+    /// Adds what the words of the thread's stack and the statics reach now.
+    pub fn begin_round(&mut self, stack: Vec<usize>) {
+        self.forget_pointers();
+        // Old pointers on a stack lead to all that other tests have, and those change it.
+        self.add_from(stack, Heaps::Own);
+        let heaps = if self.scope == Scope::Wide { Heaps::Any } else { Heaps::Own };
+        self.add_from(self.pointers_in_statics(), heaps);
+    }
+
+    /// Called when pointers may have changed, so that all are followed again.
+    pub fn forget_pointers(&mut self) {
+        self.reached.clear();
+        self.scanned.clear();
+        self.mapped.forget_unmapped();
+    }
+
+    /// Adds what can be reached from words that are in use, such as those of a lock's data.
+    pub fn reach(&mut self, data: Vec<usize>) {
+        self.add_from(data, Heaps::Any);
+    }
+
+    fn add_from(&mut self, mut roots: Vec<usize>, heaps: Heaps) {
+        let into_older = self.add_reachable(roots.clone(), Unknown::Follow);
+        if heaps == Heaps::Own && self.arena.is_some() {
+            roots.retain(|&root| !self.is_own(root));
+        }
+        match self.scope {
+            Scope::Near => into_older.into_iter().for_each(|target| self.add_first_link(target)),
+            Scope::Wide => roots.extend(into_older),
+        }
+        self.follow(roots, heaps);
+    }
+
+    pub fn lines(&self) -> &Lines {
+        &self.lines
+    }
+
+    /// Copies the lines. It allocates nothing.
+    pub fn copy_to(&self, copy: &mut [u8]) {
+        self.pinned.read_spans(self.lines.spans(), copy);
+    }
+
+    /// Gives whether there is room for it.
+    fn add_whole(&mut self, range: Range<usize>) -> bool {
+        let has_room = self.lines.add_within(range, self.most_bytes());
+        if !has_room {
+            self.note_gap(Gap::Size);
+        }
+        has_room
+    }
+
+    fn most_bytes(&self) -> usize {
+        if matches!(self.accepted_gap, Some((Gap::Size, _))) { BYTES_AFTER_GAP } else { MAX_BYTES }
+    }
+
+    fn note_gap(&mut self, gap: Gap) {
+        if self.gap.is_none_or(|(worst, _)| worst < gap) {
+            self.gap = self.places.last_yield.map(|site| (gap, site));
+        }
+    }
+
+    fn pointers_in_statics(&self) -> Vec<usize> {
+        let mut list = Vec::new();
+        for statics in self.statics.iter().filter(|statics| statics.len() <= self.most_bytes()) {
+            self.list_pointers(statics.clone(), &mut list);
+        }
+        list
+    }
+
+    /// Lists the words of a range that may be pointers.
+    fn list_pointers(&self, range: Range<usize>, list: &mut Vec<usize>) {
+        let whole = range.start.next_multiple_of(WORD)..range.end;
+        self.pinned.for_each_word(whole, |word| {
+            if contains(&self.plausible, word & ADDRESS_BITS) {
+                list.push(word);
+            }
+        });
+    }
+
+    /// All of the statics are compared anyway.
+    fn is_worth_following(&self, target: usize) -> bool {
+        contains(&self.plausible, target)
+            && !contains(&self.places.runtime, target)
+            && !contains(&self.statics, target)
+            && !self.mapped.is_unmapped(target)
+            && (self.heap.may_contain(target) || !contains(&self.constants, target))
+    }
+
+    fn is_left_out(&self, page: usize) -> bool {
+        self.left_out.iter().any(|range| (page_of(range.start)..range.end).contains(&page))
+    }
+}
+
+/// The frames of the scheduler, which must be the caller, and those of its own callers.
+fn around_scheduler() -> Range<usize> {
+    let local = 0_u8;
+    let here = std::hint::black_box(&raw const local).addr();
+    here - SCHEDULER_BYTES..here + SCHEDULER_BYTES
+}
+
+fn contains(ranges: &[Range<usize>], address: usize) -> bool {
+    ranges.iter().any(|range| range.contains(&address))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_wide_scope_has_the_heap_that_no_pointer_leads_to() {
+        let mut region = Region::default();
+        let sample = region.heap.samples[3];
+        for scope in [Scope::Wide, Scope::Near] {
+            let here = (&raw const scope).addr();
+            region.begin_run();
+            region.begin(scope, Places { frames: here..here, ..Places::default() }, 0..0);
+            assert_eq!(region.lines.has_part_of(page_of(sample)), scope == Scope::Wide);
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! All that a waiting thread can reach is compared, whatever its size and depth.
+
+use std::collections::HashMap;
+use std::hint::black_box;
+
+use corogate_loom::thread;
+
+use crate::progress::counts_to;
+use crate::progress_in_memory::{Count, count_while_waiting};
+use crate::waiting::{MOST, count_in_buffer, limit_in_a_late_history};
+
+/// The count that `find` gives must be seen, and the loop gets nothing but what `make` has made.
+#[track_caller]
+fn is_seen_in<T: 'static>(make: fn() -> T, find: fn(&T) -> &Count) {
+    counts_to(MOST, move || {
+        let data = black_box(make)();
+        count_while_waiting(limit_in_a_late_history(), &|raise| raise(black_box(find)(&data)));
+        black_box(find)(&data).get()
+    });
+}
+
+/// A count that lies far from both ends of its allocation.
+struct Buried(Vec<Count>);
+
+impl Buried {
+    fn new() -> Self {
+        Self(vec![Count::new(0); 10_000])
+    }
+
+    fn count(&self) -> &Count {
+        &self.0[5000]
+    }
+}
+
+#[test]
+fn a_count_in_the_last_byte_of_a_large_buffer() {
+    counts_to(MOST, || count_in_buffer(1 << 20, (1 << 20) - 1, MOST));
+    counts_to(MOST, || count_in_buffer(200_000, 199_999, limit_in_a_late_history()));
+}
+
+#[test]
+fn a_count_at_the_end_of_a_long_list() {
+    enum List {
+        End(Buried),
+        Link(Box<List>),
+    }
+    fn find(mut list: &List) -> &Count {
+        loop {
+            match list {
+                List::End(buried) => return buried.count(),
+                List::Link(next) => list = next,
+            }
+        }
+    }
+    let make = || (0..500).fold(List::End(Buried::new()), |next, _| List::Link(Box::new(next)));
+    is_seen_in(make, find);
+}
+
+#[test]
+fn a_count_behind_a_pointer_in_the_middle_of_a_large_allocation() {
+    let make = || (0..3000).map(|at| (at == 1500).then(Buried::new)).collect::<Vec<_>>();
+    is_seen_in(make, |slots| slots[1500].as_ref().unwrap().count());
+}
+
+#[test]
+fn a_count_in_a_large_hash_table() {
+    // Its only pointer is to the middle of its allocation, and its keys look like headers.
+    type Table = HashMap<[usize; 2], [Count; 200]>;
+    let make = || (0..50).map(|key| ([16 * key + 5; 2], [const { Count::new(0) }; 200])).collect();
+    is_seen_in::<Table>(make, |table| &table[&[5; 2]][100]);
+}
+
+#[test]
+fn a_count_behind_a_pointer_with_tags_at_both_ends() {
+    const TAGS: usize = 0xbeef << 48 | 0b11;
+    struct Tagged(*mut Buried);
+    impl Tagged {
+        fn pointer(&self) -> *mut Buried {
+            self.0.map_addr(|address| address & !TAGS)
+        }
+    }
+    impl Drop for Tagged {
+        fn drop(&mut self) {
+            // SAFETY: it was made from a box.
+            drop(unsafe { Box::from_raw(self.pointer()) });
+        }
+    }
+    let make = || Tagged(Box::into_raw(Box::new(Buried::new())).map_addr(|address| address | TAGS));
+    // SAFETY: it owns what it points to.
+    is_seen_in(make, |tagged| unsafe { &*tagged.pointer() }.count());
+}
+
+#[test]
+fn a_count_behind_a_pointer_far_into_the_frames_of_another_thread() {
+    counts_to(MOST, || {
+        let mut slots = [const { None }; 1000];
+        slots[black_box(500)] = Some(Buried::new());
+        #[inline(never)]
+        fn find(slots: &[Option<Buried>]) -> &Count {
+            slots[500].as_ref().unwrap().count()
+        }
+        let count = || count_while_waiting(limit_in_a_late_history(), &|raise| raise(find(&slots)));
+        thread::scope(|scope| _ = scope.spawn(count));
+        find(&slots).get()
+    });
+}
+
+#[test]
+fn a_count_in_a_large_allocation_that_only_a_static_leads_to() {
+    static KEPT: std::sync::Mutex<Vec<Vec<Buried>>> = std::sync::Mutex::new(Vec::new());
+    #[inline(never)]
+    fn with_count(action: &dyn Fn(&Count)) {
+        action(KEPT.lock().unwrap()[0][0].count());
+    }
+    counts_to(MOST, || {
+        *KEPT.lock().unwrap() = vec![vec![Buried::new()]];
+        count_while_waiting(limit_in_a_late_history(), &with_count);
+        std::mem::take(&mut *KEPT.lock().unwrap())[0][0].count().get()
+    });
+}

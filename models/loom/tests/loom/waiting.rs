@@ -1,0 +1,44 @@
+//! The parts from which tests build a wait loop that makes progress.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use corogate_loom::sync::Mutex;
+use corogate_loom::sync::atomic::{AtomicBool, AtomicUsize};
+use corogate_loom::thread;
+
+/// Where most counts stop.
+pub const MOST: usize = 5;
+
+/// Calls `work` once in each round of a wait for another thread.
+pub fn while_waiting(mut work: impl FnMut()) {
+    let stop = AtomicBool::new(false);
+    thread::scope(|scope| {
+        scope.spawn(|| stop.store(true, Relaxed));
+        while !stop.load(Relaxed) {
+            work();
+            thread::yield_now();
+        }
+    });
+}
+
+/// `MOST` in one history, and 0 in many before it. The search compares less memory by then.
+pub fn limit_in_a_late_history() -> usize {
+    const HISTORIES: usize = 12;
+    let word = AtomicUsize::new(0);
+    thread::scope(|scope| {
+        scope.spawn(|| (1..HISTORIES).for_each(|value| word.store(value, Relaxed)));
+        if word.load(Relaxed) == HISTORIES / 2 { MOST } else { 0 }
+    })
+}
+
+/// Waits, and meanwhile counts up to the limit in one of so many bytes behind a lock.
+pub fn count_in_buffer(bytes: usize, at: usize, limit: usize) -> usize {
+    #[inline(never)]
+    fn raise(buffer: &Mutex<Vec<u8>>, at: usize, limit: usize) {
+        let count = &mut buffer.lock().unwrap()[at];
+        *count = (*count + 1).min(limit as u8);
+    }
+    let buffer = Mutex::new(vec![0; bytes]);
+    while_waiting(|| raise(&buffer, at, limit));
+    buffer.into_inner().unwrap()[at].into()
+}
