@@ -97,24 +97,16 @@ impl PlainAccess {
     pub fn of_atomic(object: Object, new: Option<u64>) -> u64 {
         let site = Location::caller();
         let role = if new.is_some() { Role::PlainWrite } else { Role::PlainRead };
+        let op = Op::at(site, "", role);
         retry(|execution| {
             let location = execution.index(object, site)?;
-            let op = Op::at(site, "", role);
-            if let Some(it) = execution.graph.reuse_access(execution.active, &op, location, |_| new)
-            {
-                return Some(it.old);
-            }
-            execution.graph.catch_up();
-            let event = execution.add_plain(location, role, site, None)?;
-            let graph = &mut execution.graph;
-            let last = graph.last_write(location);
-            graph.events[event as usize].source = Some(last);
-            if let Some(value) = new {
-                graph.add_write(event, location, last, value, Clock::default());
-                graph.locations[location as usize].plain.accesses.position =
-                    graph.write(last).position + 1;
-            }
-            Some(graph.write(last).value)
+            let old = match execution.graph.reuse_access(execution.active, &op, location, |_| new) {
+                Some(repeated) => repeated.old,
+                None => execution.use_last_write(location, &op, new)?,
+            };
+            // A wait loop may keep a count or a pointer here.
+            execution.record_step(&op, location, old, new);
+            Some(old)
         })
     }
 }
@@ -142,6 +134,21 @@ impl Execution {
     pub(super) fn note_creation(&mut self, location: LocationId) {
         let creation = (self.active, self.graph.next_event());
         self.graph.locations[location as usize].plain.creation = Some(creation);
+    }
+
+    /// Adds a plain access to an atomic, and gives the value that it finds.
+    fn use_last_write(&mut self, location: LocationId, op: &Op, new: Option<u64>) -> Option<u64> {
+        self.graph.catch_up();
+        let event = self.add_plain(location, op.role, op.site, None)?;
+        let graph = &mut self.graph;
+        let last = graph.last_write(location);
+        graph.events[event as usize].source = Some(last);
+        if let Some(value) = new {
+            graph.add_write(event, location, last, value, Clock::default());
+            graph.locations[location as usize].plain.accesses.position =
+                graph.write(last).position + 1;
+        }
+        Some(graph.write(last).value)
     }
 
     /// Whatever happens after `covered_by` counts as happening after the access.

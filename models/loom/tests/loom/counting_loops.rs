@@ -5,10 +5,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use corogate_loom::model::Verdict;
-use corogate_loom::sync::atomic::AtomicBool;
+use corogate_loom::sync::atomic::{AtomicBool, AtomicUsize};
 use corogate_loom::sync::mpsc;
 use corogate_loom::{hint, thread};
 
+use crate::waiting::{MOST, limit_in_a_late_history, while_waiting};
 use crate::{breaks, holds, search};
 
 /// Waits for a flag that another thread sets, and calls `give_up` after each look in vain.
@@ -188,5 +189,22 @@ fn a_long_scan_ends_and_one_in_no_order_never_holds() {
     is_cut_short(|| {
         let mut rng = fastrand::Rng::with_seed(1);
         scan(8, || rng.usize(..8));
+    });
+}
+
+#[test]
+fn what_follows_some_rounds_that_each_start_a_thread_is_searched() {
+    corogate_loom::lazy_static! {
+        static ref STARTED: AtomicUsize = AtomicUsize::new(0);
+    }
+    #[inline(never)]
+    fn start(is_wanted: bool) {
+        if is_wanted {
+            thread::spawn(|| assert_ne!(STARTED.fetch_add(1, Relaxed), 2));
+        }
+    }
+    breaks("no-panic", || {
+        let limit = limit_in_a_late_history();
+        while_waiting(|| start(limit == MOST));
     });
 }

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use corogate_loom::cell::UnsafeCell;
 use corogate_loom::sync::Mutex;
-use corogate_loom::sync::atomic::AtomicPtr;
+use corogate_loom::sync::atomic::{AtomicPtr, AtomicUsize};
 use corogate_loom::{lazy_static, thread};
 
 use crate::progress::counts_to;
@@ -234,4 +234,36 @@ fn a_count_behind_a_lock_that_no_pointer_leads_to() {
         },
         |locks, raise| raise(locks[MIDDLE].as_ref().unwrap().lock().unwrap()[1]),
     );
+}
+
+#[test]
+fn a_count_in_an_atomic_that_is_used_without_synchronization() {
+    #[inline(never)]
+    fn raise(count: &mut AtomicUsize, limit: usize) {
+        count.with_mut(|count| *count = limit.min(*count + 1));
+    }
+    counts_to(MOST, || {
+        let (mut count, limit) = (AtomicUsize::new(0), limit_in_a_late_history());
+        while_waiting(|| raise(&mut count, limit));
+        count.into_inner()
+    });
+}
+
+#[test]
+fn a_count_behind_an_atomic_pointer_that_is_read_without_synchronization() {
+    is_seen_through(
+        |count| AtomicPtr::new(count.cast_mut()),
+        // SAFETY: one thread uses the pointer.
+        |pointer, raise| raise(unsafe { pointer.unsync_load() }),
+    );
+}
+
+#[test]
+fn a_count_in_an_allocation_that_outlives_the_executions() {
+    thread_local!(static COUNTS: Vec<Count> = vec![Count::new(0); 3000]);
+    counts_to(MOST, || {
+        let limit = limit_in_a_late_history();
+        count_while_waiting(limit, &|raise| COUNTS.with(|counts| raise(&counts[2999])));
+        COUNTS.with(|counts| counts[2999].take())
+    });
 }

@@ -2,10 +2,9 @@
 
 use std::hint::black_box;
 
-/// glibc keeps so many freed chunks of each size for the thread that freed them. Those that one
-/// thread frees for another are small.
+/// glibc keeps so many freed chunks of each size for the thread that freed them.
 const CACHED_CHUNKS: usize = 7;
-const MAX_CACHED_BYTES: usize = 520;
+pub const MAX_CACHED_BYTES: usize = 1032;
 
 /// An allocator gives each of the system's threads memory from few aligned blocks of this size.
 const BLOCK: usize = 64 << 20;
@@ -22,10 +21,12 @@ pub struct OwnHeap {
 impl Default for OwnHeap {
     fn default() -> Self {
         let allocate = |size| black_box(Vec::<u8>::with_capacity(size));
-        let sizes = (8..=MAX_CACHED_BYTES).step_by(16).flat_map(|size| [size; CACHED_CHUNKS]);
-        let _cached = sizes.map(allocate).collect();
+        let sizes = (24..=MAX_CACHED_BYTES).step_by(16).flat_map(|size| [size; CACHED_CHUNKS]);
+        let mut _cached: Vec<_> = sizes.map(allocate).collect();
         let chunks = [16, 256, 2048, 32 << 10].map(allocate);
-        Self { samples: chunks.each_ref().map(|chunk| chunk.as_ptr().addr()), _cached }
+        let samples = chunks.each_ref().map(|chunk| chunk.as_ptr().addr());
+        _cached.retain(|chunk| !is_in_same_block(chunk.as_ptr().addr(), samples[2]));
+        Self { samples, _cached }
     }
 }
 

@@ -141,7 +141,10 @@ impl History {
     /// Names so many first steps and then these, by their sites and values, but not by addresses.
     pub fn fingerprint(&self, steps: usize, then: &[Step]) -> u64 {
         fingerprint(self.steps[..steps].iter().chain(then).flat_map(|step| {
-            let value = if step.role.is_atomic() { step.old.min(LARGEST_NUMBER) } else { step.old };
+            // Only a cell's values are all in the upper half.
+            let is_users =
+                step.role.is_atomic() || !step.role.is_primitive() && step.old as u32 != 0;
+            let value = if is_users { step.old.min(LARGEST_NUMBER) } else { step.old };
             [address(step.site), (value ^ value >> 29) as usize]
         }))
     }

@@ -245,7 +245,9 @@ impl Execution {
         let frames = self.threads[self.active].stack.frames().unwrap_or_default();
         // SAFETY: the thread is suspended, and has run the runtime below these bytes.
         let stack: Vec<_> = unsafe { words_at(frames) }.collect();
-        if watch.look(fingerprint(stack.iter().copied()), &mut self.loops.compared) {
+        // A round that starts a thread leaves nothing of it on its own stack.
+        let name = fingerprint(stack.iter().copied().chain([self.threads.len()]));
+        if watch.look(name, &mut self.loops.compared) {
             self.loops.planned = watch.successor();
             self.stop_probe();
         } else if let Some(comparison) = watch.comparing() {

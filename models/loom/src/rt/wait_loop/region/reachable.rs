@@ -10,9 +10,7 @@ use rustc_hash::FxHashSet;
 
 use super::{ADDRESS_BITS, Gap, Region, contains};
 use crate::rt::wait_loop::arena::Found;
-
-/// glibc caches smaller chunks than this when they are freed, and they then seem to be in use.
-const LARGE_BYTES: usize = 1100;
+use crate::rt::wait_loop::heap::MAX_CACHED_BYTES;
 
 /// The large allocations that chains have met.
 #[derive(Default)]
@@ -52,7 +50,8 @@ impl Region {
             if self.places.runtime.iter().any(|runtime| bytes.contains(&runtime.start)) {
                 continue;
             }
-            if bytes.len() > LARGE_BYTES {
+            // A small chunk seems to be in use while it is cached, so its age is not known.
+            if bytes.len() > MAX_CACHED_BYTES {
                 if self.large.older.contains(&bytes) {
                     into_older.push(target);
                     continue;
