@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::chunk::{ALIGNMENT, Chunk};
 use super::heap::block_of;
 use super::pinned::{Pinned, Words};
-use super::reader::{PAGE, WORD, mapped_around, read_word};
+use super::reader::{PAGE, WORD, mapped_around, read_word, read_words};
 use crate::rt::fingerprint::fingerprint;
 
 /// A long walk leaves a landmark after so many chunks.
@@ -57,7 +57,7 @@ impl Arena {
             (ends.fold(mapped_around(address, usize::MAX).start, usize::max), None)
         } else {
             let state = read_word(block_of(address))?;
-            (state, Some(state))
+            (end_of_state(state)?, Some(state))
         };
         let pinned = Pinned::default();
         let mut words = pinned.words();
@@ -136,6 +136,15 @@ impl Arena {
     }
 }
 
+/// The state's size depends on the version of glibc, and its bitmap of bins may look like a header.
+/// It ends with the bytes that the arena has and the most that it has had. An unused word follows.
+fn end_of_state(state: usize) -> Option<usize> {
+    let words = read_words(state..state.checked_add(PAGE)?)?;
+    let is_pages = |bytes: usize| bytes > 0 && bytes.is_multiple_of(PAGE);
+    let is_end = |last: &[usize]| is_pages(last[0]) && is_pages(last[1]) && last[2] == 0;
+    Some(state + WORD * (words.windows(3).position(is_end)? + 2))
+}
+
 /// Names the chunks from this header, if there are enough.
 fn fingerprint_at(words: &mut Words<'_>, mut header: usize) -> Option<u64> {
     let mut ends = [0; CHECKED_CHUNKS];
@@ -189,6 +198,18 @@ mod tests {
             all.push(words);
             let words = &all[random.usize(..all.len())];
             assert_found(&mut arena, words, random.usize(..=words.capacity()));
+        }
+    }
+
+    #[test]
+    fn the_state_ends_behind_its_bitmap_whatever_that_holds() {
+        for bitmap in [[0, 0x40], [0, 0x41], [PAGE, PAGE], [PAGE, 0]] {
+            let (bin, next) = (0x7f00_0000_0870, 0x7f00_0400_0030);
+            let state = [bin, bin, bitmap[0], bitmap[1], next, 0, 1, 33 * PAGE, 40 * PAGE];
+            let mut heap = black_box(vec![0; PAGE / WORD]);
+            heap[..state.len()].copy_from_slice(&state);
+            let start = heap.as_ptr().expose_provenance();
+            assert_eq!(end_of_state(start), Some(start + size_of_val(&state)));
         }
     }
 
