@@ -2,14 +2,14 @@
 //!
 //! The region holds data of the runtime and of other tests too. So it is compared over each
 //! *stretch* of the user's code, and a word that also changes between two stretches is not the
-//! thread's.
+//! thread's. It may become so again, since the runtime and the thread get each other's freed memory.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::company::shared_words;
 use super::copies::Copies;
 use super::lines::LINE;
-use super::reader::{WORD, words};
+use super::reader::{Span, WORD, words};
 use super::region::{Gap, Places, Region, Scope, addresses_of};
 use super::statics::coverage_counters;
 use crate::rt::fingerprint::fingerprint;
@@ -27,8 +27,10 @@ pub struct Memory {
     last_bytes: usize,
     /// What the thread has added to each word, by its address. Another may have added to it too.
     changes: FxHashMap<usize, usize>,
-    /// The words that others change.
+    /// The words that others have changed.
     foreign: FxHashSet<usize>,
+    /// The values of those on the heap that the thread has changed since.
+    taken_back: FxHashMap<usize, usize>,
     /// The probes in a row that have had a gap.
     refused_probes: usize,
 }
@@ -43,6 +45,7 @@ impl Memory {
     pub fn begin(&mut self, scope: Scope, places: Places) {
         self.region.begin(scope, places, addresses_of(self.copies.all()));
         self.changes.clear();
+        self.taken_back.clear();
         self.foreign.clear();
         self.foreign.extend(shared_words());
         self.last_bytes = 0;
@@ -74,16 +77,24 @@ impl Memory {
     pub fn end_stretch(&mut self) {
         let (start, end) = (self.last_end + 1, self.last_end + 2);
         self.take_copy(end);
-        for (address, _) in self.differences(self.last_end, self.last_bytes) {
+        let spans = self.region.lines().spans();
+        let copy = |which: usize, bytes: usize| &self.copies.get(which)[..bytes];
+        let between = [self.last_end, start].map(|which| copy(which, self.last_bytes));
+        for_each_difference(spans, between, |address, _, _| {
             self.foreign.insert(address);
-        }
-        let mut changes = std::mem::take(&mut self.changes);
-        for (address, added) in self.differences(start, self.region.lines().bytes()) {
-            let sum = changes.entry(address).or_default();
-            *sum = sum.wrapping_add(added);
-        }
-        changes.retain(|&address, added| *added != 0 && !self.foreign.contains(&address));
-        self.changes = changes;
+            self.changes.remove(&address);
+            self.taken_back.remove(&address);
+        });
+        let during = [start, end].map(|which| copy(which, self.region.lines().bytes()));
+        for_each_difference(spans, during, |address, old, new| {
+            if !self.foreign.contains(&address) {
+                let sum = self.changes.entry(address).or_default();
+                *sum = sum.wrapping_add(new.wrapping_sub(old));
+            } else if self.region.is_for_allocations(address) {
+                self.taken_back.insert(address, new);
+            }
+        });
+        self.changes.retain(|_, added| *added != 0);
         (self.last_end, self.last_bytes) = (end, self.region.lines().bytes());
     }
 
@@ -109,35 +120,38 @@ impl Memory {
 
     /// Names all that the thread has changed and not undone. It is 0 if that is nothing.
     pub fn fingerprint(&self) -> u64 {
-        let names = self.changes.iter().map(|(&address, &added)| fingerprint([address, added]));
-        names.fold(0, u64::wrapping_add)
+        let added = self.changes.iter().map(|(&address, &added)| fingerprint([address, added]));
+        let set = self.taken_back.iter().map(|(&address, &value)| fingerprint([!address, value]));
+        added.chain(set).fold(0, u64::wrapping_add)
     }
 
     fn take_copy(&mut self, which: usize) {
         self.region.copy_to(self.copies.get_mut(which));
     }
+}
 
-    /// Each word among so many first bytes in which the next copy differs, and by how much.
-    fn differences(&self, which: usize, bytes: usize) -> Vec<(usize, usize)> {
-        let copy = |which: usize| &self.copies.get(which)[..bytes];
-        let (mut old, mut new, mut found) = (copy(which), copy(which + 1), Vec::new());
-        for span in self.region.lines().spans() {
-            let len = span.len.min(old.len());
-            let (these, those) = (&old[..len], &new[..len]);
-            (old, new) = (&old[len..], &new[len..]);
-            if these == those {
-                continue;
-            }
-            let lines =
-                (span.start..).step_by(LINE).zip(these.chunks(LINE).zip(those.chunks(LINE)));
-            for (start, (old, new)) in lines.filter(|(_, (old, new))| old != new) {
-                let added = words(old).zip(words(new)).map(|(old, new)| new.wrapping_sub(old));
-                found.extend((start..).step_by(WORD).zip(added).filter(|&(_, added)| added != 0));
+/// Visits each word in which two copies of the first spans differ, with its address and its values.
+fn for_each_difference(
+    spans: &[Span],
+    [mut old, mut new]: [&[u8]; 2],
+    mut visit: impl FnMut(usize, usize, usize),
+) {
+    let counters = coverage_counters();
+    for span in spans {
+        let len = span.len.min(old.len());
+        let (these, those) = (&old[..len], &new[..len]);
+        (old, new) = (&old[len..], &new[len..]);
+        if these == those {
+            continue;
+        }
+        let lines = (span.start..).step_by(LINE).zip(these.chunks(LINE).zip(those.chunks(LINE)));
+        for (start, (old, new)) in lines.filter(|(_, (old, new))| old != new) {
+            for (address, (old, new)) in (start..).step_by(WORD).zip(words(old).zip(words(new))) {
+                if old != new && !counters.contains(&address) {
+                    visit(address, old, new);
+                }
             }
         }
-        let counters = coverage_counters();
-        found.retain(|(address, _)| !counters.contains(address));
-        found
     }
 }
 

@@ -189,6 +189,12 @@ impl Region {
         self.follow(roots, heaps);
     }
 
+    /// Whether this thread's allocations may come to lie at an address.
+    pub fn is_for_allocations(&self, address: usize) -> bool {
+        self.heap.may_contain(address) && !contains(&self.statics, address)
+            && !contains(&self.free_lists, address)
+    }
+
     pub fn lines(&self) -> &Lines {
         &self.lines
     }
