@@ -101,6 +101,7 @@ fn show_returned_frames() {
     fn show(gap: *mut u8) {
         let end = gap.expose_provenance() + GAP_BYTES;
         let _ = borrow(&WATCHED, |execution| execution.note_returned_frames(end));
+        clear_registers();
     }
     show(black_box(
         MaybeUninit::<[usize; GAP_BYTES / size_of::<usize>()]>::uninit().as_mut_ptr().cast(),
@@ -132,6 +133,14 @@ fn call_watched(action: &mut dyn FnMut(&mut Execution)) {
         action(execution);
         execution.note_return();
     });
+    clear_registers();
+}
+
+/// Clears the registers that carry arguments and results. Compilers save such a register to align
+/// a frame, whatever it holds, and what the runtime leaves there differs from round to round.
+fn clear_registers() {
+    let pass_zeros: fn(usize, usize, usize, usize, usize, usize) -> usize = |_, _, _, _, _, _| 0;
+    black_box(black_box(pass_zeros)(0, 0, 0, 0, 0, 0));
 }
 
 /// Clears what the runtime's last call has left below the frames of a watched thread.
