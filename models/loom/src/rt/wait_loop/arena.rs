@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::hint::black_box;
+use std::iter::successors;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -38,8 +39,8 @@ pub struct Arena {
     first: usize,
     /// Where glibc keeps its state. The main arena's is a static, and is left out.
     state: Option<usize>,
-    /// Whether other blocks are further heaps of it, as far as they were asked about.
-    blocks: FxHashMap<usize, bool>,
+    /// The state of the arena that each block is a heap of, as far as they were asked about.
+    blocks: FxHashMap<usize, Option<usize>>,
     /// Headers from which a walk can start, with the fingerprints of their chunks. They are counted
     /// in words, so that none is taken for a pointer.
     landmarks: BTreeMap<usize, u64>,
@@ -81,9 +82,20 @@ impl Arena {
         Some(walks.find(|found| *found != Found::Unknown).unwrap_or(Found::Unknown))
     }
 
+    /// The parts of its heaps that come before an allocation. A heap's second word is the address of
+    /// the one before it, and its third is its size.
+    pub fn heaps_below(&mut self, start: usize) -> Vec<Range<usize>> {
+        let Some(first) = self.first_header_before(start) else { return Vec::new() };
+        let last = self.state.map(|_| block_of(start));
+        let earlier = successors(last, |&heap| read_word(heap + WORD).filter(|&heap| heap != 0));
+        let whole =
+            earlier.skip(1).map_while(|heap| Some(heap..heap + read_word(heap + 2 * WORD)?));
+        whole.chain([first..start]).collect()
+    }
+
     /// The first header of the arena's heap that has this address. Each but the main arena's is a
     /// block that begins with the address of the state.
-    pub fn first_header_before(&mut self, address: usize) -> Option<usize> {
+    fn first_header_before(&mut self, address: usize) -> Option<usize> {
         let Some(state) = self.state else {
             return (self.first..program_break()?).contains(&address).then_some(self.first);
         };
@@ -91,8 +103,19 @@ impl Arena {
         if block == block_of(state) {
             return Some(self.first);
         }
-        let is_own = *self.blocks.entry(block).or_insert_with(|| read_word(block) == Some(state));
-        is_own.then_some(block + (state - block_of(state)) + WORD)
+        (self.state_of(block) == Some(state)).then_some(block + (state - block_of(state)) + WORD)
+    }
+
+    /// Whether an address is in a heap of any arena but the main one.
+    pub fn is_in_a_heap(&mut self, address: usize) -> bool {
+        self.state_of(block_of(address)).is_some()
+    }
+
+    /// A state follows the header of its arena's first heap.
+    fn state_of(&mut self, block: usize) -> Option<usize> {
+        let is_state =
+            |&it: &usize| it - block_of(it) < PAGE && read_word(block_of(it)) == Some(it);
+        *self.blocks.entry(block).or_insert_with(|| read_word(block).filter(is_state))
     }
 
     fn walk(&mut self, pinned: &Pinned, first: usize, address: usize) -> Found {
@@ -161,6 +184,13 @@ fn is_last(words: &mut Words<'_>, header: usize) -> bool {
     Chunk::end(words, header).is_some_and(|end| (end + 3 * WORD) % PAGE <= 4 * WORD)
 }
 
+/// Whether no chunk but a heap's last follows the allocation that starts here.
+pub fn is_at_top(start: usize) -> bool {
+    let pinned = Pinned::default();
+    let mut words = pinned.words();
+    Chunk::end(&mut words, start - WORD).is_none_or(|next| Chunk::at(&mut words, next).is_none())
+}
+
 /// The end of the main arena's heap.
 fn program_break() -> Option<usize> {
     // SAFETY: with 0 it changes nothing.
@@ -217,6 +247,10 @@ mod tests {
     fn an_allocation_is_found_when_the_arena_has_outgrown_its_first_heap() {
         let mut arena = Arena::find(&[]).unwrap();
         let all: Vec<Vec<usize>> = (0..1000).map(|_| Vec::with_capacity(10_000)).collect();
-        all.iter().for_each(|words| assert_found(&mut arena, words, 5000));
+        let pinned = Pinned::new(&mut arena, &[]);
+        for words in &all {
+            assert_found(&mut arena, words, 5000);
+            assert!(pinned.contains(words.as_ptr().addr()));
+        }
     }
 }

@@ -14,6 +14,9 @@ const PREVIOUS_IS_IN_USE: usize = 1;
 const IS_MAPPED: usize = 2;
 const FLAGS: usize = 0b111;
 
+/// The mapped allocations that are remembered.
+const MAX_FOUND: usize = 256;
+
 /// An allocation in a heap, or a gap between two.
 pub struct Chunk {
     /// They end at the next header.
@@ -47,6 +50,8 @@ fn is_size(word: usize) -> bool {
 pub struct Mapped {
     /// Pages from which no header is found further back, such as those of stacks.
     searched: Vec<Range<usize>>,
+    /// Those that were found, since a way back through one may be long.
+    found: Vec<Range<usize>>,
     unmapped: FxHashSet<usize>,
 }
 
@@ -57,6 +62,21 @@ impl Mapped {
     }
 
     pub fn allocation_at(&mut self, address: usize) -> Option<Range<usize>> {
+        if let Some(index) = self.found.iter().position(|bytes| bytes.contains(&address)) {
+            let bytes = self.found[index].clone();
+            let size = first_words_backwards(page_of(bytes.start)).next().and_then(mapped_size);
+            if size == Some(ALIGNMENT + bytes.len()) {
+                return Some(bytes);
+            }
+            self.found.swap_remove(index);
+        }
+        let bytes = self.look_back_from(address)?;
+        self.found.truncate(MAX_FOUND);
+        self.found.push(bytes.clone());
+        Some(bytes)
+    }
+
+    fn look_back_from(&mut self, address: usize) -> Option<Range<usize>> {
         let last = page_of(address);
         // Pages may be mapped anew. An owner's pointer then lies just behind the header.
         let may_be_owner = address - last <= 2 * ALIGNMENT;

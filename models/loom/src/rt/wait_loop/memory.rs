@@ -36,9 +36,9 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// Called before a run that will have a comparison.
-    pub fn begin_run(&mut self) {
-        self.region.begin_run();
+    /// Called before a run that will have a comparison, with the address of the test's closure.
+    pub fn begin_run(&mut self, closure: usize) {
+        self.region.begin_run(closure);
     }
 
     /// Starts a comparison.
@@ -165,7 +165,7 @@ mod tests {
     /// A comparison, and words of which a pointer leads only to the first ones.
     fn begin() -> (Memory, Vec<Cell<usize>>) {
         let mut memory = Memory::default();
-        memory.begin_run();
+        memory.begin_run(0);
         let words = black_box(vec![Cell::new(0); 12_000]);
         let here = (&raw const memory).addr();
         memory.begin(Scope::Near, Places { frames: here..here, ..Places::default() });

@@ -140,14 +140,14 @@ pub struct WaitLoops {
 }
 
 impl WaitLoops {
-    pub fn reset(&mut self) {
+    pub fn reset(&mut self, body: &dyn Fn()) {
         self.hung_at = None;
         self.watch = self.planned.take();
         if let Some(company) = &mut self.company {
             company.begin_run(self.watch.as_ref().is_some_and(|watch| watch.needs_quiet));
         }
         if self.watch.as_ref().is_some_and(|watch| watch.compares_memory()) {
-            self.compared.memory.begin_run();
+            self.compared.memory.begin_run(std::ptr::from_ref(body).addr());
         }
     }
 

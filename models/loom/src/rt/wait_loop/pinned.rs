@@ -1,15 +1,18 @@
 //! Memory that stays mapped, and so can be read with no call to the system.
 //!
-//! glibc gives back only the top of a heap. So one allocation that is kept pins all below it.
+//! glibc gives back only the top of an arena's last heap. So one allocation that is kept pins all below it.
 
 use std::hint::black_box;
+use std::iter::repeat_with;
 use std::ops::Range;
 
-use super::arena::Arena;
+use super::arena::{Arena, is_at_top};
 use super::reader::{self, PAGE, Span, WORD, page_of, pages_of, words, words_at};
 
-/// The pin is the highest of so many allocations, which leaves room below it for the test's.
+/// The pin is the highest of so many allocations from the top of the heap, which leaves room below
+/// it for the test's. The gaps further down are filled first, up to a limit.
 const ALLOCATIONS: usize = 16;
+const MAX_GAPS: usize = 1024;
 const ALLOCATION_BYTES: usize = 60 << 10;
 
 /// The spans that are sorted in one go, on the stack.
@@ -23,16 +26,18 @@ pub struct Pinned {
 }
 
 impl Pinned {
-    /// Pins this thread's heap, and takes the statics as they are. No sanitizer sees these reads,
+    /// Pins this thread's heaps, and takes the statics as they are. No sanitizer sees these reads,
     /// since each has an allocator of its own.
     pub fn new(arena: &mut Arena, statics: &[Range<usize>]) -> Self {
-        let all = [(); ALLOCATIONS].map(|()| black_box(Vec::<u8>::with_capacity(ALLOCATION_BYTES)));
+        let allocations = || repeat_with(|| black_box(Vec::<u8>::with_capacity(ALLOCATION_BYTES)));
+        let in_gaps = allocations().take(MAX_GAPS).take_while(|it| !is_at_top(it.as_ptr().addr()));
+        let _in_gaps: Vec<_> = in_gaps.collect();
+        let all: Vec<_> = allocations().take(ALLOCATIONS).collect();
         let pin = all.into_iter().max_by_key(|it| it.as_ptr()).unwrap_or_default();
-        let top = pin.as_ptr().addr();
-        let heap = arena.first_header_before(top).map(|first| first..top);
+        let heaps = arena.heaps_below(pin.as_ptr().addr());
         let pages = |range: &Range<usize>| page_of(range.start)..range.end.next_multiple_of(PAGE);
         let statics = statics.iter().filter(|range| reader::read(range.start, &mut [0]));
-        Self { ranges: heap.iter().chain(statics).map(pages).collect(), _pin: pin }
+        Self { ranges: heaps.iter().chain(statics).map(pages).collect(), _pin: pin }
     }
 
     /// A reader for words that lie near each other. It does not see later changes.
@@ -40,18 +45,19 @@ impl Pinned {
         Words { pinned: self, page: None }
     }
 
-    /// Visits the words of a range that are mapped. It starts at a whole word.
-    pub fn for_each_word(&self, range: Range<usize>, mut visit: impl FnMut(usize)) {
+    /// Visits the words of a range that are mapped, with their addresses. It starts at a whole word.
+    pub fn for_each_word(&self, range: Range<usize>, mut visit: impl FnMut(usize, usize)) {
         for page in pages_of(&range) {
             let part = range.start.max(page)..range.end.min(page + PAGE) / WORD * WORD;
+            let mut visit = |(index, word)| visit(part.start + WORD * index, word);
             if self.contains(page) {
                 // SAFETY: the page is pinned.
-                unsafe { words_at(part) }.for_each(&mut visit);
+                unsafe { words_at(part.clone()) }.enumerate().for_each(&mut visit);
             } else {
                 let mut bytes = [0; PAGE];
                 let bytes = &mut bytes[..part.len()];
                 if reader::read(part.start, bytes) {
-                    words(bytes).for_each(&mut visit);
+                    words(bytes).enumerate().for_each(&mut visit);
                 }
             }
         }
@@ -83,7 +89,7 @@ impl Pinned {
         }
     }
 
-    fn contains(&self, address: usize) -> bool {
+    pub fn contains(&self, address: usize) -> bool {
         self.ranges.iter().any(|range| range.contains(&address))
     }
 

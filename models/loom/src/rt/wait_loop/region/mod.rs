@@ -5,6 +5,7 @@
 //! model's own memory is taken in whole, or the region has a `Gap`. Of what the model shares with
 //! the rest of the process, only the nearest part is.
 
+mod lasting;
 mod reachable;
 mod shared;
 
@@ -21,7 +22,7 @@ use super::pinned::Pinned;
 use super::reader::{PAGE, WORD, mapped_around, page_of, pages_of};
 use super::statics::{constants, statics};
 use crate::rt::op::Site;
-use reachable::{Large, Unknown};
+use lasting::Lasting;
 use shared::Heaps;
 
 /// The wide scope takes in the mapped pages this near to the thread's first allocations.
@@ -75,12 +76,13 @@ pub struct Region {
     arena: Option<Arena>,
     mapped: Mapped,
     pinned: Pinned,
+    new_pins: usize,
     statics: Vec<Range<usize>>,
     constants: Vec<Range<usize>>,
     free_lists: Vec<Range<usize>>,
     /// Words outside these are taken for numbers. Many are pairs of small ones, and each try is slow.
     plausible: [Range<usize>; 3],
-    large: Large,
+    lasting: Lasting,
     /// The worst one in this run's comparison, and the yield of its loop.
     pub gap: Option<(Gap, Site)>,
     /// The worst one that the search has had to accept.
@@ -102,11 +104,13 @@ pub fn addresses_of<T: ?Sized>(value: &T) -> Range<usize> {
 
 impl Region {
     /// Called before a run that will compare memory. Most searches have none.
-    pub fn begin_run(&mut self) {
+    pub fn begin_run(&mut self, closure: usize) {
         if self.statics.is_empty() {
             self.survey();
         }
-        self.find_older_allocations();
+        // No thread has frames now.
+        self.places.other_frames.clear();
+        self.find_owners(closure);
         self.gap = None;
     }
 
@@ -122,7 +126,6 @@ impl Region {
         }
         let stacks = [spare_stacks(), vec![around_scheduler()]].concat();
         self.mapped = Mapped::without([&stacks[..], &self.constants].concat());
-        self.add_reachable(self.pointers_in_statics(), Unknown::Note);
     }
 
     /// Starts again with what needs no pointer. The scheduler calls it, with where it keeps copies.
@@ -160,9 +163,11 @@ impl Region {
     pub fn begin_round(&mut self, stack: Vec<usize>) {
         self.forget_pointers();
         // Old pointers on a stack lead to all that other tests have, and those change it.
-        self.add_from(stack, Heaps::Own);
+        self.add_from(stack, Vec::new(), Heaps::Own);
         let heaps = if self.scope == Scope::Wide { Heaps::Any } else { Heaps::Own };
-        self.add_from(self.pointers_in_statics(), heaps);
+        let (light, heavy) = self.pointers_in_statics();
+        let bytes = self.add_from(light, heavy, heaps);
+        self.lasting.note_behind_statics(bytes);
     }
 
     /// Called when pointers may have changed, so that all are followed again.
@@ -170,28 +175,35 @@ impl Region {
         self.reached.clear();
         self.scanned.clear();
         self.mapped.forget_unmapped();
+        self.check_heavy_statics();
     }
 
     /// Adds what can be reached from words that are in use, such as those of a lock's data.
     pub fn reach(&mut self, data: Vec<usize>) {
-        self.add_from(data, Heaps::Any);
+        self.add_from(data, Vec::new(), Heaps::Any);
     }
 
-    fn add_from(&mut self, mut roots: Vec<usize>, heaps: Heaps) {
-        let into_older = self.add_reachable(roots.clone(), Unknown::Follow);
+    /// Follows pointers of the model, and some that are known to lead to shared memory. Gives the
+    /// bytes that the first have added.
+    fn add_from(&mut self, mut roots: Vec<usize>, mut shared: Vec<usize>, heaps: Heaps) -> usize {
+        let before = self.lines.bytes();
+        shared.extend(self.add_reachable(roots.clone()));
+        let added = self.lines.bytes() - before;
         if heaps == Heaps::Own && self.arena.is_some() {
             roots.retain(|&root| !self.is_own(root));
         }
         match self.scope {
-            Scope::Near => into_older.into_iter().for_each(|target| self.add_first_link(target)),
-            Scope::Wide => roots.extend(into_older),
+            Scope::Near => shared.into_iter().for_each(|target| self.add_first_link(target)),
+            Scope::Wide => roots.extend(shared),
         }
         self.follow(roots, heaps);
+        added
     }
 
     /// Whether this thread's allocations may come to lie at an address.
     pub fn is_for_allocations(&self, address: usize) -> bool {
-        self.heap.may_contain(address) && !contains(&self.statics, address)
+        self.heap.may_contain(address)
+            && !contains(&self.statics, address)
             && !contains(&self.free_lists, address)
     }
 
@@ -223,20 +235,23 @@ impl Region {
         }
     }
 
-    fn pointers_in_statics(&self) -> Vec<usize> {
-        let mut list = Vec::new();
+    /// Visits each with its address.
+    fn for_each_pointer_in_statics(&self, mut visit: impl FnMut(usize, usize)) {
         for statics in self.statics.iter().filter(|statics| statics.len() <= self.most_bytes()) {
-            self.list_pointers(statics.clone(), &mut list);
+            self.for_each_pointer(statics.clone(), &mut visit);
         }
-        list
     }
 
-    /// Lists the words of a range that may be pointers.
     fn list_pointers(&self, range: Range<usize>, list: &mut Vec<usize>) {
+        self.for_each_pointer(range, |_, pointer| list.push(pointer));
+    }
+
+    /// Visits the words of a range that may be pointers, each with its address.
+    fn for_each_pointer(&self, range: Range<usize>, mut visit: impl FnMut(usize, usize)) {
         let whole = range.start.next_multiple_of(WORD)..range.end;
-        self.pinned.for_each_word(whole, |word| {
+        self.pinned.for_each_word(whole, |address, word| {
             if contains(&self.plausible, word & ADDRESS_BITS) {
-                list.push(word);
+                visit(address, word);
             }
         });
     }
@@ -276,7 +291,7 @@ mod tests {
         let sample = region.heap.samples[3];
         for scope in [Scope::Wide, Scope::Near] {
             let here = (&raw const scope).addr();
-            region.begin_run();
+            region.begin_run(0);
             region.begin(scope, Places { frames: here..here, ..Places::default() }, 0..0);
             assert_eq!(region.lines.has_part_of(page_of(sample)), scope == Scope::Wide);
         }

@@ -1,71 +1,41 @@
 //! Follows pointers through all that the model has allocated, to any depth.
-//!
-//! Old pointers lie about in unused bytes, and a large allocation is an easy target for them. One
-//! that is older than the run is not the model's: it is the search's own, a captured output, or
-//! what another test has left. So the chains end there.
 
 use std::ops::Range;
 
-use rustc_hash::FxHashSet;
-
 use super::{ADDRESS_BITS, Gap, Region, contains};
 use crate::rt::wait_loop::arena::Found;
-use crate::rt::wait_loop::heap::MAX_CACHED_BYTES;
+use crate::rt::wait_loop::pinned::Pinned;
 
-/// The large allocations that chains have met.
-#[derive(Default)]
-pub struct Large {
-    /// Those that were there before this run.
-    older: FxHashSet<Range<usize>>,
-    others: FxHashSet<Range<usize>>,
-}
-
-/// Whether chains go on through large allocations that are not known to be older than the run.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Unknown {
-    Follow,
-    Note,
-}
+/// Searches that share an arena would else raise each other's pins for ever.
+const MAX_NEW_PINS: usize = 16;
 
 impl Region {
-    /// Called between two runs, when the model has no memory.
-    pub(super) fn find_older_allocations(&mut self) {
-        let mut met = std::mem::take(&mut self.large.older);
-        met.extend(self.large.others.drain());
-        met.retain(|bytes| self.allocation_at(bytes.start).as_ref() == Some(bytes));
-        self.large.older = met;
-    }
-
-    /// Adds all to which a chain of pointers leads from these words. Gives the pointers into older
-    /// allocations.
-    pub(super) fn add_reachable(&mut self, mut words: Vec<usize>, unknown: Unknown) -> Vec<usize> {
-        let mut into_older = Vec::new();
+    /// Adds all to which a chain of pointers leads from these words. The chains end where they come
+    /// to an allocation of the process, and those pointers are given back.
+    pub(super) fn add_reachable(&mut self, mut words: Vec<usize>) -> Vec<usize> {
+        let mut into_shared = Vec::new();
         while let Some(word) = words.pop() {
-            let is_tagged = self.heap.may_contain(word & ADDRESS_BITS);
-            let target = if is_tagged { word & ADDRESS_BITS } else { word };
-            if !self.is_worth_following(target) || !self.reached.insert(target) {
+            let Some(target) = self.target_of(word).filter(|&it| self.reached.insert(it)) else {
                 continue;
-            }
-            let Some(bytes) = self.extent_of(target) else { continue };
-            if self.places.runtime.iter().any(|runtime| bytes.contains(&runtime.start)) {
-                continue;
-            }
-            // A small chunk seems to be in use while it is cached, so its age is not known.
-            if bytes.len() > MAX_CACHED_BYTES {
-                if self.large.older.contains(&bytes) {
-                    into_older.push(target);
-                    continue;
-                }
-                self.large.others.insert(bytes.clone());
-                if unknown == Unknown::Note {
-                    continue;
-                }
-            }
-            if self.scanned.insert(bytes.start) && self.add_whole(bytes.clone()) {
+            };
+            let Some(bytes) = self.extent_to_follow(target) else { continue };
+            if self.lasting.is_shared(&bytes) {
+                into_shared.push(target);
+            } else if self.scanned.insert(bytes.start) && self.add_whole(bytes.clone()) {
                 self.list_pointers(bytes, &mut words);
             }
         }
-        into_older
+        into_shared
+    }
+
+    pub(super) fn target_of(&self, word: usize) -> Option<usize> {
+        Some(word & ADDRESS_BITS).filter(|&target| self.is_worth_following(target))
+    }
+
+    pub(super) fn extent_to_follow(&mut self, target: usize) -> Option<Range<usize>> {
+        let bytes = self.extent_of(target)?;
+        let is_runtime = self.places.runtime.iter().any(|runtime| bytes.contains(&runtime.start));
+        (!is_runtime).then_some(bytes)
     }
 
     /// The frames of another thread, or the allocation, that an address is in.
@@ -78,11 +48,20 @@ impl Region {
     }
 
     /// One in this thread's arena, or in pages of its own.
-    fn allocation_at(&mut self, address: usize) -> Option<Range<usize>> {
-        match self.arena.as_mut()?.look_up(&self.pinned, address) {
-            Some(Found::Allocation(bytes)) => return Some(bytes),
+    pub(super) fn allocation_at(&mut self, address: usize) -> Option<Range<usize>> {
+        let arena = self.arena.as_mut()?;
+        match arena.look_up(&self.pinned, address) {
+            Some(Found::Allocation(bytes)) => {
+                // The heap has outgrown the pin, and reading it through the system is slow.
+                if !self.pinned.contains(bytes.start) && self.new_pins < MAX_NEW_PINS {
+                    (self.pinned, self.new_pins) =
+                        (Pinned::new(arena, &self.statics), self.new_pins + 1);
+                }
+                return Some(bytes);
+            }
             Some(Found::Free) => {}
             Some(Found::Unknown) => self.note_gap(Gap::Allocator),
+            None if arena.is_in_a_heap(address) => {}
             None => return self.mapped.allocation_at(address),
         }
         None
