@@ -148,6 +148,7 @@ impl Builder {
 
     fn settings(&self) -> Settings {
         Settings {
+            closure: 0..0,
             max_steps: self.max_branches,
             preemption_bound: self.preemption_bound,
             min_rounds: self.min_rounds.max(rt::LEAST_ROUNDS),
@@ -165,6 +166,7 @@ impl Builder {
         body: &Body,
         mut should_stop: impl FnMut(&Searched, Duration) -> bool,
     ) -> Searched {
+        let settings = Settings { closure: rt::addresses_of(&**body), ..settings };
         let (body, start) = (body.clone(), Instant::now());
         rt::search(settings, &mut rt::Learned::default(), Rc::new(move || body()), |searched| {
             let elapsed = start.elapsed();

@@ -158,7 +158,7 @@ impl Execution {
     /// Runs the closure along the path. After a failure its threads stay suspended for good, since
     /// their destructors could only fail again.
     pub(super) fn run(&mut self, body: Rc<dyn Fn()>, fibers: &mut Vec<Fiber<(), ()>>) {
-        self.reset(&*body);
+        self.reset();
         self.start_main(body);
         while self.failure.is_none() {
             fibers.append(&mut self.spawned);
@@ -191,7 +191,7 @@ impl Execution {
         fibers.clear();
     }
 
-    fn reset(&mut self, body: &dyn Fn()) {
+    fn reset(&mut self) {
         self.id = next_id(self.id);
         self.spare_threads.append(&mut self.threads);
         self.active = 0;
@@ -208,7 +208,7 @@ impl Execution {
         self.kind = Kind::Searching;
         self.is_exploring = !self.settings.waits_for_explore;
         self.may_explore = true;
-        self.loops.reset(body);
+        self.loops.reset(&self.settings.closure);
         self.refcounts.reset();
         self.leaks.reset();
         self.spurious.reset();

@@ -1,6 +1,6 @@
 //! Runs one execution after another, until one fails or none is left.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::rc::Rc;
 
 use super::bound::Prefix;
@@ -32,6 +32,8 @@ const RETRY_EVENTS: u64 = 1 << 18;
 
 #[derive(Clone)]
 pub struct Settings {
+    /// Where the test's closure has what it has captured.
+    pub closure: Range<usize>,
     pub max_steps: usize,
     pub preemption_bound: Option<usize>,
     /// The rounds that the first search takes of a loop that makes progress.

@@ -4,6 +4,8 @@
 //! *stretch* of the user's code, and a word that also changes between two stretches is not the
 //! thread's. It may become so again, since the runtime and the thread get each other's freed memory.
 
+use std::ops::Range;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::company::shared_words;
@@ -36,8 +38,8 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// Called before a run that will have a comparison, with the address of the test's closure.
-    pub fn begin_run(&mut self, closure: usize) {
+    /// Called before a run that will have a comparison, with the addresses of the test's closure.
+    pub fn begin_run(&mut self, closure: &Range<usize>) {
         self.region.begin_run(closure);
     }
 
@@ -165,7 +167,7 @@ mod tests {
     /// A comparison, and words of which a pointer leads only to the first ones.
     fn begin() -> (Memory, Vec<Cell<usize>>) {
         let mut memory = Memory::default();
-        memory.begin_run(0);
+        memory.begin_run(&(0..0));
         let words = black_box(vec![Cell::new(0); 12_000]);
         let here = (&raw const memory).addr();
         memory.begin(Scope::Near, Places { frames: here..here, ..Places::default() });

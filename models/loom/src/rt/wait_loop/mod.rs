@@ -36,6 +36,8 @@ mod rounds;
 mod statics;
 mod watch;
 
+use std::ops::Range;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use company::Company;
@@ -43,7 +45,7 @@ use comparison::Compared;
 pub use history::History;
 use history::Step;
 use probe::Probe;
-pub use region::Gap;
+pub use region::{Gap, addresses_of};
 pub use repeat::Effect;
 use repeat::Repeat;
 pub use rounds::{Progress, Rounds};
@@ -140,14 +142,14 @@ pub struct WaitLoops {
 }
 
 impl WaitLoops {
-    pub fn reset(&mut self, body: &dyn Fn()) {
+    pub fn reset(&mut self, closure: &Range<usize>) {
         self.hung_at = None;
         self.watch = self.planned.take();
         if let Some(company) = &mut self.company {
             company.begin_run(self.watch.as_ref().is_some_and(|watch| watch.needs_quiet));
         }
         if self.watch.as_ref().is_some_and(|watch| watch.compares_memory()) {
-            self.compared.memory.begin_run(std::ptr::from_ref(body).addr());
+            self.compared.memory.begin_run(closure);
         }
     }
 

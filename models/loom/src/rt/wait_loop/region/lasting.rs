@@ -1,8 +1,9 @@
 //! Tells which of the memory that outlives the executions is the model's.
 //!
-//! What the test's closure has captured is, and so is what lies behind the statics if it is little.
-//! The rest is the process's: the tables of a backtrace, a captured output, what another test has
-//! left, and the search's own data. Old pointers in unused bytes often lead to that.
+//! What the test's closure has captured is, unless it grows as a list of results does. So is what
+//! lies behind the statics, if it is little. The rest is the process's: the tables of a backtrace, a
+//! captured output, what another test has left, and the search's own data. Old pointers in unused
+//! bytes often lead to that. A *root* is a pointer in the closure or in the statics.
 
 use std::ops::Range;
 
@@ -12,8 +13,13 @@ use super::Region;
 use crate::rt::wait_loop::heap::MAX_CACHED_BYTES;
 use crate::rt::wait_loop::lines::{LINE, MAX_BYTES};
 
-/// The most that may last behind the statics that are the model's. The lightest come first.
-const BYTES_BEHIND_STATICS: usize = 64 << 10;
+/// The most that all light statics weigh.
+const LIGHT_BYTES: usize = 64 << 10;
+
+/// What counts of an allocation, since even a small one takes time to find.
+pub fn weight(bytes: &Range<usize>) -> usize {
+    bytes.len().max(LINE)
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Owner {
@@ -25,107 +31,113 @@ enum Owner {
 
 #[derive(Default)]
 pub struct Lasting {
-    /// Those of the large allocations that chains have met. A small one seems to be in use while it
-    /// is cached, so it is not known to last.
+    /// Those of the large allocations that chains have met, and of the targets of heavy roots. Any
+    /// other small one may only seem to last, since it looks the same while it is cached.
     owners: FxHashMap<Range<usize>, Owner>,
-    /// The pointers in statics that lead to too much, by their addresses.
+    /// The roots that are not light, by their addresses.
     heavy: FxHashMap<usize, usize>,
-    /// Whether that is up to date.
-    is_weighed: bool,
-    /// Whether this run has changed such a pointer, and may have reused the memory behind it.
+    /// What the roots of the closure have weighed. They are weighed once chains have added much, and
+    /// again each time that has doubled.
+    weights: FxHashMap<usize, usize>,
+    /// The most that chains have added in one go, and how much it takes to weigh the roots again.
+    most_added: usize,
+    weighed_until: usize,
+    /// Whether this run has changed a heavy root, and so may have reused the memory behind it.
     is_overwritten: bool,
 }
 
 impl Lasting {
     /// Whether an allocation that a chain has met is no part of the model.
     pub fn is_shared(&mut self, bytes: &Range<usize>) -> bool {
-        bytes.len() > MAX_CACHED_BYTES
-            && *self.owners.entry(bytes.clone()).or_insert(Owner::Unknown) == Owner::Process
-            && !self.is_overwritten
+        if bytes.len() > MAX_CACHED_BYTES {
+            self.owners.entry(bytes.clone()).or_insert(Owner::Unknown);
+        }
+        self.owners.get(bytes) == Some(&Owner::Process) && !self.is_overwritten
     }
 
-    /// Called with the bytes that the statics have added to a comparison.
-    pub fn note_behind_statics(&mut self, bytes: usize) {
-        self.is_weighed &= bytes <= 2 * BYTES_BEHIND_STATICS;
+    pub fn note_added(&mut self, bytes: usize) {
+        self.most_added = self.most_added.max(bytes);
     }
 }
 
 /// What can be reached from some pointers.
 #[derive(Default)]
 struct Reach {
-    /// Each allocation counts as at least a line. It stops once this is over its limit.
+    /// Its weight. It stops once this is over its limit.
     bytes: usize,
-    large: FxHashSet<Range<usize>>,
+    /// The first allocation, and the large ones.
+    allocations: FxHashSet<Range<usize>>,
 }
 
 impl Region {
     /// Called between two runs, when the model has only the memory that lasts.
-    pub(super) fn find_owners(&mut self, closure: usize) {
+    pub(super) fn find_owners(&mut self, closure: &Range<usize>) {
         let mut owners = std::mem::take(&mut self.lasting.owners);
         owners.retain(|bytes, _| self.allocation_at(bytes.start).as_ref() == Some(bytes));
-        if self.has_overwritten_heavy_static() || !self.lasting.is_weighed {
+        if self.has_overwritten_root() || self.lasting.most_added >= self.lasting.weighed_until {
+            owners.retain(|bytes, _| bytes.len() > MAX_CACHED_BYTES);
             owners.values_mut().for_each(|owner| *owner = Owner::Unknown);
-            owners.extend(self.weigh_statics().into_iter().map(|bytes| (bytes, Owner::Process)));
+            owners.extend(self.weigh_roots(closure).map(|bytes| (bytes, Owner::Process)));
         }
         (self.lasting.owners, self.lasting.is_overwritten) = (owners, false);
         if !self.lasting.owners.values().any(|&owner| owner == Owner::Unknown) {
             return;
         }
-        let (mut roots, _) = self.pointers_in_statics();
-        roots.push(closure);
+        let mut roots = self.pointers_in_statics();
+        self.list_pointers(closure.clone(), &mut roots);
         let reach = self.reach_from(roots, MAX_BYTES);
         for (bytes, owner) in self.lasting.owners.iter_mut().filter(|it| *it.1 == Owner::Unknown) {
-            let may_be_reached = reach.large.contains(bytes) || reach.bytes > MAX_BYTES;
+            let may_be_reached = reach.allocations.contains(bytes) || reach.bytes > MAX_BYTES;
             *owner = if may_be_reached { Owner::Model } else { Owner::Process };
         }
     }
 
-    /// The pointers in statics that are the model's, and the others.
-    pub(super) fn pointers_in_statics(&self) -> (Vec<usize>, Vec<usize>) {
-        let (mut light, mut heavy) = (Vec::new(), Vec::new());
-        self.for_each_pointer_in_statics(|address, pointer| {
-            let is_heavy = self.lasting.heavy.get(&address) == Some(&pointer);
-            if is_heavy { &mut heavy } else { &mut light }.push(pointer);
-        });
-        (light, heavy)
-    }
-
     /// Called when the model's code has run, before chains are followed.
-    pub(super) fn check_heavy_statics(&mut self) {
-        self.lasting.is_overwritten |= self.has_overwritten_heavy_static();
+    pub(super) fn check_heavy_roots(&mut self) {
+        self.lasting.is_overwritten |= self.has_overwritten_root();
     }
 
-    fn has_overwritten_heavy_static(&self) -> bool {
+    fn has_overwritten_root(&self) -> bool {
         let mut words = self.pinned.words();
         self.lasting.heavy.iter().any(|(&address, &pointer)| words.get(address) != Some(pointer))
     }
 
-    /// Gives some of the large allocations behind those that are newly found to be heavy.
-    fn weigh_statics(&mut self) -> Vec<Range<usize>> {
-        let (mut known, mut others) = (FxHashMap::default(), Vec::new());
-        self.for_each_pointer_in_statics(|address, pointer| {
+    /// Finds the heavy roots, and gives some of the allocations behind them. The lightest statics
+    /// come first.
+    fn weigh_roots(
+        &mut self,
+        closure: &Range<usize>,
+    ) -> impl Iterator<Item = Range<usize>> + use<> {
+        let (mut roots, mut heavy, mut statics) = (Vec::new(), Vec::new(), Vec::new());
+        self.for_each_pointer_in_statics(|address, pointer| roots.push((address, pointer)));
+        if self.lasting.weighed_until > 0 {
+            self.for_each_pointer(closure.clone(), |address, it| roots.push((address, it)));
+        }
+        for root @ (address, pointer) in roots {
             if self.lasting.heavy.get(&address) == Some(&pointer) {
-                known.insert(address, pointer);
+                heavy.push((root, self.reach_from(vec![pointer], 0)));
+            } else if closure.contains(&address) {
+                let reach = self.reach_from(vec![pointer], MAX_BYTES);
+                let before = self.lasting.weights.insert(address, reach.bytes);
+                let has_grown = before.is_some_and(|it| reach.bytes > it + LIGHT_BYTES.max(it / 2));
+                heavy.extend(has_grown.then_some((root, reach)));
             } else {
-                others.push((address, pointer));
-            }
-        });
-        let weigh = |(address, pointer)| {
-            (self.reach_from(vec![pointer], BYTES_BEHIND_STATICS), address, pointer)
-        };
-        let mut weighed: Vec<_> = others.into_iter().map(weigh).collect();
-        weighed.sort_by_key(|(reach, ..)| reach.bytes);
-
-        let (mut bytes, mut large) = (0, Vec::new());
-        for (reach, address, pointer) in weighed {
-            bytes += reach.bytes;
-            if bytes > BYTES_BEHIND_STATICS {
-                known.insert(address, pointer);
-                large.extend(reach.large);
+                statics.push((root, self.reach_from(vec![pointer], LIGHT_BYTES)));
             }
         }
-        (self.lasting.heavy, self.lasting.is_weighed) = (known, true);
-        large
+        statics.sort_by_key(|(_, reach)| reach.bytes);
+        let mut bytes = 0;
+        heavy.extend(statics.into_iter().skip_while(|(_, reach)| {
+            bytes += reach.bytes;
+            bytes <= LIGHT_BYTES
+        }));
+
+        let lasting = &mut self.lasting;
+        let has_more = heavy.len() > lasting.heavy.len();
+        let added = std::mem::take(&mut lasting.most_added);
+        lasting.weighed_until = 2 * if has_more { LIGHT_BYTES } else { added.max(LIGHT_BYTES) };
+        lasting.heavy = heavy.iter().map(|&(root, _)| root).collect();
+        heavy.into_iter().flat_map(|(_, reach)| reach.allocations)
     }
 
     fn reach_from(&mut self, mut words: Vec<usize>, most_bytes: usize) -> Reach {
@@ -134,13 +146,14 @@ impl Region {
             let Some(bytes) = self.target_of(word).and_then(|it| self.extent_to_follow(it)) else {
                 continue;
             };
-            if self.lasting.owners.get(&bytes) == Some(&Owner::Process)
-                || !starts.insert(bytes.start)
-            {
+            let is_shared = self.lasting.owners.get(&bytes) == Some(&Owner::Process);
+            if is_shared || !starts.insert(bytes.start) {
                 continue;
             }
-            reach.bytes += bytes.len().max(LINE);
-            reach.large.extend((bytes.len() > MAX_CACHED_BYTES).then(|| bytes.clone()));
+            if reach.bytes == 0 || bytes.len() > MAX_CACHED_BYTES {
+                reach.allocations.insert(bytes.clone());
+            }
+            reach.bytes += weight(&bytes);
             if reach.bytes <= most_bytes {
                 self.list_pointers(bytes, &mut words);
             }

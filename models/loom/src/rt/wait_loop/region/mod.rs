@@ -28,8 +28,12 @@ use shared::Heaps;
 /// The wide scope takes in the mapped pages this near to the thread's first allocations.
 const HEAP_BYTES: usize = 256 << 10;
 
+/// The most allocations of the model. Each takes as long to find as a page takes to compare.
+const MAX_ALLOCATIONS: usize = 1 << 14;
+
 /// The room of a search that is cut short anyway, since large regions are slow to compare.
 const BYTES_AFTER_GAP: usize = 1 << 20;
+const ALLOCATIONS_AFTER_GAP: usize = 128;
 
 /// The runtime runs at most this far below a thread's frames.
 const RUNTIME_BYTES: usize = 128 << 10;
@@ -104,7 +108,7 @@ pub fn addresses_of<T: ?Sized>(value: &T) -> Range<usize> {
 
 impl Region {
     /// Called before a run that will compare memory. Most searches have none.
-    pub fn begin_run(&mut self, closure: usize) {
+    pub fn begin_run(&mut self, closure: &Range<usize>) {
         if self.statics.is_empty() {
             self.survey();
         }
@@ -140,6 +144,7 @@ impl Region {
         }
 
         self.lines.clear();
+        self.scanned.clear();
         for range in [&self.statics[..], &self.places.other_frames].concat() {
             self.add_whole(range);
         }
@@ -163,11 +168,9 @@ impl Region {
     pub fn begin_round(&mut self, stack: Vec<usize>) {
         self.forget_pointers();
         // Old pointers on a stack lead to all that other tests have, and those change it.
-        self.add_from(stack, Vec::new(), Heaps::Own);
+        self.add_from(stack, Heaps::Own);
         let heaps = if self.scope == Scope::Wide { Heaps::Any } else { Heaps::Own };
-        let (light, heavy) = self.pointers_in_statics();
-        let bytes = self.add_from(light, heavy, heaps);
-        self.lasting.note_behind_statics(bytes);
+        self.add_from(self.pointers_in_statics(), heaps);
     }
 
     /// Called when pointers may have changed, so that all are followed again.
@@ -175,20 +178,16 @@ impl Region {
         self.reached.clear();
         self.scanned.clear();
         self.mapped.forget_unmapped();
-        self.check_heavy_statics();
+        self.check_heavy_roots();
     }
 
     /// Adds what can be reached from words that are in use, such as those of a lock's data.
     pub fn reach(&mut self, data: Vec<usize>) {
-        self.add_from(data, Vec::new(), Heaps::Any);
+        self.add_from(data, Heaps::Any);
     }
 
-    /// Follows pointers of the model, and some that are known to lead to shared memory. Gives the
-    /// bytes that the first have added.
-    fn add_from(&mut self, mut roots: Vec<usize>, mut shared: Vec<usize>, heaps: Heaps) -> usize {
-        let before = self.lines.bytes();
-        shared.extend(self.add_reachable(roots.clone()));
-        let added = self.lines.bytes() - before;
+    fn add_from(&mut self, mut roots: Vec<usize>, heaps: Heaps) {
+        let shared = self.add_reachable(roots.clone());
         if heaps == Heaps::Own && self.arena.is_some() {
             roots.retain(|&root| !self.is_own(root));
         }
@@ -197,7 +196,6 @@ impl Region {
             Scope::Wide => roots.extend(shared),
         }
         self.follow(roots, heaps);
-        added
     }
 
     /// Whether this thread's allocations may come to lie at an address.
@@ -218,7 +216,9 @@ impl Region {
 
     /// Gives whether there is room for it.
     fn add_whole(&mut self, range: Range<usize>) -> bool {
-        let has_room = self.lines.add_within(range, self.most_bytes());
+        let most = if self.is_cut_short() { ALLOCATIONS_AFTER_GAP } else { MAX_ALLOCATIONS };
+        let has_room =
+            self.scanned.len() <= most && self.lines.add_within(range, self.most_bytes());
         if !has_room {
             self.note_gap(Gap::Size);
         }
@@ -226,7 +226,11 @@ impl Region {
     }
 
     fn most_bytes(&self) -> usize {
-        if matches!(self.accepted_gap, Some((Gap::Size, _))) { BYTES_AFTER_GAP } else { MAX_BYTES }
+        if self.is_cut_short() { BYTES_AFTER_GAP } else { MAX_BYTES }
+    }
+
+    fn is_cut_short(&self) -> bool {
+        matches!(self.accepted_gap, Some((Gap::Size, _)))
     }
 
     fn note_gap(&mut self, gap: Gap) {
@@ -235,7 +239,12 @@ impl Region {
         }
     }
 
-    /// Visits each with its address.
+    fn pointers_in_statics(&self) -> Vec<usize> {
+        let mut list = Vec::new();
+        self.for_each_pointer_in_statics(|_, pointer| list.push(pointer));
+        list
+    }
+
     fn for_each_pointer_in_statics(&self, mut visit: impl FnMut(usize, usize)) {
         for statics in self.statics.iter().filter(|statics| statics.len() <= self.most_bytes()) {
             self.for_each_pointer(statics.clone(), &mut visit);
@@ -291,7 +300,7 @@ mod tests {
         let sample = region.heap.samples[3];
         for scope in [Scope::Wide, Scope::Near] {
             let here = (&raw const scope).addr();
-            region.begin_run(0);
+            region.begin_run(&(0..0));
             region.begin(scope, Places { frames: here..here, ..Places::default() }, 0..0);
             assert_eq!(region.lines.has_part_of(page_of(sample)), scope == Scope::Wide);
         }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::lasting::weight;
 use super::{ADDRESS_BITS, Gap, Region, contains};
 use crate::rt::wait_loop::arena::Found;
 use crate::rt::wait_loop::pinned::Pinned;
@@ -13,7 +14,7 @@ impl Region {
     /// Adds all to which a chain of pointers leads from these words. The chains end where they come
     /// to an allocation of the process, and those pointers are given back.
     pub(super) fn add_reachable(&mut self, mut words: Vec<usize>) -> Vec<usize> {
-        let mut into_shared = Vec::new();
+        let (mut into_shared, mut added) = (Vec::new(), 0);
         while let Some(word) = words.pop() {
             let Some(target) = self.target_of(word).filter(|&it| self.reached.insert(it)) else {
                 continue;
@@ -22,9 +23,11 @@ impl Region {
             if self.lasting.is_shared(&bytes) {
                 into_shared.push(target);
             } else if self.scanned.insert(bytes.start) && self.add_whole(bytes.clone()) {
+                added += weight(&bytes);
                 self.list_pointers(bytes, &mut words);
             }
         }
+        self.lasting.note_added(added);
         into_shared
     }
 
