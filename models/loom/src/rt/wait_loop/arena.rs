@@ -39,6 +39,9 @@ pub struct Arena {
     first: usize,
     /// Where glibc keeps its state. The main arena's is a static, and is left out.
     state: Option<usize>,
+    end_of_state: usize,
+    /// The bytes of all its heaps, when they were last looked at.
+    size: Option<usize>,
     /// The state of the arena that each block is a heap of, as far as they were asked about.
     blocks: FxHashMap<usize, Option<usize>>,
     /// Headers from which a walk can start, with the fingerprints of their chunks. They are counted
@@ -62,17 +65,20 @@ impl Arena {
         };
         let pinned = Pinned::default();
         let mut words = pinned.words();
-        let start = start.checked_next_multiple_of(ALIGNMENT)?;
+        let (end_of_state, start) = (start, start.checked_next_multiple_of(ALIGNMENT)?);
         let mut headers = (start + WORD..start.checked_add(2 * PAGE)?).step_by(ALIGNMENT);
         let first = headers.find(|&header| fingerprint_at(&mut words, header).is_some())?;
 
-        let mut arena = Self { first, state, blocks: <_>::default(), landmarks: <_>::default() };
+        let (blocks, landmarks) = <_>::default();
+        let mut arena = Self { first, state, end_of_state, size: None, blocks, landmarks };
         matches!(arena.look_up(&pinned, address)?, Found::Allocation(_)).then_some(arena)
     }
 
-    /// Called when the arena may have got or lost a heap.
-    pub fn forget_blocks(&mut self) {
-        self.blocks.clear();
+    /// Called when an arena may have got or lost a heap. This one cannot while its size stays.
+    pub fn forget_blocks(&mut self, pinned: &Pinned) {
+        let size = pinned.words().get(self.end_of_state - 2 * WORD);
+        let has_grown = std::mem::replace(&mut self.size, size) != size;
+        self.blocks.retain(|_, state| state.is_none() && !has_grown);
     }
 
     /// `None` if the address is not in the arena.
@@ -82,15 +88,15 @@ impl Arena {
         Some(walks.find(|found| *found != Found::Unknown).unwrap_or(Found::Unknown))
     }
 
-    /// The parts of its heaps that come before an allocation. A heap's second word is the address of
+    /// Its heaps, as far as the end of an allocation. A heap's second word is the address of
     /// the one before it, and its third is its size.
-    pub fn heaps_below(&mut self, start: usize) -> Vec<Range<usize>> {
-        let Some(first) = self.first_header_before(start) else { return Vec::new() };
-        let last = self.state.map(|_| block_of(start));
+    pub fn heaps_up_to(&mut self, end: usize) -> Vec<Range<usize>> {
+        let Some(first) = self.first_header_before(end) else { return Vec::new() };
+        let last = self.state.map(|_| block_of(end));
         let earlier = successors(last, |&heap| read_word(heap + WORD).filter(|&heap| heap != 0));
         let whole =
             earlier.skip(1).map_while(|heap| Some(heap..heap + read_word(heap + 2 * WORD)?));
-        whole.chain([first..start]).collect()
+        whole.chain([first..end]).collect()
     }
 
     /// The first header of the arena's heap that has this address. Each but the main arena's is a

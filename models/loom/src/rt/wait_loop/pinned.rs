@@ -3,16 +3,15 @@
 //! glibc gives back only the top of an arena's last heap. So one allocation that is kept pins all below it.
 
 use std::hint::black_box;
-use std::iter::repeat_with;
 use std::ops::Range;
 
 use super::arena::{Arena, is_at_top};
 use super::reader::{self, PAGE, Span, WORD, page_of, pages_of, words, words_at};
 
-/// The pin is the highest of so many allocations from the top of the heap, which leaves room below
+/// The pin is the last of so many allocations from the top of the heap, which leaves room below
 /// it for the test's. The gaps further down are filled first, up to a limit.
 const ALLOCATIONS: usize = 16;
-const MAX_GAPS: usize = 1024;
+const MAX_ALLOCATIONS: usize = 1024;
 const ALLOCATION_BYTES: usize = 60 << 10;
 
 /// The spans that are sorted in one go, on the stack.
@@ -29,12 +28,14 @@ impl Pinned {
     /// Pins this thread's heaps, and takes the statics as they are. No sanitizer sees these reads,
     /// since each has an allocator of its own.
     pub fn new(arena: &mut Arena, statics: &[Range<usize>]) -> Self {
-        let allocations = || repeat_with(|| black_box(Vec::<u8>::with_capacity(ALLOCATION_BYTES)));
-        let in_gaps = allocations().take(MAX_GAPS).take_while(|it| !is_at_top(it.as_ptr().addr()));
-        let _in_gaps: Vec<_> = in_gaps.collect();
-        let all: Vec<_> = allocations().take(ALLOCATIONS).collect();
-        let pin = all.into_iter().max_by_key(|it| it.as_ptr()).unwrap_or_default();
-        let heaps = arena.heaps_below(pin.as_ptr().addr());
+        let (mut all, mut at_top) = (Vec::with_capacity(MAX_ALLOCATIONS), 0);
+        while at_top < ALLOCATIONS && all.len() < MAX_ALLOCATIONS {
+            let allocation = black_box(Vec::<u8>::with_capacity(ALLOCATION_BYTES));
+            at_top = if is_at_top(allocation.as_ptr().addr()) { at_top + 1 } else { 0 };
+            all.push(allocation);
+        }
+        let pin = all.pop().unwrap_or_default();
+        let heaps = arena.heaps_up_to(pin.as_ptr().addr() + pin.capacity());
         let pages = |range: &Range<usize>| page_of(range.start)..range.end.next_multiple_of(PAGE);
         let statics = statics.iter().filter(|range| reader::read(range.start, &mut [0]));
         Self { ranges: heaps.iter().chain(statics).map(pages).collect(), _pin: pin }

@@ -84,6 +84,8 @@ pub struct Region {
     statics: Vec<Range<usize>>,
     constants: Vec<Range<usize>>,
     free_lists: Vec<Range<usize>>,
+    /// Those of the model's threads, whether they are in use or not.
+    stacks: Vec<Range<usize>>,
     /// Words outside these are taken for numbers. Many are pairs of small ones, and each try is slow.
     plausible: [Range<usize>; 3],
     lasting: Lasting,
@@ -114,6 +116,7 @@ impl Region {
         }
         // No thread has frames now.
         self.places.other_frames.clear();
+        self.stacks = spare_stacks();
         self.find_owners(closure);
         self.gap = None;
     }
@@ -139,7 +142,7 @@ impl Region {
         self.left_out = [places.frames.start - RUNTIME_BYTES..places.frames.end, copies];
         (self.scope, self.places) = (scope, places);
         match &mut self.arena {
-            Some(arena) => arena.forget_blocks(),
+            Some(arena) => arena.forget_blocks(&self.pinned),
             None => self.note_gap(Gap::Allocator),
         }
 
@@ -271,6 +274,7 @@ impl Region {
             && !contains(&self.places.runtime, target)
             && !contains(&self.statics, target)
             && !self.mapped.is_unmapped(target)
+            && (!contains(&self.stacks, target) || contains(&self.places.other_frames, target))
             && (self.heap.may_contain(target) || !contains(&self.constants, target))
     }
 
