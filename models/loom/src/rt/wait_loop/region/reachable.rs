@@ -22,9 +22,11 @@ impl Region {
             let Some(bytes) = self.extent_to_follow(target) else { continue };
             if self.lasting.is_shared(&bytes) {
                 into_shared.push(target);
-            } else if self.scanned.insert(bytes.start) && self.add_whole(bytes.clone()) {
+            } else if self.scanned.insert(bytes.start) {
                 added += weight(&bytes);
-                self.list_pointers(bytes, &mut words);
+                if self.add_whole(bytes.clone()) {
+                    self.list_pointers(bytes, &mut words);
+                }
             }
         }
         self.lasting.note_added(added);
