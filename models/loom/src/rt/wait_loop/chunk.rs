@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
+use super::hidden::{HiddenRange, hide_range};
 use super::pinned::Words;
 use super::reader::{PAGE, WORD, first_words_backwards, page_of};
 
@@ -51,7 +52,7 @@ pub struct Mapped {
     /// Pages from which no header is found further back, such as those of stacks.
     searched: Vec<Range<usize>>,
     /// Those that were found, since a way back through one may be long.
-    found: Vec<Range<usize>>,
+    found: Vec<HiddenRange>,
     unmapped: FxHashSet<usize>,
 }
 
@@ -62,8 +63,8 @@ impl Mapped {
     }
 
     pub fn allocation_at(&mut self, address: usize) -> Option<Range<usize>> {
-        if let Some(index) = self.found.iter().position(|bytes| bytes.contains(&address)) {
-            let bytes = self.found[index].clone();
+        if let Some(index) = self.found.iter().position(|bytes| bytes.get().contains(&address)) {
+            let bytes = self.found[index].get();
             let size = first_words_backwards(page_of(bytes.start)).next().and_then(mapped_size);
             if size == Some(ALIGNMENT + bytes.len()) {
                 return Some(bytes);
@@ -72,7 +73,7 @@ impl Mapped {
         }
         let bytes = self.look_back_from(address)?;
         self.found.truncate(MAX_FOUND);
-        self.found.push(bytes.clone());
+        self.found.push(hide_range(&bytes));
         Some(bytes)
     }
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::hidden::{Hidden, HiddenRange, hide, hide_range};
 use super::reader::{PAGE, Span, pages_of};
 
 /// The set is made of whole lines of this size.
@@ -15,10 +16,10 @@ pub const MAX_BYTES: usize = 8 << 20;
 #[derive(Default)]
 pub struct Lines {
     /// None crosses the end of a page, since that one may be unmapped later.
-    spans: Vec<Span>,
+    spans: Vec<HiddenRange>,
     bytes: usize,
     /// A bit for each line of a page that is in the set.
-    by_page: FxHashMap<usize, u32>,
+    by_page: FxHashMap<Hidden, u32>,
 }
 
 impl Lines {
@@ -28,8 +29,8 @@ impl Lines {
         self.bytes = 0;
     }
 
-    pub fn spans(&self) -> &[Span] {
-        &self.spans
+    pub fn spans(&self) -> impl Iterator<Item = Span> + Clone {
+        self.spans.iter().map(|span| span.get()).map(|it| Span { start: it.start, len: it.len() })
     }
 
     pub fn bytes(&self) -> usize {
@@ -37,7 +38,7 @@ impl Lines {
     }
 
     pub fn has_part_of(&self, page: usize) -> bool {
-        self.by_page.contains_key(&page)
+        self.by_page.contains_key(&hide(page))
     }
 
     /// Adds a range only if the set then has at most so many bytes. Gives whether it has the range.
@@ -53,7 +54,7 @@ impl Lines {
     }
 
     fn missing_lines(&self, page: usize, range: &Range<usize>) -> u32 {
-        lines_in(page, range) & !self.by_page.get(&page).unwrap_or(&0)
+        lines_in(page, range) & !self.by_page.get(&hide(page)).unwrap_or(&0)
     }
 
     pub fn add(&mut self, range: Range<usize>) {
@@ -61,14 +62,14 @@ impl Lines {
             if self.bytes + PAGE > MAX_BYTES {
                 return;
             }
-            let known = self.by_page.entry(page).or_default();
+            let known = self.by_page.entry(hide(page)).or_default();
             let mut new = lines_in(page, &range) & !*known;
             *known |= new;
             while new != 0 {
                 let first = new.trailing_zeros() as usize;
                 let count = (new >> first).trailing_ones() as usize;
                 new &= lines_from(first + count);
-                self.spans.push(Span { start: page + LINE * first, len: LINE * count });
+                self.spans.push(hide_range(&(page + LINE * first..page + LINE * (first + count))));
                 self.bytes += LINE * count;
             }
         }
@@ -104,8 +105,8 @@ mod tests {
                 expected.extend(range.clone().map(|address| address / LINE));
                 lines.add(range);
             }
-            let of_span = |span: &Span| span.start / LINE..(span.start + span.len) / LINE;
-            let mut found: Vec<_> = lines.spans().iter().flat_map(of_span).collect();
+            let of_span = |span: Span| span.start / LINE..(span.start + span.len) / LINE;
+            let mut found: Vec<_> = lines.spans().flat_map(of_span).collect();
             found.sort_unstable();
             assert_eq!(lines.bytes(), LINE * expected.len());
             assert_eq!(found, Vec::from_iter(expected));

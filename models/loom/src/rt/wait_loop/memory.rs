@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::company::shared_words;
 use super::copies::Copies;
+use super::hidden::{Hidden, hide};
 use super::lines::LINE;
 use super::reader::{Span, WORD, words};
 use super::region::{Gap, Places, Region, Scope, addresses_of};
@@ -28,11 +29,11 @@ pub struct Memory {
     /// The bytes that the region had then.
     last_bytes: usize,
     /// What the thread has added to each word, by its address. Another may have added to it too.
-    changes: FxHashMap<usize, usize>,
+    changes: FxHashMap<Hidden, usize>,
     /// The words that others have changed.
-    foreign: FxHashSet<usize>,
+    foreign: FxHashSet<Hidden>,
     /// The values of those on the heap that the thread has changed since.
-    taken_back: FxHashMap<usize, usize>,
+    taken_back: FxHashMap<Hidden, Hidden>,
     /// The probes in a row that have had a gap.
     refused_probes: usize,
 }
@@ -49,19 +50,27 @@ impl Memory {
         self.changes.clear();
         self.taken_back.clear();
         self.foreign.clear();
-        self.foreign.extend(shared_words());
+        self.foreign.extend(shared_words().map(hide));
         self.last_bytes = 0;
     }
 
     /// Adds what these words reach, and what lies next to the changes so far.
-    pub fn begin_round(&mut self, roots: Vec<usize>) {
+    pub fn begin_round(&mut self, roots: Vec<Hidden>) {
         self.region.begin_round(roots);
-        self.region.add_neighbours(self.changes.keys().copied());
+        self.region.add_neighbours(self.changes.keys().map(|address| address.get()));
     }
 
     /// Adds what can be reached from words that are in use, such as those of a lock's data.
-    pub fn reach(&mut self, data: Vec<usize>) {
+    pub fn reach(&mut self, data: Vec<Hidden>) {
         self.region.reach(data);
+    }
+
+    /// Like `reach`, for some bytes and the words in them.
+    pub fn reach_data(&mut self, data: Range<usize>) {
+        let start = data.start - data.start % WORD;
+        let mut words = vec![hide(start)];
+        self.region.list_pointers(start..data.end, &mut words);
+        self.reach(words);
     }
 
     /// Called last before the user's code runs. It must change nothing on the heap.
@@ -82,7 +91,7 @@ impl Memory {
         let spans = self.region.lines().spans();
         let copy = |which: usize, bytes: usize| &self.copies.get(which)[..bytes];
         let between = [self.last_end, start].map(|which| copy(which, self.last_bytes));
-        for_each_difference(spans, between, |address, _, _| {
+        for_each_difference(spans.clone(), between, |address, _, _| {
             self.foreign.insert(address);
             self.changes.remove(&address);
             self.taken_back.remove(&address);
@@ -92,8 +101,8 @@ impl Memory {
             if !self.foreign.contains(&address) {
                 let sum = self.changes.entry(address).or_default();
                 *sum = sum.wrapping_add(new.wrapping_sub(old));
-            } else if self.region.is_for_allocations(address) {
-                self.taken_back.insert(address, new);
+            } else if self.region.is_for_allocations(address.get()) {
+                self.taken_back.insert(address, hide(new));
             }
         });
         self.changes.retain(|_, added| *added != 0);
@@ -122,8 +131,8 @@ impl Memory {
 
     /// Names all that the thread has changed and not undone. It is 0 if that is nothing.
     pub fn fingerprint(&self) -> u64 {
-        let added = self.changes.iter().map(|(&address, &added)| fingerprint([address, added]));
-        let set = self.taken_back.iter().map(|(&address, &value)| fingerprint([!address, value]));
+        let added = self.changes.iter().map(|(at, &added)| fingerprint([at.get(), added]));
+        let set = self.taken_back.iter().map(|(at, value)| fingerprint([!at.get(), value.get()]));
         added.chain(set).fold(0, u64::wrapping_add)
     }
 
@@ -134,9 +143,9 @@ impl Memory {
 
 /// Visits each word in which two copies of the first spans differ, with its address and its values.
 fn for_each_difference(
-    spans: &[Span],
+    spans: impl Iterator<Item = Span>,
     [mut old, mut new]: [&[u8]; 2],
-    mut visit: impl FnMut(usize, usize, usize),
+    mut visit: impl FnMut(Hidden, usize, usize),
 ) {
     let counters = coverage_counters();
     for span in spans {
@@ -150,7 +159,7 @@ fn for_each_difference(
         for (start, (old, new)) in lines.filter(|(_, (old, new))| old != new) {
             for (address, (old, new)) in (start..).step_by(WORD).zip(words(old).zip(words(new))) {
                 if old != new && !counters.contains(&address) {
-                    visit(address, old, new);
+                    visit(hide(address), old, new);
                 }
             }
         }
@@ -171,7 +180,7 @@ mod tests {
         let words = black_box(vec![Cell::new(0); 12_000]);
         let here = (&raw const memory).addr();
         memory.begin(Scope::Near, Places { frames: here..here, ..Places::default() });
-        memory.begin_round(vec![words.as_ptr().expose_provenance()]);
+        memory.begin_round(vec![hide(words.as_ptr().expose_provenance())]);
         (memory, words)
     }
 
@@ -182,7 +191,7 @@ mod tests {
     }
 
     fn change_of(memory: &Memory, word: &Cell<usize>) -> Option<usize> {
-        memory.changes.get(&word.as_ptr().addr()).copied()
+        memory.changes.get(&hide(word.as_ptr().addr())).copied()
     }
 
     #[test]

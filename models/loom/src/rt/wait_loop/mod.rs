@@ -22,6 +22,7 @@ mod copies;
 mod cut;
 mod hang;
 mod heap;
+mod hidden;
 mod history;
 mod lines;
 mod memory;

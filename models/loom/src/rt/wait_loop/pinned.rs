@@ -65,11 +65,12 @@ impl Pinned {
     }
 
     /// Like `reader::read_spans`, for spans that each lie in one page.
-    pub fn read_spans(&self, spans: &[Span], mut copy: &mut [u8]) {
-        if self.ranges.is_empty() {
-            return reader::read_spans(spans, copy);
-        }
-        for spans in spans.chunks(BATCH) {
+    pub fn read_spans(&self, spans: impl Iterator<Item = Span>, mut copy: &mut [u8]) {
+        let mut spans = spans.peekable();
+        while spans.peek().is_some() {
+            let mut batch = [Span { start: 0, len: 0 }; BATCH];
+            let len = batch.iter_mut().zip(&mut spans).map(|(slot, span)| *slot = span).count();
+            let spans = &batch[..len];
             let (mut others, mut count) = ([Span { start: 0, len: 0 }; BATCH], 0);
             for span in spans.iter().filter(|span| !self.contains(span.start)) {
                 others[count] = *span;
@@ -159,7 +160,7 @@ mod tests {
             expected.extend_from_slice(&part[..len]);
         }
         let mut copy = vec![0; expected.len()];
-        pinned.read_spans(&spans, &mut copy);
+        pinned.read_spans(spans.into_iter(), &mut copy);
         assert_eq!(copy, expected);
     }
 }

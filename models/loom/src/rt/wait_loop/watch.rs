@@ -14,8 +14,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::COUNTED_YIELDS;
 use super::comparison::{Compared, Comparison};
+use super::hidden::{Hidden, hide};
 use super::memory::Memory;
-use super::reader::{WORD, read_words, words_at};
+use super::reader::words_at;
 use super::region::{Places, Scope, addresses_of};
 use crate::rt::execution::Execution;
 use crate::rt::fingerprint::fingerprint;
@@ -218,9 +219,7 @@ impl Execution {
     /// Counts a lock's or a cell's data, and what that points to, as the thread's to change.
     pub(in crate::rt) fn watch_data(&mut self, data: Range<usize>) {
         if let Some(memory) = self.compared_memory() {
-            let start = data.start - data.start % WORD;
-            let words = read_words(start..data.end).unwrap_or_default();
-            memory.reach([start].into_iter().chain(words).collect());
+            memory.reach_data(data);
         }
     }
 
@@ -244,9 +243,9 @@ impl Execution {
         }
         let frames = self.threads[self.active].stack.frames().unwrap_or_default();
         // SAFETY: the thread is suspended, and has run the runtime below these bytes.
-        let stack: Vec<_> = unsafe { words_at(frames) }.collect();
+        let stack: Vec<_> = unsafe { words_at(frames) }.map(hide).collect();
         // A round that starts a thread leaves nothing of it on its own stack.
-        let name = fingerprint(stack.iter().copied().chain([self.threads.len()]));
+        let name = fingerprint(stack.iter().map(|word| word.get()).chain([self.threads.len()]));
         if watch.look(name, &mut self.loops.compared) {
             self.loops.planned = watch.successor();
             self.stop_probe();
@@ -281,7 +280,7 @@ impl Execution {
     }
 
     /// The runtime keeps some of the thread's pointers: to loom's statics, and those in atomics.
-    fn begin_compared_round(&mut self, stack: Vec<usize>) {
+    fn begin_compared_round(&mut self, stack: Vec<Hidden>) {
         let thread = &self.threads[self.active];
         let locals = thread.locals.iter().filter_map(|local| local.value.as_ref());
         let values = self.statics.iter().map(|(_, value)| value).chain(locals);
@@ -289,6 +288,6 @@ impl Execution {
         let kept = values.map(|value| Rc::as_ptr(value).addr()).chain(read);
         self.loops.compared.memory.begin_round(stack);
         // Old pointers on the stack may use up all the room that its chains have.
-        self.loops.compared.memory.reach(kept.collect());
+        self.loops.compared.memory.reach(kept.map(hide).collect());
     }
 }

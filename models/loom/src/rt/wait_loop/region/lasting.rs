@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Region;
 use crate::rt::wait_loop::heap::MAX_CACHED_BYTES;
+use crate::rt::wait_loop::hidden::{Hidden, HiddenRange, hide, hide_range};
 use crate::rt::wait_loop::lines::{LINE, MAX_BYTES};
 
 /// The most that all light statics weigh.
@@ -33,9 +34,9 @@ enum Owner {
 pub struct Lasting {
     /// Those of the large allocations that chains have met, and of the targets of heavy roots. Any
     /// other small one may only seem to last, since it looks the same while it is cached.
-    owners: FxHashMap<Range<usize>, Owner>,
+    owners: FxHashMap<HiddenRange, Owner>,
     /// The roots that are not light, by their addresses.
-    heavy: FxHashMap<usize, usize>,
+    heavy: FxHashMap<usize, Hidden>,
     /// What the roots of the closure have weighed. They are weighed once chains have added much, and
     /// again each time that has doubled.
     weights: FxHashMap<usize, usize>,
@@ -50,9 +51,9 @@ impl Lasting {
     /// Whether an allocation that a chain has met is no part of the model.
     pub fn is_shared(&mut self, bytes: &Range<usize>) -> bool {
         if bytes.len() > MAX_CACHED_BYTES {
-            self.owners.entry(bytes.clone()).or_insert(Owner::Unknown);
+            self.owners.entry(hide_range(bytes)).or_insert(Owner::Unknown);
         }
-        self.owners.get(bytes) == Some(&Owner::Process) && !self.is_overwritten
+        self.owners.get(&hide_range(bytes)) == Some(&Owner::Process) && !self.is_overwritten
     }
 
     pub fn note_added(&mut self, bytes: usize) {
@@ -66,16 +67,16 @@ struct Reach {
     /// Its weight. It stops once this is over its limit.
     bytes: usize,
     /// The first allocation, and the large ones.
-    allocations: FxHashSet<Range<usize>>,
+    allocations: FxHashSet<HiddenRange>,
 }
 
 impl Region {
     /// Called between two runs, when the model has only the memory that lasts.
     pub(super) fn find_owners(&mut self, closure: &Range<usize>) {
         let mut owners = std::mem::take(&mut self.lasting.owners);
-        owners.retain(|bytes, _| self.allocation_at(bytes.start).as_ref() == Some(bytes));
+        owners.retain(|bytes, _| self.allocation_at(bytes.get().start) == Some(bytes.get()));
         if self.has_overwritten_root() || self.lasting.most_added >= self.lasting.weighed_until {
-            owners.retain(|bytes, _| bytes.len() > MAX_CACHED_BYTES);
+            owners.retain(|bytes, _| bytes.get().len() > MAX_CACHED_BYTES);
             owners.values_mut().for_each(|owner| *owner = Owner::Unknown);
             owners.extend(self.weigh_roots(closure).map(|bytes| (bytes, Owner::Process)));
         }
@@ -99,15 +100,12 @@ impl Region {
 
     fn has_overwritten_root(&self) -> bool {
         let mut words = self.pinned.words();
-        self.lasting.heavy.iter().any(|(&address, &pointer)| words.get(address) != Some(pointer))
+        self.lasting.heavy.iter().any(|(&at, &pointer)| words.get(at).map(hide) != Some(pointer))
     }
 
     /// Finds the heavy roots, and gives some of the allocations behind them. The lightest statics
     /// come first.
-    fn weigh_roots(
-        &mut self,
-        closure: &Range<usize>,
-    ) -> impl Iterator<Item = Range<usize>> + use<> {
+    fn weigh_roots(&mut self, closure: &Range<usize>) -> impl Iterator<Item = HiddenRange> + use<> {
         let (mut roots, mut heavy, mut statics) = (Vec::new(), Vec::new(), Vec::new());
         self.for_each_pointer_in_statics(|address, pointer| roots.push((address, pointer)));
         if self.lasting.weighed_until > 0 {
@@ -140,18 +138,18 @@ impl Region {
         heavy.into_iter().flat_map(|(_, reach)| reach.allocations)
     }
 
-    fn reach_from(&mut self, mut words: Vec<usize>, most_bytes: usize) -> Reach {
+    fn reach_from(&mut self, mut words: Vec<Hidden>, most_bytes: usize) -> Reach {
         let (mut reach, mut starts) = (Reach::default(), FxHashSet::default());
         while let Some(word) = words.pop().filter(|_| reach.bytes <= most_bytes) {
             let Some(bytes) = self.target_of(word).and_then(|it| self.extent_to_follow(it)) else {
                 continue;
             };
-            let is_shared = self.lasting.owners.get(&bytes) == Some(&Owner::Process);
-            if is_shared || !starts.insert(bytes.start) {
+            let is_shared = self.lasting.owners.get(&hide_range(&bytes)) == Some(&Owner::Process);
+            if is_shared || !starts.insert(hide(bytes.start)) {
                 continue;
             }
             if reach.bytes == 0 || bytes.len() > MAX_CACHED_BYTES {
-                reach.allocations.insert(bytes.clone());
+                reach.allocations.insert(hide_range(&bytes));
             }
             reach.bytes += weight(&bytes);
             if reach.bytes <= most_bytes {

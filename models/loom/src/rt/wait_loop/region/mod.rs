@@ -17,6 +17,7 @@ use rustc_hash::FxHashSet;
 use super::arena::Arena;
 use super::chunk::Mapped;
 use super::heap::OwnHeap;
+use super::hidden::{Hidden, hide};
 use super::lines::{Lines, MAX_BYTES};
 use super::pinned::Pinned;
 use super::reader::{PAGE, WORD, mapped_around, page_of, pages_of};
@@ -99,8 +100,8 @@ pub struct Region {
     left_out: [Range<usize>; 2],
     lines: Lines,
     /// The targets that have been followed, and the starts of their allocations.
-    reached: FxHashSet<usize>,
-    scanned: FxHashSet<usize>,
+    reached: FxHashSet<Hidden>,
+    scanned: FxHashSet<Hidden>,
 }
 
 pub fn addresses_of<T: ?Sized>(value: &T) -> Range<usize> {
@@ -168,7 +169,7 @@ impl Region {
     }
 
     /// Adds what the words of the thread's stack and the statics reach now.
-    pub fn begin_round(&mut self, stack: Vec<usize>) {
+    pub fn begin_round(&mut self, stack: Vec<Hidden>) {
         self.forget_pointers();
         // Old pointers on a stack lead to all that other tests have, and those change it.
         self.add_from(stack, Heaps::Own);
@@ -185,17 +186,17 @@ impl Region {
     }
 
     /// Adds what can be reached from words that are in use, such as those of a lock's data.
-    pub fn reach(&mut self, data: Vec<usize>) {
+    pub fn reach(&mut self, data: Vec<Hidden>) {
         self.add_from(data, Heaps::Any);
     }
 
-    fn add_from(&mut self, mut roots: Vec<usize>, heaps: Heaps) {
+    fn add_from(&mut self, mut roots: Vec<Hidden>, heaps: Heaps) {
         let shared = self.add_reachable(roots.clone());
         if heaps == Heaps::Own && self.arena.is_some() {
-            roots.retain(|&root| !self.is_own(root));
+            roots.retain(|&root| !self.is_own(root.get()));
         }
         match self.scope {
-            Scope::Near => shared.into_iter().for_each(|target| self.add_first_link(target)),
+            Scope::Near => shared.into_iter().for_each(|it| self.add_first_link(it.get())),
             Scope::Wide => roots.extend(shared),
         }
         self.follow(roots, heaps);
@@ -242,28 +243,28 @@ impl Region {
         }
     }
 
-    fn pointers_in_statics(&self) -> Vec<usize> {
+    fn pointers_in_statics(&self) -> Vec<Hidden> {
         let mut list = Vec::new();
         self.for_each_pointer_in_statics(|_, pointer| list.push(pointer));
         list
     }
 
-    fn for_each_pointer_in_statics(&self, mut visit: impl FnMut(usize, usize)) {
+    fn for_each_pointer_in_statics(&self, mut visit: impl FnMut(usize, Hidden)) {
         for statics in self.statics.iter().filter(|statics| statics.len() <= self.most_bytes()) {
             self.for_each_pointer(statics.clone(), &mut visit);
         }
     }
 
-    fn list_pointers(&self, range: Range<usize>, list: &mut Vec<usize>) {
+    pub fn list_pointers(&self, range: Range<usize>, list: &mut Vec<Hidden>) {
         self.for_each_pointer(range, |_, pointer| list.push(pointer));
     }
 
     /// Visits the words of a range that may be pointers, each with its address.
-    fn for_each_pointer(&self, range: Range<usize>, mut visit: impl FnMut(usize, usize)) {
+    fn for_each_pointer(&self, range: Range<usize>, mut visit: impl FnMut(usize, Hidden)) {
         let whole = range.start.next_multiple_of(WORD)..range.end;
         self.pinned.for_each_word(whole, |address, word| {
             if contains(&self.plausible, word & ADDRESS_BITS) {
-                visit(address, word);
+                visit(address, hide(word));
             }
         });
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::lasting::weight;
 use super::{ADDRESS_BITS, Gap, Region, contains};
 use crate::rt::wait_loop::arena::Found;
+use crate::rt::wait_loop::hidden::{Hidden, hide};
 use crate::rt::wait_loop::pinned::Pinned;
 
 /// Searches that share an arena would else raise each other's pins for ever.
@@ -13,16 +14,17 @@ const MAX_NEW_PINS: usize = 16;
 impl Region {
     /// Adds all to which a chain of pointers leads from these words. The chains end where they come
     /// to an allocation of the process, and those pointers are given back.
-    pub(super) fn add_reachable(&mut self, mut words: Vec<usize>) -> Vec<usize> {
+    pub(super) fn add_reachable(&mut self, mut words: Vec<Hidden>) -> Vec<Hidden> {
         let (mut into_shared, mut added) = (Vec::new(), 0);
         while let Some(word) = words.pop() {
-            let Some(target) = self.target_of(word).filter(|&it| self.reached.insert(it)) else {
+            let Some(target) = self.target_of(word).filter(|&it| self.reached.insert(hide(it)))
+            else {
                 continue;
             };
             let Some(bytes) = self.extent_to_follow(target) else { continue };
             if self.lasting.is_shared(&bytes) {
-                into_shared.push(target);
-            } else if self.scanned.insert(bytes.start) {
+                into_shared.push(hide(target));
+            } else if self.scanned.insert(hide(bytes.start)) {
                 added += weight(&bytes);
                 if self.add_whole(bytes.clone()) {
                     self.list_pointers(bytes, &mut words);
@@ -33,8 +35,8 @@ impl Region {
         into_shared
     }
 
-    pub(super) fn target_of(&self, word: usize) -> Option<usize> {
-        Some(word & ADDRESS_BITS).filter(|&target| self.is_worth_following(target))
+    pub(super) fn target_of(&self, word: Hidden) -> Option<usize> {
+        Some(word.get() & ADDRESS_BITS).filter(|&target| self.is_worth_following(target))
     }
 
     pub(super) fn extent_to_follow(&mut self, target: usize) -> Option<Range<usize>> {

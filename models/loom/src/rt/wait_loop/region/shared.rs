@@ -10,6 +10,7 @@ use rustc_hash::FxHashSet;
 use super::{Region, Scope, contains};
 use crate::rt::wait_loop::chunk::{ALIGNMENT, Chunk};
 use crate::rt::wait_loop::heap::is_in_same_block;
+use crate::rt::wait_loop::hidden::{Hidden, hide};
 use crate::rt::wait_loop::lines::{LINE, MAX_BYTES};
 use crate::rt::wait_loop::reader::{PAGE, WORD, page_of, pages_of, read_word};
 use crate::rt::wait_loop::statics::allocators_locals;
@@ -59,7 +60,7 @@ impl Region {
         let mut targets = Vec::new();
         self.list_pointers(allocators_locals(), &mut targets);
         let extent = |target| self.allocation_from(target).unwrap_or(target..target + ARENA_BYTES);
-        targets.into_iter().map(extent).collect()
+        targets.into_iter().map(Hidden::get).map(extent).collect()
     }
 
     /// Adds what lies next to these words, since progress may go on there.
@@ -79,13 +80,13 @@ impl Region {
             || contains(&self.places.other_frames, address)
     }
 
-    pub(super) fn follow(&mut self, mut targets: Vec<usize>, heaps: Heaps) {
+    pub(super) fn follow(&mut self, mut targets: Vec<Hidden>, heaps: Heaps) {
         let mut followed = FxHashSet::default();
         // The model's own memory needs the rest of the room.
         let mut most_bytes = self.most_bytes() / 2;
         for depth in 1..=MAX_DEPTH {
             let mut further = Vec::new();
-            for target in targets {
+            for target in targets.into_iter().map(Hidden::get) {
                 // A target counts even if it adds nothing, since it takes time.
                 let room = most_bytes.saturating_sub(self.lines.bytes() + LINE * followed.len());
                 let is_near = depth == 1 || self.is_own(target);
@@ -93,7 +94,7 @@ impl Region {
                     && (is_near || heaps == Heaps::Any)
                     && target.is_multiple_of(WORD)
                     && self.is_worth_following(target)
-                    && followed.insert(target)
+                    && followed.insert(hide(target))
                     && let Some(bytes) = self.add_target(target, room, is_near)
                 {
                     self.list_pointers(bytes, &mut further);
