@@ -5,9 +5,6 @@ use std::ops::Range;
 pub const PAGE: usize = 4096;
 pub const WORD: usize = size_of::<usize>();
 
-/// The most spans that the system takes in one call.
-const MAX_SPANS: usize = 1024;
-
 pub fn page_of(address: usize) -> usize {
     address - address % PAGE
 }
@@ -31,14 +28,11 @@ pub fn read(start: usize, bytes: &mut [u8]) -> bool {
     gather(&[Span { start, len: bytes.len() }], bytes)
 }
 
-/// Copies the spans, one after another. One that is no longer mapped gives zeros.
-pub fn read_spans(spans: &[Span], mut copy: &mut [u8]) {
-    for spans in spans.chunks(MAX_SPANS) {
-        let len = spans.iter().map(|span| span.len).sum();
-        let bytes = copy.split_off_mut(..len).expect("the copy has room");
-        if !gather(spans, bytes) {
-            read_each(spans, bytes, read);
-        }
+/// Copies up to 1,024 spans, one after another. One that is no longer mapped gives zeros.
+pub fn read_spans(spans: &[Span], copy: &mut [u8]) {
+    let bytes = &mut copy[..spans.iter().map(|span| span.len).sum()];
+    if !spans.is_empty() && !gather(spans, bytes) {
+        read_each(spans, bytes, read);
     }
 }
 
@@ -188,10 +182,8 @@ mod tests {
     fn a_span_that_is_not_mapped_gives_zeros() {
         let bytes = [7_u8, 8];
         let mapped = Span { start: bytes.as_ptr().expose_provenance(), len: 2 };
-        let mut spans = vec![mapped; MAX_SPANS + 2];
-        spans[MAX_SPANS].start = PAGE;
-        let mut copy = vec![1; 2 * spans.len()];
-        read_spans(&spans, &mut copy);
-        assert_eq!(copy, [bytes.repeat(MAX_SPANS), vec![0, 0, 7, 8]].concat());
+        let mut copy = [1; 6];
+        read_spans(&[mapped, Span { start: PAGE, len: 2 }, mapped], &mut copy);
+        assert_eq!(copy, [7, 8, 0, 0, 7, 8]);
     }
 }

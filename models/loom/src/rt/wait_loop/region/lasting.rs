@@ -15,7 +15,13 @@ use crate::rt::wait_loop::hidden::{Hidden, HiddenRange, hide, hide_range};
 use crate::rt::wait_loop::lines::{LINE, MAX_BYTES};
 
 /// The most that all light statics weigh.
-const LIGHT_BYTES: usize = 64 << 10;
+const BEHIND_STATICS: usize = 256 << 10;
+
+/// A root of the closure is heavy once it has grown by this much, and by half.
+const GROWTH: usize = 64 << 10;
+
+/// Its address and its value.
+type Root = (usize, Hidden);
 
 /// What counts of an allocation, since even a small one takes time to find.
 pub fn weight(bytes: &Range<usize>) -> usize {
@@ -56,6 +62,10 @@ impl Lasting {
         self.owners.get(&hide_range(bytes)) == Some(&Owner::Process) && !self.is_overwritten
     }
 
+    fn is_heavy(&self, (address, pointer): Root) -> bool {
+        self.heavy.get(&address) == Some(&pointer)
+    }
+
     pub fn note_added(&mut self, bytes: usize) {
         self.most_added = self.most_added.max(bytes);
     }
@@ -67,7 +77,9 @@ struct Reach {
     /// Its weight. It stops once this is over its limit.
     bytes: usize,
     /// The first allocation, and the large ones.
-    allocations: FxHashSet<HiddenRange>,
+    allocations: Vec<HiddenRange>,
+    /// Those of all allocations.
+    starts: FxHashSet<Hidden>,
 }
 
 impl Region {
@@ -78,7 +90,8 @@ impl Region {
         if self.has_overwritten_root() || self.lasting.most_added >= self.lasting.weighed_until {
             owners.retain(|bytes, _| bytes.get().len() > MAX_CACHED_BYTES);
             owners.values_mut().for_each(|owner| *owner = Owner::Unknown);
-            owners.extend(self.weigh_roots(closure).map(|bytes| (bytes, Owner::Process)));
+            owners
+                .extend(self.weigh_roots(closure).into_iter().map(|bytes| (bytes, Owner::Process)));
         }
         (self.lasting.owners, self.lasting.is_overwritten) = (owners, false);
         if !self.lasting.owners.values().any(|&owner| owner == Owner::Unknown) {
@@ -88,7 +101,8 @@ impl Region {
         self.list_pointers(closure.clone(), &mut roots);
         let reach = self.reach_from(roots, MAX_BYTES);
         for (bytes, owner) in self.lasting.owners.iter_mut().filter(|it| *it.1 == Owner::Unknown) {
-            let may_be_reached = reach.allocations.contains(bytes) || reach.bytes > MAX_BYTES;
+            let may_be_reached =
+                reach.starts.contains(&hide(bytes.get().start)) || reach.bytes > MAX_BYTES;
             *owner = if may_be_reached { Owner::Model } else { Owner::Process };
         }
     }
@@ -103,53 +117,74 @@ impl Region {
         self.lasting.heavy.iter().any(|(&at, &pointer)| words.get(at).map(hide) != Some(pointer))
     }
 
-    /// Finds the heavy roots, and gives some of the allocations behind them. The lightest statics
-    /// come first.
-    fn weigh_roots(&mut self, closure: &Range<usize>) -> impl Iterator<Item = HiddenRange> + use<> {
-        let (mut roots, mut heavy, mut statics) = (Vec::new(), Vec::new(), Vec::new());
-        self.for_each_pointer_in_statics(|address, pointer| roots.push((address, pointer)));
-        if self.lasting.weighed_until > 0 {
-            self.for_each_pointer(closure.clone(), |address, it| roots.push((address, it)));
-        }
-        for root @ (address, pointer) in roots {
-            if self.lasting.heavy.get(&address) == Some(&pointer) {
-                heavy.push((root, self.reach_from(vec![pointer], 0)));
-            } else if closure.contains(&address) {
-                let reach = self.reach_from(vec![pointer], MAX_BYTES);
-                let before = self.lasting.weights.insert(address, reach.bytes);
-                let has_grown = before.is_some_and(|it| reach.bytes > it + LIGHT_BYTES.max(it / 2));
-                heavy.extend(has_grown.then_some((root, reach)));
-            } else {
-                statics.push((root, self.reach_from(vec![pointer], LIGHT_BYTES)));
-            }
-        }
-        statics.sort_by_key(|(_, reach)| reach.bytes);
-        let mut bytes = 0;
-        heavy.extend(statics.into_iter().skip_while(|(_, reach)| {
-            bytes += reach.bytes;
-            bytes <= LIGHT_BYTES
-        }));
+    /// Finds the heavy roots, and gives some of the allocations that lie only behind them.
+    fn weigh_roots(&mut self, closure: &Range<usize>) -> Vec<HiddenRange> {
+        let (mut heavy, captured) = self.weigh_closure(closure);
+        heavy.extend(self.heavy_statics());
 
         let lasting = &mut self.lasting;
         let has_more = heavy.len() > lasting.heavy.len();
         let added = std::mem::take(&mut lasting.most_added);
-        lasting.weighed_until = 2 * if has_more { LIGHT_BYTES } else { added.max(LIGHT_BYTES) };
+        lasting.weighed_until = 2 * if has_more { GROWTH } else { added.max(GROWTH) };
         lasting.heavy = heavy.iter().map(|&(root, _)| root).collect();
-        heavy.into_iter().flat_map(|(_, reach)| reach.allocations)
+        let behind = heavy.into_iter().flat_map(|(_, reach)| reach.allocations);
+        behind.filter(|bytes| !captured.contains(&hide(bytes.get().start))).collect()
+    }
+
+    /// Gives its heavy roots, and the starts of the allocations behind the others.
+    fn weigh_closure(&mut self, closure: &Range<usize>) -> (Vec<(Root, Reach)>, FxHashSet<Hidden>) {
+        let (mut roots, mut heavy, mut captured) = (Vec::new(), Vec::new(), FxHashSet::default());
+        self.for_each_pointer(closure.clone(), |address, pointer| roots.push((address, pointer)));
+        for root in roots {
+            let reach = self.weigh(root, MAX_BYTES);
+            // The first weighing is before any comparison, whose own lists may yet add to it.
+            let weights = &mut self.lasting.weights;
+            let before =
+                (self.lasting.weighed_until > 0).then(|| weights.insert(root.0, reach.bytes));
+            let has_grown =
+                before.flatten().is_some_and(|it| reach.bytes > it + GROWTH.max(it / 2));
+            if has_grown || self.lasting.is_heavy(root) {
+                heavy.push((root, reach));
+            } else {
+                captured.extend(reach.starts);
+            }
+        }
+        (heavy, captured)
+    }
+
+    /// The lightest are taken for as long as there is room.
+    fn heavy_statics(&mut self) -> Vec<(Root, Reach)> {
+        let mut roots = Vec::new();
+        self.for_each_pointer_in_statics(|address, pointer| roots.push((address, pointer)));
+        let weigh = |root| (root, self.weigh(root, BEHIND_STATICS));
+        let mut weighed: Vec<_> = roots.into_iter().map(weigh).collect();
+        weighed.sort_by_key(|(_, reach)| reach.bytes);
+        let mut bytes = 0;
+        weighed.retain(|(root, reach)| {
+            let is_known = self.lasting.is_heavy(*root);
+            bytes += if is_known { 0 } else { reach.bytes };
+            is_known || bytes > BEHIND_STATICS
+        });
+        weighed
+    }
+
+    /// A heavy root stays so while it is not changed, and is not followed again.
+    fn weigh(&mut self, root: Root, most_bytes: usize) -> Reach {
+        self.reach_from(vec![root.1], if self.lasting.is_heavy(root) { 0 } else { most_bytes })
     }
 
     fn reach_from(&mut self, mut words: Vec<Hidden>, most_bytes: usize) -> Reach {
-        let (mut reach, mut starts) = (Reach::default(), FxHashSet::default());
+        let mut reach = Reach::default();
         while let Some(word) = words.pop().filter(|_| reach.bytes <= most_bytes) {
             let Some(bytes) = self.target_of(word).and_then(|it| self.extent_to_follow(it)) else {
                 continue;
             };
             let is_shared = self.lasting.owners.get(&hide_range(&bytes)) == Some(&Owner::Process);
-            if is_shared || !starts.insert(hide(bytes.start)) {
+            if is_shared || !reach.starts.insert(hide(bytes.start)) {
                 continue;
             }
             if reach.bytes == 0 || bytes.len() > MAX_CACHED_BYTES {
-                reach.allocations.insert(hide_range(&bytes));
+                reach.allocations.push(hide_range(&bytes));
             }
             reach.bytes += weight(&bytes);
             if reach.bytes <= most_bytes {
