@@ -5,12 +5,13 @@
 mod waiting;
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::hint::black_box;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use corogate_loom::model::{Builder, Verdict};
-use waiting::{MOST, count_in_buffer, limit_in_a_late_history};
+use waiting::{MOST, count_in_buffer, limit_in_a_late_history, while_waiting};
 
 const TOO_MANY_BYTES: usize = 100 << 20;
 
@@ -73,9 +74,16 @@ fn a_wrapper_of_glibc_hides_nothing() {
 }
 
 fn a_loop_that_can_reach_too_much_never_holds() {
-    let verdict = verdict(TOO_MANY_BYTES, || 0);
-    let says_so = matches!(&verdict, Verdict::Incomplete(why) if why.contains("too much memory"));
-    assert!(says_so, "{verdict:?}");
+    let with_many_allocations = || {
+        let boxes: Vec<_> = (0..20_000).map(Box::new).collect();
+        while_waiting(|| _ = black_box(&boxes));
+    };
+    let of_many = Builder::exhaustive().search(&false.into(), with_many_allocations).verdict;
+    for verdict in [verdict(TOO_MANY_BYTES, || 0), of_many] {
+        let says_so =
+            matches!(&verdict, Verdict::Incomplete(why) if why.contains("too much memory"));
+        assert!(says_so, "{verdict:?}");
+    }
 }
 
 fn an_allocation_that_outlives_the_executions_is_not_too_much() {

@@ -208,7 +208,8 @@ impl Execution {
         self.kind = Kind::Searching;
         self.is_exploring = !self.settings.waits_for_explore;
         self.may_explore = true;
-        self.loops.reset(&self.settings.closure);
+        self.loops.reset();
+        self.prepare_comparison();
         self.refcounts.reset();
         self.leaks.reset();
         self.spurious.reset();

@@ -6,6 +6,7 @@ mod counting_loops;
 mod failures;
 mod harness;
 mod histories;
+mod lasting;
 mod litmus;
 mod polling;
 mod primitives;

@@ -7,7 +7,7 @@ use corogate_loom::thread;
 
 use crate::progress::counts_to;
 use crate::progress_in_memory::{Count, count_while_waiting};
-use crate::waiting::{MOST, count_in_buffer, limit_in_a_late_history};
+use crate::waiting::{MOST, count_in_buffer, limit_in_a_late_history, while_waiting};
 
 /// The count that `find` gives must be seen, and the loop gets nothing but what `make` has made.
 #[track_caller]
@@ -20,7 +20,7 @@ fn is_seen_in<T: 'static>(make: fn() -> T, find: fn(&T) -> &Count) {
 }
 
 /// A count that lies far from both ends of its allocation.
-struct Buried(Vec<Count>);
+pub struct Buried(Vec<Count>);
 
 impl Buried {
     fn new() -> Self {
@@ -38,22 +38,30 @@ fn a_count_in_the_last_byte_of_a_large_buffer() {
     counts_to(MOST, || count_in_buffer(200_000, 199_999, limit_in_a_late_history()));
 }
 
-#[test]
-fn a_count_at_the_end_of_a_long_list() {
-    enum List {
-        End(Buried),
-        Link(Box<List>),
+pub enum List {
+    End(Buried),
+    Link(Box<List>),
+}
+
+impl List {
+    pub fn new() -> Self {
+        (0..500).fold(Self::End(Buried::new()), |next, _| Self::Link(Box::new(next)))
     }
-    fn find(mut list: &List) -> &Count {
+
+    #[inline(never)]
+    pub fn count(mut self: &Self) -> &Count {
         loop {
-            match list {
-                List::End(buried) => return buried.count(),
-                List::Link(next) => list = next,
+            match self {
+                Self::End(buried) => return buried.count(),
+                Self::Link(next) => self = next,
             }
         }
     }
-    let make = || (0..500).fold(List::End(Buried::new()), |next, _| List::Link(Box::new(next)));
-    is_seen_in(make, find);
+}
+
+#[test]
+fn a_count_at_the_end_of_a_long_list() {
+    is_seen_in(List::new, List::count);
 }
 
 #[test]
@@ -106,15 +114,31 @@ fn a_count_behind_a_pointer_far_into_the_frames_of_another_thread() {
 }
 
 #[test]
-fn a_count_in_a_large_allocation_that_only_a_static_leads_to() {
-    static KEPT: std::sync::Mutex<Vec<Vec<Buried>>> = std::sync::Mutex::new(Vec::new());
+fn a_count_in_a_list_that_only_a_static_leads_to() {
+    static KEPT: std::sync::Mutex<Vec<List>> = std::sync::Mutex::new(Vec::new());
     #[inline(never)]
     fn with_count(action: &dyn Fn(&Count)) {
-        action(KEPT.lock().unwrap()[0][0].count());
+        action(KEPT.lock().unwrap()[0].count());
     }
     counts_to(MOST, || {
-        *KEPT.lock().unwrap() = vec![vec![Buried::new()]];
+        *KEPT.lock().unwrap() = vec![List::new()];
         count_while_waiting(limit_in_a_late_history(), &with_count);
-        std::mem::take(&mut *KEPT.lock().unwrap())[0][0].count().get()
+        std::mem::take(&mut *KEPT.lock().unwrap())[0].count().get()
     });
+}
+
+#[test]
+fn a_count_that_gets_a_new_allocation_in_each_round() {
+    #[inline(never)]
+    fn raise(counts: &mut Vec<usize>, limit: usize) {
+        *counts = counts.iter().map(|count| limit.min(count + 1)).collect();
+    }
+    // The search's own lists get the freed allocations of some of these sizes.
+    for len in [1, 4, 8, 16, 64, 512] {
+        counts_to(MOST, move || {
+            let (mut counts, limit) = (vec![0; len], limit_in_a_late_history());
+            while_waiting(|| raise(&mut counts, limit));
+            counts[0]
+        });
+    }
 }

@@ -54,7 +54,11 @@ impl Arena {
     pub fn find(statics: &[Range<usize>]) -> Option<Self> {
         // This is too large for the thread's cache, which may hold another arena's chunks.
         let sample = black_box(Vec::<u8>::with_capacity(2000));
-        let address = sample.as_ptr().addr();
+        Self::around(sample.as_ptr().addr(), statics)
+    }
+
+    /// The arena that has an allocation, if that is glibc's.
+    pub fn around(address: usize, statics: &[Range<usize>]) -> Option<Self> {
         let (start, state) = if address < program_break()? {
             // Its heap may follow the statics with no gap.
             let ends = statics.iter().map(|statics| statics.end).filter(|&end| end <= address);
@@ -72,6 +76,10 @@ impl Arena {
         let (blocks, landmarks) = <_>::default();
         let mut arena = Self { first, state, end_of_state, size: None, blocks, landmarks };
         matches!(arena.look_up(&pinned, address)?, Found::Allocation(_)).then_some(arena)
+    }
+
+    pub fn contains(&mut self, address: usize) -> bool {
+        self.first_header_before(address).is_some()
     }
 
     /// Called when an arena may have got or lost a heap. This one cannot while its size stays.

@@ -2,6 +2,8 @@
 
 use std::hint::black_box;
 
+use super::hidden::wipe_spare;
+
 /// glibc keeps so many freed chunks of each size for the thread that freed them.
 const CACHED_CHUNKS: usize = 7;
 pub const MAX_CACHED_BYTES: usize = 1032;
@@ -26,6 +28,8 @@ impl Default for OwnHeap {
         let chunks = [16, 256, 2048, 32 << 10].map(allocate);
         let samples = chunks.each_ref().map(|chunk| chunk.as_ptr().addr());
         _cached.retain(|chunk| !is_in_same_block(chunk.as_ptr().addr(), samples[2]));
+        wipe_spare(&mut _cached);
+        _cached.shrink_to_fit();
         Self { samples, _cached }
     }
 }

@@ -3,6 +3,8 @@
 //! Its lists are on the heap that it searches, and stay there when they are freed. If they looked
 //! like pointers, one old pointer to such a list would lead to all that it has ever compared.
 
+use std::hint::black_box;
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
 /// With this bit flipped, an address is far from all that a process maps.
@@ -35,4 +37,10 @@ impl HiddenRange {
     pub fn get(self) -> Range<usize> {
         self.start.get()..self.start.get() + self.len
     }
+}
+
+/// Clears the old pointers behind a vector's last element.
+pub fn wipe_spare<T>(list: &mut Vec<T>) {
+    list.spare_capacity_mut().fill_with(MaybeUninit::zeroed);
+    black_box(list);
 }

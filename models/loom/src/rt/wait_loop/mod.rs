@@ -37,8 +37,6 @@ mod rounds;
 mod statics;
 mod watch;
 
-use std::ops::Range;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use company::Company;
@@ -143,14 +141,11 @@ pub struct WaitLoops {
 }
 
 impl WaitLoops {
-    pub fn reset(&mut self, closure: &Range<usize>) {
+    pub fn reset(&mut self) {
         self.hung_at = None;
         self.watch = self.planned.take();
         if let Some(company) = &mut self.company {
             company.begin_run(self.watch.as_ref().is_some_and(|watch| watch.needs_quiet));
-        }
-        if self.watch.as_ref().is_some_and(|watch| watch.compares_memory()) {
-            self.compared.memory.begin_run(closure);
         }
     }
 

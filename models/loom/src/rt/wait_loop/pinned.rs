@@ -6,6 +6,7 @@ use std::hint::black_box;
 use std::ops::Range;
 
 use super::arena::{Arena, is_at_top};
+use super::hidden::wipe_spare;
 use super::reader::{self, PAGE, Span, WORD, page_of, pages_of, words, words_at};
 
 /// The pin is the last of so many allocations from the top of the heap, which leaves room below
@@ -21,7 +22,7 @@ const BATCH: usize = 128;
 pub struct Pinned {
     /// Each is of whole pages.
     ranges: Vec<Range<usize>>,
-    _pin: Vec<u8>,
+    pin: Vec<u8>,
 }
 
 impl Pinned {
@@ -35,10 +36,16 @@ impl Pinned {
             all.push(allocation);
         }
         let pin = all.pop().unwrap_or_default();
+        all.clear();
+        wipe_spare(&mut all);
         let heaps = arena.heaps_up_to(pin.as_ptr().addr() + pin.capacity());
         let pages = |range: &Range<usize>| page_of(range.start)..range.end.next_multiple_of(PAGE);
         let statics = statics.iter().filter(|range| reader::read(range.start, &mut [0]));
-        Self { ranges: heaps.iter().chain(statics).map(pages).collect(), _pin: pin }
+        Self { ranges: heaps.iter().chain(statics).map(pages).collect(), pin }
+    }
+
+    pub fn pin(&self) -> Range<usize> {
+        self.pin.as_ptr().addr()..self.pin.as_ptr().addr() + self.pin.capacity()
     }
 
     /// A reader for words that lie near each other. It does not see later changes.

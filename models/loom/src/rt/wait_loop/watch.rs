@@ -108,10 +108,6 @@ impl Watch {
         self.comparison.as_ref().filter(|it| self.cycle.is_none() && is_due(it))
     }
 
-    pub fn compares_memory(&self) -> bool {
-        self.comparison.is_some()
-    }
-
     pub fn is_second(&self) -> bool {
         self.wide().is_some()
     }
@@ -170,6 +166,15 @@ impl Execution {
     fn active_watch(&mut self) -> Option<&mut Watch> {
         let watch = self.loops.watch.as_deref_mut()?;
         (watch.thread == self.active && !watch.has_ended()).then_some(watch)
+    }
+
+    /// Called before each run.
+    #[inline]
+    pub(in crate::rt) fn prepare_comparison(&mut self) {
+        if self.loops.watch.as_ref().is_some_and(|watch| watch.comparison.is_some()) {
+            let places = Places { runtime: self.own_memory(), ..Places::default() };
+            self.loops.compared.memory.begin_run(&self.settings.closure, places);
+        }
     }
 
     /// The memory beyond the stack, if the active thread's changes to it are compared in this round.
@@ -269,14 +274,18 @@ impl Execution {
             last_yield: self.threads[self.active].history.last_yield,
             frames: self.threads[self.active].stack.frames().unwrap_or_default(),
             other_frames: running.filter_map(|other| other.stack.frames()).collect(),
-            runtime: vec![
-                addresses_of(self),
-                addresses_of(&*self.threads),
-                addresses_of(&*self.graph.events),
-                addresses_of(&*self.graph.writes),
-                addresses_of(&*self.graph.locations),
-            ],
+            runtime: self.own_memory(),
         }
+    }
+
+    fn own_memory(&self) -> Vec<Range<usize>> {
+        vec![
+            addresses_of(self),
+            addresses_of(&*self.threads),
+            addresses_of(&*self.graph.events),
+            addresses_of(&*self.graph.writes),
+            addresses_of(&*self.graph.locations),
+        ]
     }
 
     /// The runtime keeps some of the thread's pointers: to loom's statics, and those in atomics.

@@ -84,21 +84,20 @@ struct Reach {
 
 impl Region {
     /// Called between two runs, when the model has only the memory that lasts.
-    pub(super) fn find_owners(&mut self, closure: &Range<usize>) {
+    pub(super) fn find_owners(&mut self) {
         let mut owners = std::mem::take(&mut self.lasting.owners);
         owners.retain(|bytes, _| self.allocation_at(bytes.get().start) == Some(bytes.get()));
         if self.has_overwritten_root() || self.lasting.most_added >= self.lasting.weighed_until {
             owners.retain(|bytes, _| bytes.get().len() > MAX_CACHED_BYTES);
             owners.values_mut().for_each(|owner| *owner = Owner::Unknown);
-            owners
-                .extend(self.weigh_roots(closure).into_iter().map(|bytes| (bytes, Owner::Process)));
+            owners.extend(self.weigh_roots().into_iter().map(|bytes| (bytes, Owner::Process)));
         }
         (self.lasting.owners, self.lasting.is_overwritten) = (owners, false);
         if !self.lasting.owners.values().any(|&owner| owner == Owner::Unknown) {
             return;
         }
         let mut roots = self.pointers_in_statics();
-        self.list_pointers(closure.clone(), &mut roots);
+        self.list_pointers(self.closure.clone(), &mut roots);
         let reach = self.reach_from(roots, MAX_BYTES);
         for (bytes, owner) in self.lasting.owners.iter_mut().filter(|it| *it.1 == Owner::Unknown) {
             let may_be_reached =
@@ -118,8 +117,8 @@ impl Region {
     }
 
     /// Finds the heavy roots, and gives some of the allocations that lie only behind them.
-    fn weigh_roots(&mut self, closure: &Range<usize>) -> Vec<HiddenRange> {
-        let (mut heavy, captured) = self.weigh_closure(closure);
+    fn weigh_roots(&mut self) -> Vec<HiddenRange> {
+        let (mut heavy, captured) = self.weigh_closure();
         heavy.extend(self.heavy_statics());
 
         let lasting = &mut self.lasting;
@@ -132,9 +131,11 @@ impl Region {
     }
 
     /// Gives its heavy roots, and the starts of the allocations behind the others.
-    fn weigh_closure(&mut self, closure: &Range<usize>) -> (Vec<(Root, Reach)>, FxHashSet<Hidden>) {
+    fn weigh_closure(&mut self) -> (Vec<(Root, Reach)>, FxHashSet<Hidden>) {
         let (mut roots, mut heavy, mut captured) = (Vec::new(), Vec::new(), FxHashSet::default());
-        self.for_each_pointer(closure.clone(), |address, pointer| roots.push((address, pointer)));
+        self.for_each_pointer(self.closure.clone(), |address, pointer| {
+            roots.push((address, pointer))
+        });
         for root in roots {
             let reach = self.weigh(root, MAX_BYTES);
             // The first weighing is before any comparison, whose own lists may yet add to it.

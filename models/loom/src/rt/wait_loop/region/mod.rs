@@ -16,7 +16,7 @@ use rustc_hash::FxHashSet;
 
 use super::arena::Arena;
 use super::chunk::Mapped;
-use super::heap::OwnHeap;
+use super::heap::{OwnHeap, is_in_same_block};
 use super::hidden::{Hidden, hide};
 use super::lines::{Lines, MAX_BYTES};
 use super::pinned::Pinned;
@@ -79,6 +79,9 @@ pub struct Places {
 pub struct Region {
     heap: OwnHeap,
     arena: Option<Arena>,
+    /// That of the test's closure, if the search has a thread of its own. Its caller only waits.
+    callers_arena: Option<Arena>,
+    closure: Range<usize>,
     mapped: Mapped,
     pinned: Pinned,
     new_pins: usize,
@@ -111,14 +114,14 @@ pub fn addresses_of<T: ?Sized>(value: &T) -> Range<usize> {
 
 impl Region {
     /// Called before a run that will compare memory. Most searches have none.
-    pub fn begin_run(&mut self, closure: &Range<usize>) {
+    pub fn begin_run(&mut self, closure: &Range<usize>, places: Places) {
         if self.statics.is_empty() {
+            self.closure = closure.clone();
             self.survey();
         }
-        // No thread has frames now.
-        self.places.other_frames.clear();
+        self.move_to(places);
         self.stacks = spare_stacks();
-        self.find_owners(closure);
+        self.find_owners();
         self.gap = None;
     }
 
@@ -131,20 +134,31 @@ impl Region {
         self.arena = Arena::find(&self.statics);
         if let Some(arena) = &mut self.arena {
             self.pinned = Pinned::new(arena, &self.statics);
+            if !arena.contains(self.closure.start) {
+                self.callers_arena = Arena::around(self.closure.start, &self.statics);
+            }
         }
         let stacks = [spare_stacks(), vec![around_scheduler()]].concat();
         self.mapped = Mapped::without([&stacks[..], &self.constants].concat());
     }
 
-    /// Starts again with what needs no pointer. The scheduler calls it, with where it keeps copies.
-    pub fn begin(&mut self, scope: Scope, mut places: Places, copies: Range<usize>) {
+    fn move_to(&mut self, mut places: Places) {
         places.runtime.push(around_scheduler());
         places.runtime.extend_from_slice(&self.free_lists);
+        places.runtime.push(self.pinned.pin());
+        self.places = places;
+    }
+
+    /// Starts again with what needs no pointer. The scheduler calls it, with where it keeps copies.
+    pub fn begin(&mut self, scope: Scope, places: Places, copies: Range<usize>) {
         self.left_out = [places.frames.start - RUNTIME_BYTES..places.frames.end, copies];
-        (self.scope, self.places) = (scope, places);
-        match &mut self.arena {
-            Some(arena) => arena.forget_blocks(&self.pinned),
-            None => self.note_gap(Gap::Allocator),
+        self.scope = scope;
+        self.move_to(places);
+        for arena in self.arena.iter_mut().chain(&mut self.callers_arena) {
+            arena.forget_blocks(&self.pinned);
+        }
+        if self.arena.is_none() {
+            self.note_gap(Gap::Allocator);
         }
 
         self.lines.clear();
@@ -204,7 +218,7 @@ impl Region {
 
     /// Whether this thread's allocations may come to lie at an address.
     pub fn is_for_allocations(&self, address: usize) -> bool {
-        self.heap.may_contain(address)
+        (self.heap.may_contain(address) || is_in_same_block(address, self.closure.start))
             && !contains(&self.statics, address)
             && !contains(&self.free_lists, address)
     }
@@ -305,7 +319,7 @@ mod tests {
         let sample = region.heap.samples[3];
         for scope in [Scope::Wide, Scope::Near] {
             let here = (&raw const scope).addr();
-            region.begin_run(&(0..0));
+            region.begin_run(&(0..0), Places::default());
             region.begin(scope, Places { frames: here..here, ..Places::default() }, 0..0);
             assert_eq!(region.lines.has_part_of(page_of(sample)), scope == Scope::Wide);
         }

@@ -54,18 +54,19 @@ impl Region {
         self.allocation_at(target)
     }
 
-    /// One in this thread's arena, or in pages of its own.
+    /// One in this thread's arena or its caller's, or in pages of its own.
     pub(super) fn allocation_at(&mut self, address: usize) -> Option<Range<usize>> {
         let arena = self.arena.as_mut()?;
-        match arena.look_up(&self.pinned, address) {
-            Some(Found::Allocation(bytes)) => {
-                // The heap has outgrown the pin, and reading it through the system is slow.
-                if !self.pinned.contains(bytes.start) && self.new_pins < MAX_NEW_PINS {
-                    (self.pinned, self.new_pins) =
-                        (Pinned::new(arena, &self.statics), self.new_pins + 1);
-                }
-                return Some(bytes);
-            }
+        let own = arena.look_up(&self.pinned, address);
+        // The heap may have outgrown the pin, and reading it through the system is slow.
+        if matches!(&own, Some(Found::Allocation(bytes)) if !self.pinned.contains(bytes.start))
+            && self.new_pins < MAX_NEW_PINS
+        {
+            self.pinned = Pinned::new(arena, &self.statics);
+            self.new_pins += 1;
+        }
+        match own.or_else(|| self.callers_arena.as_mut()?.look_up(&self.pinned, address)) {
+            Some(Found::Allocation(bytes)) => return Some(bytes),
             Some(Found::Free) => {}
             Some(Found::Unknown) => self.note_gap(Gap::Allocator),
             None if arena.is_in_a_heap(address) => {}
