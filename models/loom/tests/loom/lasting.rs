@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::hint::black_box;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Once};
 
 use crate::holds;
 use crate::progress::counts_to;
@@ -25,8 +25,11 @@ fn a_count_in_what_the_closure_has_captured_is_seen() {
 #[test]
 fn a_count_behind_a_static_that_leads_to_little_is_seen() {
     static LISTS: Mutex<Vec<List>> = Mutex::new(Vec::new());
-    LISTS.lock().unwrap().push(List::new());
-    counts_to(MOST, || count_in(&LISTS));
+    static FILLED: Once = Once::new();
+    counts_to(MOST, || {
+        FILLED.call_once(|| LISTS.lock().unwrap().push(List::new()));
+        count_in(&LISTS)
+    });
 }
 
 #[test]

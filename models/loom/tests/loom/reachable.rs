@@ -5,6 +5,7 @@ use std::hint::black_box;
 
 use corogate_loom::thread;
 
+use crate::breaks;
 use crate::progress::counts_to;
 use crate::progress_in_memory::{Count, count_while_waiting};
 use crate::waiting::{MOST, count_in_buffer, limit_in_a_late_history, while_waiting};
@@ -135,10 +136,10 @@ fn a_count_that_gets_a_new_allocation_in_each_round() {
     }
     // The search's own lists get the freed allocations of some of these sizes.
     for len in [1, 4, 8, 16, 64, 512] {
-        counts_to(MOST, move || {
+        breaks("no-panic", move || {
             let (mut counts, limit) = (vec![0; len], limit_in_a_late_history());
             while_waiting(|| raise(&mut counts, limit));
-            counts[0]
+            assert_ne!(counts[0], MOST - 1);
         });
     }
 }

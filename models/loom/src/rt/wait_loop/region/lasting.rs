@@ -106,6 +106,12 @@ impl Region {
         }
     }
 
+    pub(super) fn find_captured(&mut self) {
+        self.captured.arenas = Some(Vec::new());
+        self.reach_from(vec![hide(self.closure.start)], MAX_BYTES);
+        self.captured.arenas = None;
+    }
+
     /// Called when the model's code has run, before chains are followed.
     pub(super) fn check_heavy_roots(&mut self) {
         self.lasting.is_overwritten |= self.has_overwritten_root();

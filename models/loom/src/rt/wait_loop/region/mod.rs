@@ -5,6 +5,7 @@
 //! model's own memory is taken in whole, or the region has a `Gap`. Of what the model shares with
 //! the rest of the process, only the nearest part is.
 
+mod captured;
 mod lasting;
 mod reachable;
 mod shared;
@@ -16,13 +17,14 @@ use rustc_hash::FxHashSet;
 
 use super::arena::Arena;
 use super::chunk::Mapped;
-use super::heap::{OwnHeap, is_in_same_block};
+use super::heap::OwnHeap;
 use super::hidden::{Hidden, hide};
 use super::lines::{Lines, MAX_BYTES};
 use super::pinned::Pinned;
 use super::reader::{PAGE, WORD, mapped_around, page_of, pages_of};
 use super::statics::{constants, statics};
 use crate::rt::op::Site;
+use captured::Captured;
 use lasting::Lasting;
 use shared::Heaps;
 
@@ -79,9 +81,8 @@ pub struct Places {
 pub struct Region {
     heap: OwnHeap,
     arena: Option<Arena>,
-    /// That of the test's closure, if the search has a thread of its own. Its caller only waits.
-    callers_arena: Option<Arena>,
     closure: Range<usize>,
+    captured: Captured,
     mapped: Mapped,
     pinned: Pinned,
     new_pins: usize,
@@ -115,12 +116,16 @@ pub fn addresses_of<T: ?Sized>(value: &T) -> Range<usize> {
 impl Region {
     /// Called before a run that will compare memory. Most searches have none.
     pub fn begin_run(&mut self, closure: &Range<usize>, places: Places) {
-        if self.statics.is_empty() {
+        let is_first = self.statics.is_empty();
+        if is_first {
             self.closure = closure.clone();
             self.survey();
         }
         self.move_to(places);
         self.stacks = spare_stacks();
+        if is_first {
+            self.find_captured();
+        }
         self.find_owners();
         self.gap = None;
     }
@@ -134,9 +139,6 @@ impl Region {
         self.arena = Arena::find(&self.statics);
         if let Some(arena) = &mut self.arena {
             self.pinned = Pinned::new(arena, &self.statics);
-            if !arena.contains(self.closure.start) {
-                self.callers_arena = Arena::around(self.closure.start, &self.statics);
-            }
         }
         let stacks = [spare_stacks(), vec![around_scheduler()]].concat();
         self.mapped = Mapped::without([&stacks[..], &self.constants].concat());
@@ -154,11 +156,9 @@ impl Region {
         self.left_out = [places.frames.start - RUNTIME_BYTES..places.frames.end, copies];
         self.scope = scope;
         self.move_to(places);
-        for arena in self.arena.iter_mut().chain(&mut self.callers_arena) {
-            arena.forget_blocks(&self.pinned);
-        }
-        if self.arena.is_none() {
-            self.note_gap(Gap::Allocator);
+        match &mut self.arena {
+            Some(arena) => arena.forget_blocks(&self.pinned),
+            None => self.note_gap(Gap::Allocator),
         }
 
         self.lines.clear();
@@ -218,7 +218,7 @@ impl Region {
 
     /// Whether this thread's allocations may come to lie at an address.
     pub fn is_for_allocations(&self, address: usize) -> bool {
-        (self.heap.may_contain(address) || is_in_same_block(address, self.closure.start))
+        (self.heap.may_contain(address) || self.captured.allocation_at(address).is_some())
             && !contains(&self.statics, address)
             && !contains(&self.free_lists, address)
     }

@@ -54,7 +54,7 @@ impl Region {
         self.allocation_at(target)
     }
 
-    /// One in this thread's arena or its caller's, or in pages of its own.
+    /// One in this thread's arena, one that is captured, or one in pages of its own.
     pub(super) fn allocation_at(&mut self, address: usize) -> Option<Range<usize>> {
         let arena = self.arena.as_mut()?;
         let own = arena.look_up(&self.pinned, address);
@@ -65,12 +65,16 @@ impl Region {
             self.pinned = Pinned::new(arena, &self.statics);
             self.new_pins += 1;
         }
-        match own.or_else(|| self.callers_arena.as_mut()?.look_up(&self.pinned, address)) {
+        match own {
             Some(Found::Allocation(bytes)) => return Some(bytes),
             Some(Found::Free) => {}
             Some(Found::Unknown) => self.note_gap(Gap::Allocator),
-            None if arena.is_in_a_heap(address) => {}
-            None => return self.mapped.allocation_at(address),
+            None => {
+                let known = self.captured.allocation_at(address);
+                let captured = known.or_else(|| self.captured.add(address, &self.statics));
+                let is_done = captured.is_some() || arena.is_in_a_heap(address);
+                return if is_done { captured } else { self.mapped.allocation_at(address) };
+            }
         }
         None
     }
