@@ -131,15 +131,17 @@ fn a_count_in_a_list_that_only_a_static_leads_to() {
 #[test]
 fn a_count_that_gets_a_new_allocation_in_each_round() {
     #[inline(never)]
-    fn raise(counts: &mut Vec<usize>, limit: usize) {
-        *counts = counts.iter().map(|count| limit.min(count + 1)).collect();
+    fn raise(counts: &mut Vec<usize>) {
+        let (mut new, middle) = (counts.clone(), counts.len() / 2);
+        new[middle] = MOST.min(new[middle] + 1);
+        *counts = new;
     }
     // The search's own lists get the freed allocations of some of these sizes.
-    for len in [1, 4, 8, 16, 64, 512] {
+    for len in (1..=40).chain([64, 128, 256, 512]) {
         breaks("no-panic", move || {
-            let (mut counts, limit) = (vec![0; len], limit_in_a_late_history());
-            while_waiting(|| raise(&mut counts, limit));
-            assert_ne!(counts[0], MOST - 1);
+            let mut counts = vec![0; len];
+            while_waiting(|| raise(&mut counts));
+            assert_ne!(counts[len / 2], MOST - 1);
         });
     }
 }

@@ -134,5 +134,8 @@ mod tests {
             assert!(found.len().wrapping_sub(bytes.capacity()) < PAGE);
             assert_eq!(mapped.allocation_at((&raw const found).addr()), None);
         }
+        // Something else may have had these pages before.
+        let before = page_of(start)..start + PAGE;
+        assert!(Mapped::without(vec![before]).allocation_at(start).is_some());
     }
 }

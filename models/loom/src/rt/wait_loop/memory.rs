@@ -218,6 +218,32 @@ mod tests {
     }
 
     #[test]
+    fn a_word_that_the_thread_takes_back_counts_with_its_value() {
+        let (mut memory, words) = begin();
+        add_in_a_stretch(&mut memory, &words[9], 1);
+        let mut name_with = |others: usize, own: usize| {
+            black_box(&words[9]).set(others);
+            add_in_a_stretch(&mut memory, &words[9], own.wrapping_sub(others).cast_signed());
+            memory.fingerprint()
+        };
+        let first = name_with(10, 2);
+        assert_ne!(name_with(20, 3), first);
+        assert_eq!(name_with(30, 2), first);
+    }
+
+    #[test]
+    fn pointers_are_followed_again_after_another_thread_has_run() {
+        let (mut memory, words) = begin();
+        let data = || vec![hide(words.as_ptr().addr())];
+        let added = black_box(vec![Cell::new(0); 12_000]);
+        black_box(&words[6000]).set(added.as_ptr().expose_provenance());
+        memory.note_other_thread();
+        memory.reach(data());
+        add_in_a_stretch(&mut memory, &added[6000], 1);
+        assert_eq!(change_of(&memory, &added[6000]), Some(1));
+    }
+
+    #[test]
     fn progress_is_followed_as_it_moves_through_an_allocation() {
         let (mut memory, words) = begin();
         for word in words.iter().step_by(100) {
