@@ -11,7 +11,7 @@ use super::panics::install_hook;
 use super::path::{Path, Script};
 use super::spurious::Next;
 use super::strengthened::Strengthened;
-use super::wait_loop::{Company, Learned, Rounds};
+use super::wait_loop::{Learned, Rounds};
 
 /// How often a path is tried again before the closure counts as not deterministic. One that
 /// compares addresses or looks at a clock strays now and then.
@@ -81,7 +81,7 @@ pub fn search(
     let last = Box::new(Execution::new(settings));
     let mut searched = Searched { executions: 0, runs: 0, events: 0, limit: None, last };
     searched.last.loops.learned = std::mem::take(learned);
-    searched.last.loops.company = Some(Company::default());
+    searched.last.loops.begin_search(searched.last.settings.closure.clone());
     if rounds > LEAST_ROUNDS {
         searched.last.spurious.follow_all_retries();
     }
@@ -92,7 +92,7 @@ pub fn search(
     // A limit that is only a bound gives way to one that cuts the search short.
     let limits = searched.limit.into_iter().chain(searched.last.loops.gap());
     searched.limit = limits.min_by_key(|limit| limit.is_bound());
-    searched.last.loops.company = None;
+    searched.last.loops.end_search();
     *learned = std::mem::take(&mut searched.last.loops.learned);
     searched
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::hint::black_box;
-use std::sync::{Arc, Mutex, Once};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::holds;
 use crate::progress::counts_to;
@@ -16,6 +16,16 @@ fn count_in(list: &Mutex<Vec<List>>) -> usize {
     list.lock().unwrap()[0].count().take()
 }
 
+#[inline(never)]
+fn raise_middle(counts: &mut [usize], limit: usize) {
+    let count = &mut counts[counts.len() / 2];
+    *count = limit.min(*count + 1);
+}
+
+fn take_middle(counts: &mut [usize]) -> usize {
+    std::mem::take(&mut counts[counts.len() / 2])
+}
+
 #[test]
 fn a_count_in_what_the_closure_has_captured_is_seen() {
     let lists = Mutex::new(Vec::from([(); 4].map(|()| List::new())));
@@ -23,29 +33,47 @@ fn a_count_in_what_the_closure_has_captured_is_seen() {
 }
 
 #[test]
-fn a_count_behind_a_static_that_leads_to_little_is_seen() {
-    static LISTS: Mutex<Vec<List>> = Mutex::new(Vec::new());
-    static FILLED: Once = Once::new();
+fn a_count_in_a_captured_vector_that_the_search_makes_grow_is_seen() {
+    let counts = Mutex::new(vec![0; 4]);
+    counts_to(MOST, move || {
+        let limit = limit_in_a_late_history();
+        counts.lock().unwrap().resize(4 + 1000 * limit, 0);
+        while_waiting(|| raise_middle(&mut counts.lock().unwrap(), limit));
+        take_middle(&mut counts.lock().unwrap())
+    });
+}
+
+#[test]
+fn a_count_behind_many_handles_in_a_static_is_seen() {
+    static HANDLES: OnceLock<[Arc<Mutex<Vec<List>>>; 32]> = OnceLock::new();
+    let share = |lists| std::array::from_fn(|_| Arc::clone(&lists));
+    counts_to(MOST, move || {
+        count_in(&HANDLES.get_or_init(|| share(Arc::new(Mutex::new(vec![List::new()]))))[0])
+    });
+}
+
+#[test]
+fn a_count_that_each_execution_puts_behind_a_static_is_seen() {
+    static ROWS: Mutex<Vec<Vec<usize>>> = Mutex::new(Vec::new());
     counts_to(MOST, || {
-        FILLED.call_once(|| LISTS.lock().unwrap().push(List::new()));
-        count_in(&LISTS)
+        let limit = limit_in_a_late_history();
+        // The new rows are likely to get the addresses of the old ones.
+        drop(std::mem::take(&mut *ROWS.lock().unwrap()));
+        *ROWS.lock().unwrap() = vec![vec![0; 200]; 200];
+        while_waiting(|| raise_middle(&mut ROWS.lock().unwrap()[100], limit));
+        take_middle(&mut ROWS.lock().unwrap()[100])
     });
 }
 
 #[test]
 fn a_count_in_memory_that_a_static_has_just_given_up_is_seen() {
     static LAST: Mutex<Vec<usize>> = Mutex::new(Vec::new());
-    const LEN: usize = 100_000;
-    #[inline(never)]
-    fn raise(counts: &mut [usize], limit: usize) {
-        counts[LEN / 2] = limit.min(counts[LEN / 2] + 1);
-    }
     counts_to(MOST, || {
         let mut counts = std::mem::take(&mut *LAST.lock().unwrap());
         let limit = limit_in_a_late_history();
-        counts.resize(LEN, 0);
-        while_waiting(|| raise(&mut counts, limit));
-        let count = std::mem::take(&mut counts[LEN / 2]);
+        counts.resize(300_000, 0);
+        while_waiting(|| raise_middle(&mut counts, limit));
+        let count = take_middle(&mut counts);
         *LAST.lock().unwrap() = counts;
         count
     });
@@ -70,6 +98,7 @@ fn results_that_pile_up_do_not_cut_a_search_short() {
     holds(|| wait_and_add_results(&IN_A_STATIC));
     assert!(std::mem::take(&mut *IN_A_STATIC.lock().unwrap()).len() > 20_000);
 
-    let captured = Arc::new(Results::default());
-    holds(move || wait_and_add_results(&captured));
+    let (shared, owned) = (Arc::new(Results::default()), Results::default());
+    holds(move || wait_and_add_results(&shared));
+    holds(move || wait_and_add_results(&owned));
 }

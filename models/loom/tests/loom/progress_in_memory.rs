@@ -267,3 +267,22 @@ fn a_count_in_an_allocation_that_outlives_the_executions() {
         COUNTS.with(|counts| counts[2999].take())
     });
 }
+
+#[test]
+fn a_count_behind_an_atomic_pointer_that_only_some_rounds_read() {
+    #[inline(never)]
+    fn raise(slot: &AtomicPtr<Count>, limit: usize) {
+        // SAFETY: it is null or points into the room, which outlives the loop.
+        if let Some(count) = unsafe { slot.load(Relaxed).as_ref() } {
+            count.set(limit.min(count.get() + 1));
+        }
+    }
+    counts_to(MOST, || {
+        let (room, limit) = (Room::new(), limit_in_a_late_history());
+        let slots = [(); 4].map(|()| AtomicPtr::default());
+        room.with_count(|count| slots[1].store(std::ptr::from_ref(count).cast_mut(), Relaxed));
+        let mut turns = slots.iter().cycle();
+        while_waiting(|| raise(turns.next().unwrap(), limit));
+        room.with_count(Count::get)
+    });
+}

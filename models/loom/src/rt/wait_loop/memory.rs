@@ -39,9 +39,14 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// Called before a run that will have a comparison, with the addresses of the test's closure.
-    pub fn begin_run(&mut self, closure: &Range<usize>, places: Places) {
-        self.region.begin_run(closure, places);
+    /// Called before the first run, with the addresses of the test's closure.
+    pub fn begin_search(&mut self, closure: Range<usize>) {
+        self.region.begin_search(closure);
+    }
+
+    /// Called before a run that will have a comparison.
+    pub fn begin_run(&mut self, places: Places) {
+        self.region.begin_run(places);
     }
 
     /// Starts a comparison.
@@ -176,7 +181,8 @@ mod tests {
     /// A comparison, and words of which a pointer leads only to the first ones.
     fn begin() -> (Memory, Vec<Cell<usize>>) {
         let mut memory = Memory::default();
-        memory.begin_run(&(0..0), Places::default());
+        memory.begin_search(0..0);
+        memory.begin_run(Places::default());
         let words = black_box(vec![Cell::new(0); 12_000]);
         let here = (&raw const memory).addr();
         memory.begin(Scope::Near, Places { frames: here..here, ..Places::default() });

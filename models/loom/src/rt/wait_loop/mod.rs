@@ -37,9 +37,11 @@ mod rounds;
 mod statics;
 mod watch;
 
+use std::ops::Range;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use company::Company;
+use company::Company;
 use comparison::Compared;
 pub use history::History;
 use history::Step;
@@ -133,7 +135,7 @@ pub struct WaitLoops {
     planned: Option<Box<Watch>>,
     pub rounds: Rounds,
     /// Present until the search has ended.
-    pub company: Option<Company>,
+    company: Option<Company>,
     /// The yield of a thread that seemed unable ever to go on, at this execution's dead end.
     hung_at: Option<Site>,
     /// The first cut that may have lost executions.
@@ -141,6 +143,16 @@ pub struct WaitLoops {
 }
 
 impl WaitLoops {
+    /// Called before the first run, with the addresses of the test's closure.
+    pub fn begin_search(&mut self, closure: Range<usize>) {
+        self.compared.memory.begin_search(closure);
+        self.company = Some(Company::default());
+    }
+
+    pub fn end_search(&mut self) {
+        self.company = None;
+    }
+
     pub fn reset(&mut self) {
         self.hung_at = None;
         self.watch = self.planned.take();
@@ -213,8 +225,11 @@ impl Execution {
         old: u64,
         new: Option<u64>,
     ) {
-        if self.loops.is_probing() {
-            self.follow_probe(self.threads[self.active].history.step(op, location, old, new));
+        if self.loops.watch.is_some() {
+            self.watch_value(old);
+            if self.loops.is_probing() {
+                self.follow_probe(self.threads[self.active].history.step(op, location, old, new));
+            }
         }
         let history = &mut self.threads[self.active].history;
         history.push(history.step(op, location, old, new));

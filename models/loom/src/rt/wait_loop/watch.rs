@@ -12,12 +12,12 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::COUNTED_YIELDS;
 use super::comparison::{Compared, Comparison};
 use super::hidden::{Hidden, hide};
 use super::memory::Memory;
 use super::reader::words_at;
 use super::region::{Places, Scope, addresses_of};
+use super::{COUNTED_YIELDS, LARGEST_NUMBER};
 use crate::rt::execution::Execution;
 use crate::rt::fingerprint::fingerprint;
 use crate::rt::graph::ThreadId;
@@ -173,7 +173,7 @@ impl Execution {
     pub(in crate::rt) fn prepare_comparison(&mut self) {
         if self.loops.watch.as_ref().is_some_and(|watch| watch.comparison.is_some()) {
             let places = Places { runtime: self.own_memory(), ..Places::default() };
-            self.loops.compared.memory.begin_run(&self.settings.closure, places);
+            self.loops.compared.memory.begin_run(places);
         }
     }
 
@@ -225,6 +225,14 @@ impl Execution {
     pub(in crate::rt) fn watch_data(&mut self, data: Range<usize>) {
         if let Some(memory) = self.compared_memory() {
             memory.reach_data(data);
+        }
+    }
+
+    /// Counts what an atomic points to as the thread's to change, before that gets the pointer.
+    #[cold]
+    pub(super) fn watch_value(&mut self, value: u64) {
+        if let Some(memory) = self.compared_memory().filter(|_| value > LARGEST_NUMBER) {
+            memory.reach(vec![hide(value as usize)]);
         }
     }
 
@@ -288,13 +296,12 @@ impl Execution {
         ]
     }
 
-    /// The runtime keeps some of the thread's pointers: to loom's statics, and those in atomics.
+    /// The runtime keeps some of the thread's pointers: those to loom's statics.
     fn begin_compared_round(&mut self, stack: Vec<Hidden>) {
         let thread = &self.threads[self.active];
         let locals = thread.locals.iter().filter_map(|local| local.value.as_ref());
         let values = self.statics.iter().map(|(_, value)| value).chain(locals);
-        let read = thread.history.last_round().iter().map(|step| step.old as usize);
-        let kept = values.map(|value| Rc::as_ptr(value).addr()).chain(read);
+        let kept = values.map(|value| Rc::as_ptr(value).addr());
         self.loops.compared.memory.begin_round(stack);
         // Old pointers on the stack may use up all the room that its chains have.
         self.loops.compared.memory.reach(kept.map(hide).collect());

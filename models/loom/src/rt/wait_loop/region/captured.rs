@@ -15,25 +15,28 @@ use crate::rt::wait_loop::reader::WORD;
 pub struct Captured {
     /// The start and the end of each. They are counted in words, so that they are no pointers.
     allocations: BTreeMap<usize, usize>,
-    /// The arenas that have been met. It is present only while the closure is searched.
-    pub arenas: Option<Vec<Arena>>,
+    arenas: Vec<Arena>,
 }
 
 impl Captured {
-    pub fn allocation_at(&self, address: usize) -> Option<Range<usize>> {
-        let (start, end) = self.allocations.range(..=address / WORD).next_back()?;
-        Some(start * WORD..end * WORD).filter(|bytes| address <= bytes.end)
+    pub fn contains(&self, address: usize) -> bool {
+        let last = self.allocations.range(..=address / WORD).next_back();
+        last.is_some_and(|(_, end)| address <= end * WORD)
     }
 
-    /// Takes in the allocation at this address, if the closure is being searched.
+    /// Takes in the allocation at an address, as it is now. The test may have made it grow.
     pub fn add(&mut self, address: usize, statics: &[Range<usize>]) -> Option<Range<usize>> {
-        let (arenas, pinned) = (self.arenas.as_mut()?, Pinned::default());
-        if !arenas.iter_mut().any(|arena| arena.contains(address)) {
-            arenas.push(Arena::around(address, statics)?);
+        if !self.arenas.iter_mut().any(|arena| arena.contains(address)) {
+            self.arenas.push(Arena::around(address, statics)?);
         }
-        let found = arenas.iter_mut().find_map(|arena| arena.look_up(&pinned, address))?;
+        let pinned = Pinned::default();
+        let found = self.arenas.iter_mut().find_map(|arena| arena.look_up(&pinned, address))?;
         let Found::Allocation(bytes) = found else { return None };
-        self.allocations.insert(bytes.start / WORD, bytes.end / WORD);
+        let (start, end) = (bytes.start / WORD, bytes.end / WORD);
+        while let Some((&covered, _)) = self.allocations.range(start..end).next() {
+            self.allocations.remove(&covered);
+        }
+        self.allocations.insert(start, end);
         Some(bytes)
     }
 }

@@ -8,6 +8,7 @@
 mod captured;
 mod lasting;
 mod reachable;
+mod roots;
 mod shared;
 
 use std::ops::Range;
@@ -26,6 +27,7 @@ use super::statics::{constants, statics};
 use crate::rt::op::Site;
 use captured::Captured;
 use lasting::Lasting;
+use roots::Roots;
 use shared::Heaps;
 
 /// The wide scope takes in the mapped pages this near to the thread's first allocations.
@@ -86,6 +88,8 @@ pub struct Region {
     mapped: Mapped,
     pinned: Pinned,
     new_pins: usize,
+    /// Those that compare memory.
+    runs: usize,
     statics: Vec<Range<usize>>,
     constants: Vec<Range<usize>>,
     free_lists: Vec<Range<usize>>,
@@ -94,6 +98,7 @@ pub struct Region {
     /// Words outside these are taken for numbers. Many are pairs of small ones, and each try is slow.
     plausible: [Range<usize>; 3],
     lasting: Lasting,
+    roots: Roots,
     /// The worst one in this run's comparison, and the yield of its loop.
     pub gap: Option<(Gap, Site)>,
     /// The worst one that the search has had to accept.
@@ -114,24 +119,33 @@ pub fn addresses_of<T: ?Sized>(value: &T) -> Range<usize> {
 }
 
 impl Region {
+    /// Called before the first run, with the addresses of the test's closure.
+    pub fn begin_search(&mut self, closure: Range<usize>) {
+        (self.closure, self.statics) = (closure, statics());
+        for statics in self.statics.iter().filter(|statics| statics.len() <= MAX_BYTES) {
+            let whole = statics.start.next_multiple_of(WORD)..statics.end;
+            self.pinned.for_each_word(whole, |_, word| {
+                self.roots.first_statics.extend(self.heap.may_contain(word).then(|| hide(word)));
+            });
+        }
+    }
+
     /// Called before a run that will compare memory. Most searches have none.
-    pub fn begin_run(&mut self, closure: &Range<usize>, places: Places) {
-        let is_first = self.statics.is_empty();
-        if is_first {
-            self.closure = closure.clone();
+    pub fn begin_run(&mut self, places: Places) {
+        self.runs += 1;
+        if self.runs == 1 {
             self.survey();
         }
         self.move_to(places);
         self.stacks = spare_stacks();
-        if is_first {
-            self.find_captured();
-        }
+        self.capture(hide(self.closure.start));
+        self.list_targets(self.closure.clone(), &mut Vec::new());
         self.find_owners();
         self.gap = None;
     }
 
     fn survey(&mut self) {
-        (self.statics, self.constants) = (statics(), constants());
+        self.constants = constants();
         let statics = self.statics.first().map_or(0, |statics| statics.start);
         self.plausible = [statics, self.heap.samples[0], around_scheduler().start]
             .map(|known| known.saturating_sub(SPREAD).max(known / 2)..known.saturating_add(SPREAD));
@@ -218,7 +232,7 @@ impl Region {
 
     /// Whether this thread's allocations may come to lie at an address.
     pub fn is_for_allocations(&self, address: usize) -> bool {
-        (self.heap.may_contain(address) || self.captured.allocation_at(address).is_some())
+        (self.heap.may_contain(address) || self.captured.contains(address))
             && !contains(&self.statics, address)
             && !contains(&self.free_lists, address)
     }
@@ -277,7 +291,7 @@ impl Region {
     fn for_each_pointer(&self, range: Range<usize>, mut visit: impl FnMut(usize, Hidden)) {
         let whole = range.start.next_multiple_of(WORD)..range.end;
         self.pinned.for_each_word(whole, |address, word| {
-            if contains(&self.plausible, word & ADDRESS_BITS) {
+            if word >= PAGE && contains(&self.plausible, word & ADDRESS_BITS) {
                 visit(address, hide(word));
             }
         });
@@ -316,10 +330,11 @@ mod tests {
     #[test]
     fn only_the_wide_scope_has_the_heap_that_no_pointer_leads_to() {
         let mut region = Region::default();
+        region.begin_search(0..0);
         let sample = region.heap.samples[3];
         for scope in [Scope::Wide, Scope::Near] {
             let here = (&raw const scope).addr();
-            region.begin_run(&(0..0), Places::default());
+            region.begin_run(Places::default());
             region.begin(scope, Places { frames: here..here, ..Places::default() }, 0..0);
             assert_eq!(region.lines.has_part_of(page_of(sample)), scope == Scope::Wide);
         }

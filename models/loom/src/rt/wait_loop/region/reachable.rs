@@ -2,14 +2,16 @@
 
 use std::ops::Range;
 
-use super::lasting::weight;
+use super::roots::weight;
 use super::{ADDRESS_BITS, Gap, Region, contains};
 use crate::rt::wait_loop::arena::Found;
 use crate::rt::wait_loop::hidden::{Hidden, hide};
 use crate::rt::wait_loop::pinned::Pinned;
 
-/// Searches that share an arena would else raise each other's pins for ever.
-const MAX_NEW_PINS: usize = 16;
+/// Searches that share an arena raise each other's pins. So after the first few, a new pin needs so
+/// many further runs.
+const FIRST_PINS: usize = 16;
+const RUNS_PER_PIN: usize = 64;
 
 impl Region {
     /// Adds all to which a chain of pointers leads from these words. The chains end where they come
@@ -27,12 +29,31 @@ impl Region {
             } else if self.scanned.insert(hide(bytes.start)) {
                 added += weight(&bytes);
                 if self.add_whole(bytes.clone()) {
-                    self.list_pointers(bytes, &mut words);
+                    self.list_targets(bytes, &mut words);
                 }
             }
         }
-        self.lasting.note_added(added);
+        self.roots.note_added(added);
         into_shared
+    }
+
+    /// Like `list_pointers`. Those of the closure and of its captures may lead to any arena.
+    pub(super) fn list_targets(&mut self, bytes: Range<usize>, list: &mut Vec<Hidden>) {
+        let known = list.len();
+        let is_captured =
+            self.captured.contains(bytes.start) || bytes.contains(&self.closure.start);
+        self.list_pointers(bytes, list);
+        if is_captured {
+            list[known..].iter().for_each(|&word| self.capture(word));
+        }
+    }
+
+    pub(super) fn capture(&mut self, word: Hidden) {
+        if let Some(target) = self.target_of(word).filter(|&it| !self.captured.contains(it))
+            && self.arena.as_mut().is_some_and(|own| !own.contains(target))
+        {
+            self.captured.add(target, &self.statics);
+        }
     }
 
     pub(super) fn target_of(&self, word: Hidden) -> Option<usize> {
@@ -60,7 +81,7 @@ impl Region {
         let own = arena.look_up(&self.pinned, address);
         // The heap may have outgrown the pin, and reading it through the system is slow.
         if matches!(&own, Some(Found::Allocation(bytes)) if !self.pinned.contains(bytes.start))
-            && self.new_pins < MAX_NEW_PINS
+            && self.new_pins < FIRST_PINS + self.runs / RUNS_PER_PIN
         {
             self.pinned = Pinned::new(arena, &self.statics);
             self.new_pins += 1;
@@ -69,12 +90,11 @@ impl Region {
             Some(Found::Allocation(bytes)) => return Some(bytes),
             Some(Found::Free) => {}
             Some(Found::Unknown) => self.note_gap(Gap::Allocator),
-            None => {
-                let known = self.captured.allocation_at(address);
-                let captured = known.or_else(|| self.captured.add(address, &self.statics));
-                let is_done = captured.is_some() || arena.is_in_a_heap(address);
-                return if is_done { captured } else { self.mapped.allocation_at(address) };
+            None if self.captured.contains(address) => {
+                return self.captured.add(address, &self.statics);
             }
+            None if arena.is_in_a_heap(address) => {}
+            None => return self.mapped.allocation_at(address),
         }
         None
     }
