@@ -319,8 +319,15 @@ fn around_scheduler() -> Range<usize> {
     here - SCHEDULER_BYTES..here + SCHEDULER_BYTES
 }
 
-fn contains(ranges: &[Range<usize>], address: usize) -> bool {
-    ranges.iter().any(|range| range.contains(&address))
+/// It runs for most words, and with iterators takes a third of a debug build's time.
+fn contains(mut ranges: &[Range<usize>], address: usize) -> bool {
+    while let [range, rest @ ..] = ranges {
+        if range.start <= address && address < range.end {
+            return true;
+        }
+        ranges = rest;
+    }
+    false
 }
 
 #[cfg(test)]
