@@ -85,12 +85,7 @@ impl Condvar {
         self.enqueue(Waiter { thread, token: None });
         drop(guard);
         rt::yield_now();
-
-        let place = |waiters: &[Waiter]| waiters.iter().position(|waiter| waiter.thread == thread);
-        let op = Op::new("ends a timed wait", Role::Signal, Relaxed);
-        let leave = |count: u64| Some(count.wrapping_sub(place(&self.waiters()).is_some().into()));
-        rt::access(self.word, op, &leave);
-        let timed_out = self.change(|all| place(all).map(|place| all.remove(place)).is_some());
+        let timed_out = self.dequeue(thread);
         if timed_out {
             rt::note("times out");
         }
@@ -142,6 +137,18 @@ impl Condvar {
         let op = Op::new("waits on a Condvar", Role::Signal, Relaxed);
         rt::access(self.word, op, &|count| Some(count + 1));
         self.change(|waiters| waiters.push(waiter));
+    }
+
+    /// Gives whether the thread was still waiting. The number of waiters must not stay in the caller's
+    /// frame, where a debug build would make it part of a wait loop's state.
+    #[inline(never)]
+    #[track_caller]
+    fn dequeue(&self, thread: Object) -> bool {
+        let place = |waiters: &[Waiter]| waiters.iter().position(|waiter| waiter.thread == thread);
+        let op = Op::new("ends a timed wait", Role::Signal, Relaxed);
+        let leave = |count: u64| Some(count.wrapping_sub(place(&self.waiters()).is_some().into()));
+        rt::access(self.word, op, &leave);
+        self.change(|all| place(all).map(|place| all.remove(place)).is_some())
     }
 
     /// The runtime does it, or a loop of timed waits would seem to make progress on the heap.
