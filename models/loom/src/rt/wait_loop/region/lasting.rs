@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Region;
 use crate::rt::wait_loop::heap::MAX_CACHED_BYTES;
@@ -14,8 +14,8 @@ use crate::rt::wait_loop::hidden::{HiddenRange, hide, hide_range};
 use crate::rt::wait_loop::lines::MAX_BYTES;
 
 /// Each owner is checked before each comparison, and a test may leak an allocation in each run. So
-/// all are forgotten once there are so many more than after the last weighing.
-const MAX_NEW_OWNERS: usize = 64;
+/// those are forgotten that no chain has met in so many runs.
+const REMEMBERED_RUNS: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Owner {
@@ -30,7 +30,9 @@ pub struct Lasting {
     /// Those of the large allocations that chains have met, and of the targets of heavy roots. Any
     /// other small one may only seem to last, since it looks the same while it is cached.
     owners: FxHashMap<HiddenRange, Owner>,
-    most_owners: usize,
+    /// The allocations that chains have met of late, and those that were found behind heavy roots.
+    met: FxHashSet<HiddenRange>,
+    behind_heavy_roots: FxHashSet<HiddenRange>,
     /// Whether this run has changed a heavy root, and so may have reused the memory behind it.
     is_overwritten: bool,
 }
@@ -40,6 +42,7 @@ impl Lasting {
     pub fn is_shared(&mut self, bytes: &Range<usize>) -> bool {
         if bytes.len() > MAX_CACHED_BYTES {
             self.owners.entry(hide_range(bytes)).or_insert(Owner::Unknown);
+            self.met.insert(hide_range(bytes));
         }
         self.is_of_process(bytes) && !self.is_overwritten
     }
@@ -53,13 +56,18 @@ impl Region {
     /// Called between two runs, when the model has only the memory that lasts.
     pub(super) fn find_owners(&mut self) {
         let mut owners = std::mem::take(&mut self.lasting.owners);
+        if self.runs.is_multiple_of(REMEMBERED_RUNS) {
+            let Lasting { met, behind_heavy_roots, .. } = &mut self.lasting;
+            owners.retain(|bytes, _| met.contains(bytes) || behind_heavy_roots.contains(bytes));
+            met.clear();
+        }
         owners.retain(|bytes, _| self.allocation_at(bytes.get().start) == Some(bytes.get()));
-        let has_too_many = owners.len() > self.lasting.most_owners;
-        if has_too_many || self.roots.need_weighing() || self.has_overwritten_root() {
-            owners.retain(|bytes, _| !has_too_many && bytes.get().len() > MAX_CACHED_BYTES);
+        if self.roots.need_weighing() || self.has_overwritten_root() {
+            owners.retain(|bytes, _| bytes.get().len() > MAX_CACHED_BYTES);
             owners.values_mut().for_each(|owner| *owner = Owner::Unknown);
-            owners.extend(self.weigh_roots().into_iter().map(|bytes| (bytes, Owner::Process)));
-            self.lasting.most_owners = owners.len() + MAX_NEW_OWNERS;
+            let behind = self.weigh_roots();
+            owners.extend(behind.iter().map(|&bytes| (bytes, Owner::Process)));
+            self.lasting.behind_heavy_roots = behind;
         }
         (self.lasting.owners, self.lasting.is_overwritten) = (owners, false);
         if !self.lasting.owners.values().any(|&owner| owner == Owner::Unknown) {

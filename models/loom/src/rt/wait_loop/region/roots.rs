@@ -89,7 +89,7 @@ impl Region {
     }
 
     /// Finds the heavy roots, and gives some of the allocations that lie only behind them.
-    pub(super) fn weigh_roots(&mut self) -> Vec<HiddenRange> {
+    pub(super) fn weigh_roots(&mut self) -> FxHashSet<HiddenRange> {
         let (mut heavy, mut others) = (Vec::new(), Vec::new());
         for (kind, address, pointer) in self.list_roots() {
             let is_heavy = self.roots.heavy.get(&address) == Some(&pointer)
