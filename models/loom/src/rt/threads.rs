@@ -131,7 +131,11 @@ impl Execution {
         self.graph.add_thread();
         // After a failure, the body of a thread that never started is leaked like all others.
         let body = ManuallyDrop::new(body);
+        let compares_memory = self.loops.compares_memory();
         self.spawned.push(Fiber::with_stack_size(stack_bytes, move |yielder, ()| {
+            if compares_memory {
+                clear_old_frames();
+            }
             run_thread(yielder, site, ManuallyDrop::into_inner(body));
         }));
         self.threads.len() - 1
@@ -193,6 +197,13 @@ impl Execution {
     }
 }
 
+/// A stack is used again, and the pointers of earlier runs would lead a comparison astray.
+#[inline(never)]
+fn clear_old_frames() {
+    std::hint::black_box(&mut [0_u8; 16 << 10]);
+}
+
+#[inline(never)]
 fn run_thread(yielder: &Yielder<(), ()>, site: Site, body: impl FnOnce()) {
     let thread = with(|execution| {
         let thread = &mut execution.threads[execution.active];

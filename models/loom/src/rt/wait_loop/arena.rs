@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::hint::black_box;
-use std::iter::successors;
+use std::iter::{once, successors};
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -104,7 +104,7 @@ impl Arena {
         let earlier = successors(last, |&heap| read_word(heap + WORD).filter(|&heap| heap != 0));
         let whole =
             earlier.skip(1).map_while(|heap| Some(heap..heap + read_word(heap + 2 * WORD)?));
-        whole.chain([first..end]).collect()
+        whole.chain(once(first..end)).collect()
     }
 
     /// The first header of the arena's heap that has this address. Each but the main arena's is a

@@ -161,6 +161,12 @@ impl WaitLoops {
         }
     }
 
+    /// Whether this run has a comparison.
+    #[inline]
+    pub fn compares_memory(&self) -> bool {
+        self.watch.as_ref().is_some_and(|watch| watch.compares_memory())
+    }
+
     #[inline]
     pub fn is_probing(&self) -> bool {
         self.probe.is_some()

@@ -108,6 +108,10 @@ impl Watch {
         self.comparison.as_ref().filter(|it| self.cycle.is_none() && is_due(it))
     }
 
+    pub fn compares_memory(&self) -> bool {
+        self.comparison.is_some()
+    }
+
     pub fn is_second(&self) -> bool {
         self.wide().is_some()
     }
@@ -171,7 +175,7 @@ impl Execution {
     /// Called before each run.
     #[inline]
     pub(in crate::rt) fn prepare_comparison(&mut self) {
-        if self.loops.watch.as_ref().is_some_and(|watch| watch.comparison.is_some()) {
+        if self.loops.compares_memory() {
             let places = Places { runtime: self.own_memory(), ..Places::default() };
             self.loops.compared.memory.begin_run(places);
         }

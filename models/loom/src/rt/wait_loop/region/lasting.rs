@@ -30,11 +30,12 @@ pub struct Lasting {
     /// Those of the large allocations that chains have met, and of the targets of heavy roots. Any
     /// other small one may only seem to last, since it looks the same while it is cached.
     owners: FxHashMap<HiddenRange, Owner>,
-    /// The allocations that chains have met of late, and those that were found behind heavy roots.
+    /// The allocations that chains have met of late.
     met: FxHashSet<HiddenRange>,
-    behind_heavy_roots: FxHashSet<HiddenRange>,
-    /// Whether this run has changed a heavy root, and so may have reused the memory behind it.
-    is_overwritten: bool,
+    /// Some that lie behind a heavy root, with its address.
+    behind_heavy_roots: FxHashMap<HiddenRange, usize>,
+    /// The heavy roots that have changed in this run. It may have reused the memory behind them.
+    overwritten: FxHashSet<usize>,
 }
 
 impl Lasting {
@@ -44,7 +45,10 @@ impl Lasting {
             self.owners.entry(hide_range(bytes)).or_insert(Owner::Unknown);
             self.met.insert(hide_range(bytes));
         }
-        self.is_of_process(bytes) && !self.is_overwritten
+        let root = || self.behind_heavy_roots.get(&hide_range(bytes));
+        self.is_of_process(bytes)
+            && (self.overwritten.is_empty()
+                || root().is_some_and(|it| !self.overwritten.contains(it)))
     }
 
     pub fn is_of_process(&self, bytes: &Range<usize>) -> bool {
@@ -58,18 +62,19 @@ impl Region {
         let mut owners = std::mem::take(&mut self.lasting.owners);
         if self.runs.is_multiple_of(REMEMBERED_RUNS) {
             let Lasting { met, behind_heavy_roots, .. } = &mut self.lasting;
-            owners.retain(|bytes, _| met.contains(bytes) || behind_heavy_roots.contains(bytes));
+            owners.retain(|bytes, _| met.contains(bytes) || behind_heavy_roots.contains_key(bytes));
             met.clear();
         }
         owners.retain(|bytes, _| self.allocation_at(bytes.get().start) == Some(bytes.get()));
-        if self.roots.need_weighing() || self.has_overwritten_root() {
+        if self.roots.need_weighing() || !self.overwritten_roots().is_empty() {
             owners.retain(|bytes, _| bytes.get().len() > MAX_CACHED_BYTES);
             owners.values_mut().for_each(|owner| *owner = Owner::Unknown);
             let behind = self.weigh_roots();
-            owners.extend(behind.iter().map(|&bytes| (bytes, Owner::Process)));
+            owners.extend(behind.keys().map(|&bytes| (bytes, Owner::Process)));
             self.lasting.behind_heavy_roots = behind;
         }
-        (self.lasting.owners, self.lasting.is_overwritten) = (owners, false);
+        self.lasting.owners = owners;
+        self.lasting.overwritten.clear();
         if !self.lasting.owners.values().any(|&owner| owner == Owner::Unknown) {
             return;
         }
@@ -85,6 +90,6 @@ impl Region {
 
     /// Called when the model's code has run, before chains are followed.
     pub(super) fn check_heavy_roots(&mut self) {
-        self.lasting.is_overwritten |= self.has_overwritten_root();
+        self.lasting.overwritten.extend(self.overwritten_roots());
     }
 }

@@ -83,13 +83,15 @@ pub struct Reach {
 }
 
 impl Region {
-    pub(super) fn has_overwritten_root(&self) -> bool {
-        let mut words = self.pinned.words();
-        self.roots.heavy.iter().any(|(&at, &pointer)| words.get(at).map(hide) != Some(pointer))
+    /// The addresses of the heavy roots that have changed since they were weighed.
+    pub(super) fn overwritten_roots(&self) -> Vec<usize> {
+        let (mut words, heavy) = (self.pinned.words(), self.roots.heavy.iter());
+        heavy.filter(|&(&at, &old)| words.get(at).map(hide) != Some(old)).map(|it| *it.0).collect()
     }
 
-    /// Finds the heavy roots, and gives some of the allocations that lie only behind them.
-    pub(super) fn weigh_roots(&mut self) -> FxHashSet<HiddenRange> {
+    /// Finds the heavy roots, and gives some of the allocations that lie only behind them, each
+    /// with the address of its root.
+    pub(super) fn weigh_roots(&mut self) -> FxHashMap<HiddenRange, usize> {
         let (mut heavy, mut others) = (Vec::new(), Vec::new());
         for (kind, address, pointer) in self.list_roots() {
             let is_heavy = self.roots.heavy.get(&address) == Some(&pointer)
@@ -120,8 +122,9 @@ impl Region {
             roots.weighed_until = 2 * if has_more { GROWTH } else { added.max(GROWTH) };
         }
         roots.heavy = heavy.iter().map(|&(_, root, _)| root).collect();
-        let behind = heavy.into_iter().flat_map(|(_, _, reach)| reach.notable);
-        behind.filter(|bytes| !light.contains_key(&hide(bytes.get().start))).collect()
+        let behind =
+            heavy.iter().flat_map(|(_, root, it)| it.notable.iter().map(|&it| (it, root.0)));
+        behind.filter(|(bytes, _)| !light.contains_key(&hide(bytes.get().start))).collect()
     }
 
     /// Each has its address and its value.
