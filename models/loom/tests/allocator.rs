@@ -1,14 +1,16 @@
-//! Wait loops whose memory cannot all be compared. Each of these would disturb other tests.
+//! Wait loops whose memory cannot all be compared. These would disturb other tests, and what those
+//! leak would count here.
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 #[path = "loom/waiting.rs"]
 mod waiting;
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::collections::BTreeMap;
 use std::hint::black_box;
-use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 
 use corogate_loom::model::{Builder, Verdict};
 use waiting::{MOST, count_in_buffer, limit_in_a_late_history, while_waiting};
@@ -99,6 +101,34 @@ fn an_allocation_that_outlives_the_executions_is_not_too_much() {
     *LOG.lock().unwrap() = Vec::new();
 }
 
+type Results = Mutex<BTreeMap<usize, Box<usize>>>;
+
+/// A search of this leaves more allocations than a comparison has room for.
+fn wait_and_add_results(results: &Results) {
+    for _ in 0..2 {
+        black_box(limit_in_a_late_history());
+    }
+    while_waiting(|| _ = black_box(results));
+    let mut results = results.lock().unwrap();
+    let known = results.len();
+    results.extend((known..known + 100).map(|key| (key, Box::new(key))));
+}
+
+fn results_that_pile_up_do_not_cut_a_search_short() {
+    static IN_A_STATIC: Results = Mutex::new(BTreeMap::new());
+    assert_holds(|| wait_and_add_results(&IN_A_STATIC));
+    assert!(std::mem::take(&mut *IN_A_STATIC.lock().unwrap()).len() > 20_000);
+
+    let (shared, owned) = (Arc::new(Results::default()), Results::default());
+    assert_holds(move || wait_and_add_results(&shared));
+    assert_holds(move || wait_and_add_results(&owned));
+}
+
+#[track_caller]
+fn assert_holds(body: impl Fn() + Send + Sync + 'static) {
+    assert_eq!(Builder::exhaustive().search(&false.into(), body).verdict, Verdict::Holds);
+}
+
 fn with_another_allocator_a_loop_never_holds() {
     ALLOCATOR.avoids_glibc.store(true, Relaxed);
     assert_eq!(verdict(30_000, || 0), Verdict::Bounded);
@@ -107,6 +137,7 @@ fn with_another_allocator_a_loop_never_holds() {
 
 #[test]
 fn one_after_another() {
+    results_that_pile_up_do_not_cut_a_search_short();
     a_wrapper_of_glibc_hides_nothing();
     a_loop_that_can_reach_too_much_never_holds();
     an_allocation_that_outlives_the_executions_is_not_too_much();

@@ -1,10 +1,7 @@
 //! Wait loops beside memory that outlives the executions.
 
-use std::collections::BTreeMap;
-use std::hint::black_box;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use crate::holds;
 use crate::progress::counts_to;
 use crate::progress_in_memory::count_while_waiting;
 use crate::reachable::List;
@@ -77,28 +74,4 @@ fn a_count_in_memory_that_a_static_has_just_given_up_is_seen() {
         *LAST.lock().unwrap() = counts;
         count
     });
-}
-
-type Results = Mutex<BTreeMap<usize, Box<usize>>>;
-
-/// A search of this leaves more allocations than a comparison has room for.
-fn wait_and_add_results(results: &Results) {
-    for _ in 0..2 {
-        black_box(limit_in_a_late_history());
-    }
-    while_waiting(|| _ = black_box(results));
-    let mut results = results.lock().unwrap();
-    let known = results.len();
-    results.extend((known..known + 100).map(|key| (key, Box::new(key))));
-}
-
-#[test]
-fn results_that_pile_up_do_not_cut_a_search_short() {
-    static IN_A_STATIC: Results = Mutex::new(BTreeMap::new());
-    holds(|| wait_and_add_results(&IN_A_STATIC));
-    assert!(std::mem::take(&mut *IN_A_STATIC.lock().unwrap()).len() > 20_000);
-
-    let (shared, owned) = (Arc::new(Results::default()), Results::default());
-    holds(move || wait_and_add_results(&shared));
-    holds(move || wait_and_add_results(&owned));
 }

@@ -66,14 +66,15 @@ impl Region {
             met.clear();
         }
         owners.retain(|bytes, _| self.allocation_at(bytes.get().start) == Some(bytes.get()));
+        self.lasting.owners = owners;
         if self.roots.need_weighing() || !self.overwritten_roots().is_empty() {
+            let behind = self.weigh_roots();
+            let owners = &mut self.lasting.owners;
             owners.retain(|bytes, _| bytes.get().len() > MAX_CACHED_BYTES);
             owners.values_mut().for_each(|owner| *owner = Owner::Unknown);
-            let behind = self.weigh_roots();
             owners.extend(behind.keys().map(|&bytes| (bytes, Owner::Process)));
             self.lasting.behind_heavy_roots = behind;
         }
-        self.lasting.owners = owners;
         self.lasting.overwritten.clear();
         if !self.lasting.owners.values().any(|&owner| owner == Owner::Unknown) {
             return;

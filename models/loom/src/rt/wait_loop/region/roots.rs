@@ -11,7 +11,9 @@ use crate::rt::wait_loop::heap::MAX_CACHED_BYTES;
 use crate::rt::wait_loop::hidden::{Hidden, HiddenRange, hide, hide_range};
 use crate::rt::wait_loop::lines::{LINE, MAX_BYTES};
 
-/// A root is heavy once it has grown by this much, and by half.
+/// A root is heavy once it has grown so many times by this much. It may seem to grow
+/// once, through old pointers or since executions differ.
+const GROWTHS: u8 = 3;
 const GROWTH: usize = 64 << 10;
 
 /// What counts of an allocation, since even a small one takes time to find.
@@ -44,12 +46,16 @@ pub struct Roots {
     pub first_statics: FxHashSet<Hidden>,
     /// The values of the heavy ones, by their addresses. Each stays so while it is not changed.
     heavy: FxHashMap<usize, Hidden>,
-    /// The addresses of those that have grown. They stay heavy whatever they point to.
-    grown: FxHashSet<usize>,
-    weights: FxHashMap<usize, usize>,
-    /// The most that chains have added in one go. The roots are weighed each time it has doubled.
+    /// By their addresses. One that has grown stays heavy whatever it points to.
+    growths: FxHashMap<usize, Growth>,
+    /// The most that chains have added in one go in this run, and how much calls for a weighing.
     most_added: usize,
     weighed_until: usize,
+}
+
+struct Growth {
+    weight: usize,
+    times: u8,
 }
 
 impl Roots {
@@ -57,17 +63,23 @@ impl Roots {
         self.most_added = self.most_added.max(weight);
     }
 
-    pub fn need_weighing(&self) -> bool {
-        self.most_added >= self.weighed_until
+    /// Called before each run. The roots are weighed whenever what chains add has risen.
+    pub fn need_weighing(&mut self) -> bool {
+        let added = std::mem::take(&mut self.most_added);
+        let (is_due, next) = (added >= self.weighed_until, added + GROWTH.max(added / 16));
+        self.weighed_until = if is_due { next } else { next.min(self.weighed_until) };
+        is_due
     }
 
-    /// The first weighing does not count. It comes before the search has made its own lists, to
-    /// which old pointers may lead.
-    fn has_grown(&mut self, address: usize, weight: usize) -> bool {
-        let counts = self.weighed_until > 0 && self.need_weighing();
-        let before = counts.then(|| self.weights.insert(address, weight)).flatten();
-        let has_grown = before.is_some_and(|before| weight > before + GROWTH.max(before / 2));
-        has_grown && self.grown.insert(address)
+    fn note_weight(&mut self, address: usize, weight: usize) {
+        let growth = self.growths.entry(address).or_insert(Growth { weight, times: 0 });
+        if weight > growth.weight + GROWTH {
+            *growth = Growth { weight, times: growth.times + 1 };
+        }
+    }
+
+    fn keeps_growing(&self, address: usize) -> bool {
+        self.growths.get(&address).is_some_and(|growth| growth.times >= GROWTHS)
     }
 }
 
@@ -95,10 +107,13 @@ impl Region {
         let (mut heavy, mut others) = (Vec::new(), Vec::new());
         for (kind, address, pointer) in self.list_roots() {
             let is_heavy = self.roots.heavy.get(&address) == Some(&pointer)
-                || self.roots.grown.contains(&address);
+                || self.roots.keeps_growing(address);
             let most = if is_heavy { 0 } else { kind.room().min(MAX_BYTES) };
             let reach = self.reach_from(vec![pointer], most);
-            let is_heavy = is_heavy || self.roots.has_grown(address, reach.weight);
+            if !is_heavy {
+                self.roots.note_weight(address, reach.weight);
+            }
+            let is_heavy = is_heavy || self.roots.keeps_growing(address);
             if is_heavy { &mut heavy } else { &mut others }.push((kind, (address, pointer), reach));
         }
         others.sort_by_key(|(kind, _, reach)| (*kind, reach.weight));
@@ -115,13 +130,7 @@ impl Region {
             }
         }
 
-        let roots = &mut self.roots;
-        if roots.need_weighing() {
-            let added = std::mem::take(&mut roots.most_added);
-            let has_more = heavy.len() > roots.heavy.len();
-            roots.weighed_until = 2 * if has_more { GROWTH } else { added.max(GROWTH) };
-        }
-        roots.heavy = heavy.iter().map(|&(_, root, _)| root).collect();
+        self.roots.heavy = heavy.iter().map(|&(_, root, _)| root).collect();
         let behind =
             heavy.iter().flat_map(|(_, root, it)| it.notable.iter().map(|&it| (it, root.0)));
         behind.filter(|(bytes, _)| !light.contains_key(&hide(bytes.get().start))).collect()
@@ -140,13 +149,14 @@ impl Region {
         roots
     }
 
+    /// With a limit of 0 it gives the first allocation, whoever owns it.
     pub(super) fn reach_from(&mut self, mut words: Vec<Hidden>, most: usize) -> Reach {
         let mut reach = Reach::default();
         while let Some(word) = words.pop().filter(|_| reach.weight <= most) {
             let Some(bytes) = self.target_of(word).and_then(|it| self.extent_to_follow(it)) else {
                 continue;
             };
-            if self.lasting.is_of_process(&bytes)
+            if most > 0 && self.lasting.is_of_process(&bytes)
                 || reach.weights.insert(hide(bytes.start), weight(&bytes)).is_some()
             {
                 continue;
