@@ -8,6 +8,7 @@ mod waiting;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::collections::BTreeMap;
 use std::hint::black_box;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
@@ -31,7 +32,7 @@ fn with_header(layout: Layout) -> (Layout, usize) {
 }
 
 fn map_pages(bytes: usize) -> *mut u8 {
-    let mut pages = std::mem::ManuallyDrop::new(memmap2::MmapMut::map_anon(bytes).unwrap());
+    let mut pages = ManuallyDrop::new(memmap2::MmapMut::map_anon(bytes).unwrap());
     pages.as_mut_ptr()
 }
 
@@ -117,9 +118,11 @@ fn wait_and_add_results(results: &Results) {
 fn results_that_pile_up_do_not_cut_a_search_short() {
     static IN_A_STATIC: Results = Mutex::new(BTreeMap::new());
     assert_holds(|| wait_and_add_results(&IN_A_STATIC));
-    assert!(std::mem::take(&mut *IN_A_STATIC.lock().unwrap()).len() > 20_000);
+    assert!(IN_A_STATIC.lock().unwrap().len() > 20_000);
 
-    let (shared, owned) = (Arc::new(Results::default()), Results::default());
+    // None is freed, since the old pointers of one map would lead into the next.
+    let shared = ManuallyDrop::new(Arc::new(Results::default()));
+    let owned = ManuallyDrop::new(Results::default());
     assert_holds(move || wait_and_add_results(&shared));
     assert_holds(move || wait_and_add_results(&owned));
 }
