@@ -6,7 +6,6 @@
 mod waiting;
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::collections::BTreeMap;
 use std::hint::black_box;
 use std::mem::ManuallyDrop;
 use std::sync::atomic::AtomicBool;
@@ -102,7 +101,7 @@ fn an_allocation_that_outlives_the_executions_is_not_too_much() {
     *LOG.lock().unwrap() = Vec::new();
 }
 
-type Results = Mutex<BTreeMap<usize, Box<usize>>>;
+type Results = Mutex<Vec<Vec<usize>>>;
 
 /// A search of this leaves more allocations than a comparison has room for.
 fn wait_and_add_results(results: &Results) {
@@ -110,19 +109,15 @@ fn wait_and_add_results(results: &Results) {
         black_box(limit_in_a_late_history());
     }
     while_waiting(|| _ = black_box(results));
-    let mut results = results.lock().unwrap();
-    let known = results.len();
-    results.extend((known..known + 100).map(|key| (key, Box::new(key))));
+    results.lock().unwrap().extend((0..100).map(|result| vec![result; 3]));
 }
 
 fn results_that_pile_up_do_not_cut_a_search_short() {
-    static IN_A_STATIC: Results = Mutex::new(BTreeMap::new());
+    static IN_A_STATIC: Results = Mutex::new(Vec::new());
     assert_holds(|| wait_and_add_results(&IN_A_STATIC));
-    assert!(IN_A_STATIC.lock().unwrap().len() > 20_000);
+    assert!(std::mem::take(&mut *IN_A_STATIC.lock().unwrap()).len() > 20_000);
 
-    // None is freed, since the old pointers of one map would lead into the next.
-    let shared = ManuallyDrop::new(Arc::new(Results::default()));
-    let owned = ManuallyDrop::new(Results::default());
+    let (shared, owned) = (Arc::new(Results::default()), Results::default());
     assert_holds(move || wait_and_add_results(&shared));
     assert_holds(move || wait_and_add_results(&owned));
 }
