@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::company::shared_words;
 use super::copies::Copies;
@@ -30,9 +30,9 @@ pub struct Memory {
     last_bytes: usize,
     /// What the thread has added to each word, by its address. Another may have added to it too.
     changes: FxHashMap<Hidden, usize>,
-    /// The words that others have changed.
-    foreign: FxHashSet<Hidden>,
-    /// The values of those on the heap that the thread has changed since.
+    /// The words that others have changed, with the values that they had at first.
+    foreign: FxHashMap<Hidden, Hidden>,
+    /// Those on the heap to which the thread has since given another value, with that value.
     taken_back: FxHashMap<Hidden, Hidden>,
     /// The probes in a row that have had a gap.
     refused_probes: usize,
@@ -55,7 +55,7 @@ impl Memory {
         self.changes.clear();
         self.taken_back.clear();
         self.foreign.clear();
-        self.foreign.extend(shared_words().map(hide));
+        self.foreign.extend(shared_words().map(|address| (hide(address), hide(0))));
         self.last_bytes = 0;
     }
 
@@ -96,19 +96,22 @@ impl Memory {
         let spans = self.region.lines().spans();
         let copy = |which: usize, bytes: usize| &self.copies.get(which)[..bytes];
         let between = [self.last_end, start].map(|which| copy(which, self.last_bytes));
-        for_each_difference(spans.clone(), between, |address, _, _| {
-            self.foreign.insert(address);
-            self.changes.remove(&address);
+        for_each_difference(spans.clone(), between, |address, old, _| {
+            let added = self.changes.remove(&address).unwrap_or(0);
+            self.foreign.entry(address).or_insert(hide(old.wrapping_sub(added)));
             self.taken_back.remove(&address);
         });
         let during = [start, end].map(|which| copy(which, self.region.lines().bytes()));
-        for_each_difference(spans, during, |address, old, new| {
-            if !self.foreign.contains(&address) {
+        for_each_difference(spans, during, |address, old, new| match self.foreign.get(&address) {
+            None => {
                 let sum = self.changes.entry(address).or_default();
                 *sum = sum.wrapping_add(new.wrapping_sub(old));
-            } else if self.region.is_for_allocations(address.get()) {
+            }
+            Some(first) if first.get() == new => _ = self.taken_back.remove(&address),
+            Some(_) if self.region.is_for_allocations(address.get()) => {
                 self.taken_back.insert(address, hide(new));
             }
+            Some(_) => {}
         });
         self.changes.retain(|_, added| *added != 0);
         (self.last_end, self.last_bytes) = (end, self.region.lines().bytes());
@@ -235,6 +238,9 @@ mod tests {
         let first = name_with(10, 2);
         assert_ne!(name_with(20, 3), first);
         assert_eq!(name_with(30, 2), first);
+        // With the value that it had at first, nothing has changed.
+        name_with(40, 0);
+        assert!(!memory.taken_back.contains_key(&hide(words[9].as_ptr().addr())));
     }
 
     #[test]
