@@ -1,5 +1,6 @@
 //! Wait loops beside memory that outlives the executions.
 
+use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::progress::counts_to;
@@ -41,6 +42,7 @@ fn a_count_in_a_captured_vector_that_the_search_makes_grow_is_seen() {
 }
 
 #[test]
+#[ignore = "it runs in a process of its own"]
 fn a_count_behind_many_handles_in_a_static_is_seen() {
     static HANDLES: OnceLock<[Arc<Mutex<Vec<List>>>; 32]> = OnceLock::new();
     let share = |lists| std::array::from_fn(|_| Arc::clone(&lists));
@@ -50,6 +52,7 @@ fn a_count_behind_many_handles_in_a_static_is_seen() {
 }
 
 #[test]
+#[ignore = "it runs in a process of its own"]
 fn a_count_that_each_execution_puts_behind_a_static_is_seen() {
     static ROWS: Mutex<Vec<Vec<usize>>> = Mutex::new(Vec::new());
     counts_to(MOST, || {
@@ -63,6 +66,7 @@ fn a_count_that_each_execution_puts_behind_a_static_is_seen() {
 }
 
 #[test]
+#[ignore = "it runs in a process of its own"]
 fn a_count_in_memory_that_a_static_has_just_given_up_is_seen() {
     static LAST: Mutex<Vec<usize>> = Mutex::new(Vec::new());
     counts_to(MOST, || {
@@ -74,4 +78,13 @@ fn a_count_in_memory_that_a_static_has_just_given_up_is_seen() {
         *LAST.lock().unwrap() = counts;
         count
     });
+}
+
+/// Every search of a process compares what lies near its statics, and has only so much room for that.
+#[test]
+fn those_with_large_statics_pass_in_a_process_of_their_own() {
+    let mut tests = Command::new(std::env::current_exe().unwrap());
+    let output = tests.args(["lasting::", "--ignored", "--test-threads=1"]).output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(report.contains("test result: ok. 3 passed"), "{report}");
 }
