@@ -46,7 +46,7 @@ pub enum List {
 
 impl List {
     pub fn new() -> Self {
-        (0..500).fold(Self::End(Buried::new()), |next, _| Self::Link(Box::new(next)))
+        (0..20).fold(Self::End(Buried::new()), |next, _| Self::Link(Box::new(next)))
     }
 
     #[inline(never)]

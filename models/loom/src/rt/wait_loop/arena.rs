@@ -16,8 +16,9 @@ use super::pinned::{Pinned, Words};
 use super::reader::{PAGE, WORD, mapped_around, read_word, read_words};
 use crate::rt::fingerprint::fingerprint;
 
-/// A long walk leaves a landmark after so many chunks.
-const CHUNKS_PER_LANDMARK: usize = 16;
+/// A long walk leaves a landmark after so many chunks, and after fewer within a page of its goal.
+const CHUNKS_PER_LANDMARK: usize = 256;
+const CHUNKS_NEAR_GOAL: usize = 16;
 
 /// A landmark holds while so many chunks from it are as they were. Freeing them changes one.
 const CHECKED_CHUNKS: usize = 6;
@@ -161,7 +162,8 @@ impl Arena {
                     };
                 }
                 header = chunk.bytes.end;
-                if passed >= CHUNKS_PER_LANDMARK
+                let is_near = passed >= CHUNKS_NEAR_GOAL && address - header < PAGE;
+                if (is_near || passed >= CHUNKS_PER_LANDMARK)
                     && header + WORD <= address
                     && let Some(known) = fingerprint_at(&mut words, header)
                 {

@@ -11,6 +11,9 @@ use crate::rt::wait_loop::arena::{Arena, Found};
 use crate::rt::wait_loop::pinned::Pinned;
 use crate::rt::wait_loop::reader::WORD;
 
+/// Each takes calls to the system, and old pointers may lead to all that other tests have left.
+const MAX_ALLOCATIONS: usize = 128;
+
 #[derive(Default)]
 pub struct Captured {
     /// The start and the end of each. They are counted in words, so that they are no pointers.
@@ -22,6 +25,10 @@ impl Captured {
     pub fn contains(&self, address: usize) -> bool {
         let last = self.allocations.range(..=address / WORD).next_back();
         last.is_some_and(|(_, end)| address <= end * WORD)
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.allocations.len() < MAX_ALLOCATIONS
     }
 
     /// Takes in the allocation at an address, as it is now. The test may have made it grow.

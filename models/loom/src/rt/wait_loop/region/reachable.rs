@@ -50,6 +50,7 @@ impl Region {
 
     pub(super) fn capture(&mut self, word: Hidden) {
         if let Some(target) = self.target_of(word).filter(|&it| !self.captured.contains(it))
+            && self.captured.has_room()
             && self.arena.as_mut().is_some_and(|own| !own.contains(target))
         {
             self.captured.add(target, &self.statics);
