@@ -1,6 +1,5 @@
 //! Wait loops beside memory that outlives the executions.
 
-use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::progress::counts_to;
@@ -83,8 +82,5 @@ fn a_count_in_memory_that_a_static_has_just_given_up_is_seen() {
 /// Every search of a process compares what lies near its statics, and has only so much room for that.
 #[test]
 fn those_with_large_statics_pass_in_a_process_of_their_own() {
-    let mut tests = Command::new(std::env::current_exe().unwrap());
-    let output = tests.args(["lasting::", "--ignored", "--test-threads=1"]).output().unwrap();
-    let report = String::from_utf8_lossy(&output.stdout);
-    assert!(report.contains("test result: ok. 3 passed"), "{report}");
+    crate::pass_in_own_process("lasting::", 3);
 }
