@@ -25,7 +25,8 @@ fn take_middle(counts: &mut [usize]) -> usize {
 
 #[test]
 fn a_count_in_what_the_closure_has_captured_is_seen() {
-    let lists = Mutex::new(Vec::from([(); 4].map(|()| List::new())));
+    // They fit in the 128 allocations that are followed in another thread's arena.
+    let lists = Mutex::new(Vec::from([(); 4].map(|()| List::with_links(20))));
     counts_to(MOST, move || count_in(&lists));
 }
 

@@ -46,7 +46,11 @@ pub enum List {
 
 impl List {
     pub fn new() -> Self {
-        (0..20).fold(Self::End(Buried::new()), |next, _| Self::Link(Box::new(next)))
+        Self::with_links(500)
+    }
+
+    pub fn with_links(links: usize) -> Self {
+        (0..links).fold(Self::End(Buried::new()), |next, _| Self::Link(Box::new(next)))
     }
 
     #[inline(never)]

@@ -1,4 +1,4 @@
-//! What the test's closure has captured in the arenas of other threads.
+//! What the test's closure has captured in the arenas of other threads, up to a limit.
 //!
 //! That is all of it if the search has a thread of its own. Else it is a few small allocations, since
 //! a thread reuses the chunks that it has freed, whoever made them. The rest of those arenas is left
