@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::mem::{self, ManuallyDrop};
-use std::ops::Range;
 
 pub use corosensei::Yielder;
 use corosensei::stack::{DefaultStack, Stack};
@@ -83,12 +82,6 @@ impl<In, Out> Drop for Fiber<In, Out> {
         // While the thread ends there is no pool, and the stack is unmapped.
         let _ = SPARE_STACKS.try_with(|spare| spare.borrow_mut().push(stack));
     }
-}
-
-/// The addresses of the stacks that this thread keeps for its next fibers.
-pub fn spare_stacks() -> Vec<Range<usize>> {
-    let addresses = |stack: &DefaultStack| stack.limit().get()..stack.base().get();
-    SPARE_STACKS.with_borrow(|spare| spare.iter().map(addresses).collect())
 }
 
 fn take_stack(bytes: usize) -> DefaultStack {

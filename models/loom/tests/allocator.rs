@@ -1,5 +1,4 @@
-//! Wait loops whose memory cannot all be compared. These would disturb other tests, and what those
-//! leak would count here.
+//! Wait loops under a global allocator, and those whose memory cannot all be compared.
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 #[path = "loom/waiting.rs"]
@@ -7,12 +6,12 @@ mod waiting;
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::hint::black_box;
-use std::mem::ManuallyDrop;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use corogate_loom::model::{Builder, Verdict};
+use libc::{MAP_ANONYMOUS, MAP_PRIVATE, PROT_READ, PROT_WRITE, SYS_mmap};
 use waiting::{MOST, count_in_buffer, limit_in_a_late_history, while_waiting};
 
 const TOO_MANY_BYTES: usize = 100 << 20;
@@ -30,9 +29,12 @@ fn with_header(layout: Layout) -> (Layout, usize) {
     Layout::new::<u128>().extend(layout).unwrap()
 }
 
+/// It goes past the C library, whose `mmap` the search would see.
 fn map_pages(bytes: usize) -> *mut u8 {
-    let mut pages = ManuallyDrop::new(memmap2::MmapMut::map_anon(bytes).unwrap());
-    pages.as_mut_ptr()
+    let (access, kind) = (PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
+    // SAFETY: it asks for new pages, wherever there is room.
+    let start = unsafe { libc::syscall(SYS_mmap, 0_usize, bytes, access, kind, -1, 0_usize) };
+    std::ptr::with_exposed_provenance_mut(start.try_into().unwrap_or(0))
 }
 
 // SAFETY: it gives a part of an allocation that fits the layout, as none is aligned beyond a page.

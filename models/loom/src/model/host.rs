@@ -131,6 +131,11 @@ pub fn replay(
 
 /// A failed execution may leave its thread in the middle of a panic.
 fn on_own_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    let test = rt::Test::current();
+    let work = move || {
+        test.join();
+        work()
+    };
     let ended = thread::scope(|scope| scope.spawn(work).join());
     ended.unwrap_or_else(|payload| panic::resume_unwind(payload))
 }

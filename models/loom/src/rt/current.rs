@@ -44,6 +44,12 @@ pub fn enter<R>(execution: &mut Execution, code: impl FnOnce() -> R) -> R {
     code()
 }
 
+/// Whether a thread of a model runs, and is not in a call to the runtime.
+#[inline]
+pub fn is_in_users_code() -> bool {
+    CURRENT.get().is_some() || WATCHED.get().is_some()
+}
+
 /// Gives the action back if the slot is empty.
 #[inline(always)]
 fn borrow<R, A: FnOnce(&mut Execution) -> R>(slot: &'static Slot, action: A) -> Result<R, A> {

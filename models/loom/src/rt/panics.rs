@@ -9,6 +9,7 @@ use corogate_engine::panic_hook;
 use super::current::try_with;
 use super::execution::{Execution, Failure, Kind};
 use super::graph::{EventId, ThreadId};
+use super::wait_loop::Recording;
 
 /// A panic of one thread.
 #[derive(Clone, Debug)]
@@ -39,7 +40,11 @@ pub fn install_hook() {
     panic::set_hook(Box::new(move |info| {
         let _keeps = &alive;
         match try_with(|execution| execution.note_panic(info)).unwrap_or(Hook::Print) {
-            Hook::Print => previous(info),
+            Hook::Print => {
+                // A backtrace keeps large tables in a static, and those are no part of the test.
+                let _paused = Recording::paused();
+                previous(info);
+            }
             Hook::Silent => {}
             Hook::NeverReturn => {
                 // SAFETY: this is the hook, and a thread that is stuck in it is never resumed.

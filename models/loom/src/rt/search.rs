@@ -11,7 +11,7 @@ use super::panics::install_hook;
 use super::path::{Path, Script};
 use super::spurious::Next;
 use super::strengthened::Strengthened;
-use super::wait_loop::{Learned, Rounds};
+use super::wait_loop::{Learned, Recording, Rounds};
 
 /// How often a path is tried again before the closure counts as not deterministic. One that
 /// compares addresses or looks at a clock strays now and then.
@@ -76,12 +76,13 @@ pub fn search(
     body: Rc<dyn Fn()>,
     mut after_run: impl FnMut(&Searched) -> ControlFlow<&'static str>,
 ) -> Searched {
+    let _recording = Recording::of_search();
     install_hook();
     let rounds = settings.min_rounds;
     let last = Box::new(Execution::new(settings));
     let mut searched = Searched { executions: 0, runs: 0, events: 0, limit: None, last };
     searched.last.loops.learned = std::mem::take(learned);
-    searched.last.loops.begin_search(searched.last.settings.closure.clone());
+    searched.last.loops.begin_search();
     if rounds > LEAST_ROUNDS {
         searched.last.spurious.follow_all_retries();
     }

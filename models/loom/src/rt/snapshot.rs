@@ -22,7 +22,6 @@ impl Execution {
             // SAFETY: the caller promises the bytes, and any byte is a valid `MaybeUninit`.
             let bytes = unsafe { std::slice::from_raw_parts(data.cast(), size) };
             self.graph.locations[object.index as usize].plain.before = Some(Snapshot(bytes.into()));
-            self.watch_data(data.expose_provenance()..data.addr() + size);
         }
     }
 

@@ -131,11 +131,7 @@ impl Execution {
         self.graph.add_thread();
         // After a failure, the body of a thread that never started is leaked like all others.
         let body = ManuallyDrop::new(body);
-        let compares_memory = self.loops.compares_memory();
         self.spawned.push(Fiber::with_stack_size(stack_bytes, move |yielder, ()| {
-            if compares_memory {
-                clear_old_frames();
-            }
             run_thread(yielder, site, ManuallyDrop::into_inner(body));
         }));
         self.threads.len() - 1
@@ -195,12 +191,6 @@ impl Execution {
         let create = || self.graph.create(Content::Primitive(name), 0, site);
         Object { index: *token.get_or_insert_with(create), ..thread }
     }
-}
-
-/// A stack is used again, and the pointers of earlier runs would lead a comparison astray.
-#[inline(never)]
-fn clear_old_frames() {
-    std::hint::black_box(&mut [0_u8; 16 << 10]);
 }
 
 #[inline(never)]

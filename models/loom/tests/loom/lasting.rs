@@ -25,8 +25,7 @@ fn take_middle(counts: &mut [usize]) -> usize {
 
 #[test]
 fn a_count_in_what_the_closure_has_captured_is_seen() {
-    // They fit in the 128 allocations that are followed in another thread's arena.
-    let lists = Mutex::new(Vec::from([(); 4].map(|()| List::with_links(20))));
+    let lists = Mutex::new(Vec::from([(); 4].map(|()| List::new())));
     counts_to(MOST, move || count_in(&lists));
 }
 
@@ -42,7 +41,6 @@ fn a_count_in_a_captured_vector_that_the_search_makes_grow_is_seen() {
 }
 
 #[test]
-#[ignore = "it runs in a process of its own"]
 fn a_count_behind_many_handles_in_a_static_is_seen() {
     static HANDLES: OnceLock<[Arc<Mutex<Vec<List>>>; 32]> = OnceLock::new();
     let share = |lists| std::array::from_fn(|_| Arc::clone(&lists));
@@ -52,7 +50,6 @@ fn a_count_behind_many_handles_in_a_static_is_seen() {
 }
 
 #[test]
-#[ignore = "it runs in a process of its own"]
 fn a_count_that_each_execution_puts_behind_a_static_is_seen() {
     static ROWS: Mutex<Vec<Vec<usize>>> = Mutex::new(Vec::new());
     counts_to(MOST, || {
@@ -66,7 +63,6 @@ fn a_count_that_each_execution_puts_behind_a_static_is_seen() {
 }
 
 #[test]
-#[ignore = "it runs in a process of its own"]
 fn a_count_in_memory_that_a_static_has_just_given_up_is_seen() {
     static LAST: Mutex<Vec<usize>> = Mutex::new(Vec::new());
     counts_to(MOST, || {
@@ -78,10 +74,4 @@ fn a_count_in_memory_that_a_static_has_just_given_up_is_seen() {
         *LAST.lock().unwrap() = counts;
         count
     });
-}
-
-/// Every search of a process compares what lies near its statics, and has only so much room for that.
-#[test]
-fn those_with_large_statics_pass_in_a_process_of_their_own() {
-    crate::pass_in_own_process("lasting::", 3);
 }

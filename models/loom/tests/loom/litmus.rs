@@ -92,7 +92,6 @@ fn shape(seed: u64) -> Shape {
 }
 
 #[test]
-#[ignore = "it runs in a process of its own"]
 fn each_recorded_program_has_its_answer_and_visits_each_graph_once() {
     let (mut graphs, mut runs) = (0, 0);
     for recorded in litmus::recorded() {
@@ -106,7 +105,6 @@ fn each_recorded_program_has_its_answer_and_visits_each_graph_once() {
 }
 
 #[test]
-#[ignore = "it runs in a process of its own"]
 fn random_programs_agree_with_enumeration() {
     for seed in seeds(400) {
         let program = litmus::random(seed, shape(seed));
@@ -120,7 +118,6 @@ fn random_programs_agree_with_enumeration() {
 }
 
 #[test]
-#[ignore = "it runs in a process of its own"]
 fn a_bounded_search_covers_every_schedule_within_its_bound() {
     let mut bounded = 0;
     for seed in seeds(300) {
@@ -153,7 +150,6 @@ fn a_bounded_search_covers_every_schedule_within_its_bound() {
 }
 
 #[test]
-#[ignore = "it runs in a process of its own"]
 fn a_bound_that_is_never_reached_loses_no_outcome_and_no_race() {
     let mut reduced = 0;
     for seed in seeds(1000) {
@@ -175,10 +171,4 @@ fn a_bound_that_is_never_reached_loses_no_outcome_and_no_race() {
         }
     }
     assert!(reduced > 100, "only {reduced} programs had an execution that another stands for");
-}
-
-/// Each of their many races leaks its execution, and other tests' wait loops would compare all that.
-#[test]
-fn all_pass_in_a_process_of_their_own() {
-    crate::pass_in_own_process("litmus::", 4);
 }

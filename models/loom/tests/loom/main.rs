@@ -77,11 +77,3 @@ fn seeds(default: u64) -> Range<u64> {
     let (start, end) = range.split_once("..").expect("a range");
     start.parse().expect("a number")..end.parse().expect("a number")
 }
-
-/// Runs so many ignored tests of a module, one after another.
-fn pass_in_own_process(module: &str, count: usize) {
-    let mut tests = std::process::Command::new(std::env::current_exe().unwrap());
-    let output = tests.args([module, "--ignored", "--test-threads=1"]).output().unwrap();
-    let report = String::from_utf8_lossy(&output.stdout);
-    assert!(report.contains(&format!("test result: ok. {count} passed")), "{report}");
-}

@@ -46,11 +46,7 @@ pub enum List {
 
 impl List {
     pub fn new() -> Self {
-        Self::with_links(500)
-    }
-
-    pub fn with_links(links: usize) -> Self {
-        (0..links).fold(Self::End(Buried::new()), |next, _| Self::Link(Box::new(next)))
+        (0..500).fold(Self::End(Buried::new()), |next, _| Self::Link(Box::new(next)))
     }
 
     #[inline(never)]

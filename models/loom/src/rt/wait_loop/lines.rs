@@ -4,22 +4,17 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::hidden::{Hidden, HiddenRange, hide, hide_range};
 use super::reader::{PAGE, Span, pages_of};
 
 /// The set is made of whole lines of this size.
 pub const LINE: usize = PAGE / u32::BITS as usize;
 
-/// The most bytes in a set. Further ones are not added.
-pub const MAX_BYTES: usize = 8 << 20;
-
 #[derive(Default)]
 pub struct Lines {
-    /// None crosses the end of a page, since that one may be unmapped later.
-    spans: Vec<HiddenRange>,
+    spans: Vec<Span>,
     bytes: usize,
     /// A bit for each line of a page that is in the set.
-    by_page: FxHashMap<Hidden, u32>,
+    by_page: FxHashMap<usize, u32>,
 }
 
 impl Lines {
@@ -29,8 +24,8 @@ impl Lines {
         self.bytes = 0;
     }
 
-    pub fn spans(&self) -> impl Iterator<Item = Span> + Clone {
-        self.spans.iter().map(|span| span.get()).map(|it| Span { start: it.start, len: it.len() })
+    pub fn spans(&self) -> &[Span] {
+        &self.spans
     }
 
     pub fn bytes(&self) -> usize {
@@ -38,38 +33,19 @@ impl Lines {
     }
 
     pub fn has_part_of(&self, page: usize) -> bool {
-        self.by_page.contains_key(&hide(page))
-    }
-
-    /// Adds a range only if the set then has at most so many bytes. Gives whether it has the range.
-    pub fn add_within(&mut self, range: Range<usize>, most_bytes: usize) -> bool {
-        let missing = |page| LINE * self.missing_lines(page, &range).count_ones() as usize;
-        let room = most_bytes.min(MAX_BYTES - PAGE).saturating_sub(self.bytes);
-        let fits = range.len() + 2 * LINE <= room
-            || range.len() <= MAX_BYTES && pages_of(&range).map(missing).sum::<usize>() <= room;
-        if fits {
-            self.add(range);
-        }
-        fits
-    }
-
-    fn missing_lines(&self, page: usize, range: &Range<usize>) -> u32 {
-        lines_in(page, range) & !self.by_page.get(&hide(page)).unwrap_or(&0)
+        self.by_page.contains_key(&page)
     }
 
     pub fn add(&mut self, range: Range<usize>) {
         for page in pages_of(&range) {
-            if self.bytes + PAGE > MAX_BYTES {
-                return;
-            }
-            let known = self.by_page.entry(hide(page)).or_default();
+            let known = self.by_page.entry(page).or_default();
             let mut new = lines_in(page, &range) & !*known;
             *known |= new;
             while new != 0 {
                 let first = new.trailing_zeros() as usize;
                 let count = (new >> first).trailing_ones() as usize;
                 new &= lines_from(first + count);
-                self.spans.push(hide_range(&(page + LINE * first..page + LINE * (first + count))));
+                self.spans.push(Span { start: page + LINE * first, len: LINE * count });
                 self.bytes += LINE * count;
             }
         }
@@ -105,18 +81,11 @@ mod tests {
                 expected.extend(range.clone().map(|address| address / LINE));
                 lines.add(range);
             }
-            let of_span = |span: Span| span.start / LINE..(span.start + span.len) / LINE;
-            let mut found: Vec<_> = lines.spans().flat_map(of_span).collect();
+            let of_span = |span: &Span| span.start / LINE..(span.start + span.len) / LINE;
+            let mut found: Vec<_> = lines.spans().iter().flat_map(of_span).collect();
             found.sort_unstable();
             assert_eq!(lines.bytes(), LINE * expected.len());
             assert_eq!(found, Vec::from_iter(expected));
         }
-    }
-
-    #[test]
-    fn it_stops_growing_at_its_limit() {
-        let mut lines = Lines::default();
-        lines.add(0..2 * MAX_BYTES);
-        assert_eq!(lines.bytes(), MAX_BYTES);
     }
 }

@@ -1,20 +1,14 @@
 //! What a thread changes in the memory beyond its stack.
 //!
-//! The region holds data of the runtime and of other tests too. So it is compared over each
-//! *stretch* of the user's code, and a word that also changes between two stretches is not the
-//! thread's. It may become so again, since the runtime and the thread get each other's freed memory.
-
-use std::ops::Range;
+//! The runtime and other tests write to the region too. So it is compared over each *stretch* of the
+//! user's code, and a word that also changes between two stretches is not the thread's. One in an
+//! allocation may become so again.
 
 use rustc_hash::FxHashMap;
 
 use super::company::shared_words;
-use super::copies::Copies;
-use super::hidden::{Hidden, hide};
-use super::lines::LINE;
-use super::reader::{Span, WORD, words};
-use super::region::{Gap, Places, Region, Scope, addresses_of};
-use super::statics::coverage_counters;
+use super::region::{Gap, Places, Region, Scope};
+use super::snapshot::Snapshot;
 use crate::rt::fingerprint::fingerprint;
 use crate::rt::op::Site;
 
@@ -22,103 +16,78 @@ const MAX_REFUSED_PROBES: usize = 3;
 
 #[derive(Default)]
 pub struct Memory {
-    region: Region,
-    copies: Copies<3>,
-    /// The copy of the end of the last stretch. The next two are of this one's start and end.
-    last_end: usize,
-    /// The bytes that the region had then.
-    last_bytes: usize,
+    pub region: Region,
+    /// The region at the end of the last stretch, and at the start and the end of this one.
+    snapshots: [Snapshot; 3],
+    /// Whether no other thread of the model has run since the last stretch.
+    is_alone: bool,
     /// What the thread has added to each word, by its address. Another may have added to it too.
-    changes: FxHashMap<Hidden, usize>,
+    changes: FxHashMap<usize, usize>,
     /// The words that others have changed, with the values that they had at first.
-    foreign: FxHashMap<Hidden, Hidden>,
-    /// Those on the heap to which the thread has since given another value, with that value.
-    taken_back: FxHashMap<Hidden, Hidden>,
+    foreign: FxHashMap<usize, usize>,
+    /// Those in allocations to which the thread has since given another value, with that value.
+    taken_back: FxHashMap<usize, usize>,
     /// The probes in a row that have had a gap.
     refused_probes: usize,
 }
 
 impl Memory {
-    /// Called before the first run, with the addresses of the test's closure.
-    pub fn begin_search(&mut self, closure: Range<usize>) {
-        self.region.begin_search(closure);
-    }
-
-    /// Called before a run that will have a comparison.
-    pub fn begin_run(&mut self, places: Places) {
-        self.region.begin_run(places);
-    }
-
     /// Starts a comparison.
     pub fn begin(&mut self, scope: Scope, places: Places) {
-        self.region.begin(scope, places, addresses_of(self.copies.all()));
+        self.region.begin(scope, places, self.snapshots.each_ref().map(Snapshot::addresses));
         self.changes.clear();
         self.taken_back.clear();
         self.foreign.clear();
-        self.foreign.extend(shared_words().map(|address| (hide(address), hide(0))));
-        self.last_bytes = 0;
+        self.foreign.extend(shared_words().map(|address| (address, 0)));
+        self.is_alone = false;
     }
 
-    /// Adds what these words reach, and what lies next to the changes so far.
-    pub fn begin_round(&mut self, roots: Vec<Hidden>) {
-        self.region.begin_round(roots);
-        self.region.add_neighbours(self.changes.keys().map(|address| address.get()));
+    /// Called with the words of the thread's stack.
+    pub fn begin_round(&mut self, stack: &[usize]) {
+        self.region.begin_round(stack, self.changes.keys().copied());
     }
 
-    /// Adds what can be reached from words that are in use, such as those of a lock's data.
-    pub fn reach(&mut self, data: Vec<Hidden>) {
-        self.region.reach(data);
-    }
-
-    /// Like `reach`, for some bytes and the words in them.
-    pub fn reach_data(&mut self, data: Range<usize>) {
-        let start = data.start - data.start % WORD;
-        let mut words = vec![hide(start)];
-        self.region.list_pointers(start..data.end, &mut words);
-        self.reach(words);
-    }
-
-    /// Called last before the user's code runs. It must change nothing on the heap.
+    /// Called last before the user's code runs.
     pub fn begin_stretch(&mut self) {
-        self.take_copy(self.last_end + 1);
+        self.region.copy_to(&mut self.snapshots[1]);
     }
 
     /// Called when another thread of the model runs. It may change what this one changes too.
     pub fn note_other_thread(&mut self) {
-        self.last_bytes = 0;
-        self.region.forget_pointers();
+        self.is_alone = false;
     }
 
     /// Called first after the user's code has run.
     pub fn end_stretch(&mut self) {
-        let (start, end) = (self.last_end + 1, self.last_end + 2);
-        self.take_copy(end);
-        let spans = self.region.lines().spans();
-        let copy = |which: usize, bytes: usize| &self.copies.get(which)[..bytes];
-        let between = [self.last_end, start].map(|which| copy(which, self.last_bytes));
-        for_each_difference(spans.clone(), between, |address, old, _| {
-            let added = self.changes.remove(&address).unwrap_or(0);
-            self.foreign.entry(address).or_insert(hide(old.wrapping_sub(added)));
-            self.taken_back.remove(&address);
-        });
-        let during = [start, end].map(|which| copy(which, self.region.lines().bytes()));
-        for_each_difference(spans, during, |address, old, new| match self.foreign.get(&address) {
+        let [last_end, start, end] = &mut self.snapshots;
+        self.region.copy_to(end);
+        if std::mem::replace(&mut self.is_alone, true) {
+            last_end.for_each_change(start, |address, old, _| {
+                let added = self.changes.remove(&address).unwrap_or(0);
+                self.foreign.entry(address).or_insert(old.wrapping_sub(added));
+                self.taken_back.remove(&address);
+            });
+        }
+        let mut note = |address, old: usize, new: usize| match self.foreign.get(&address) {
             None => {
                 let sum = self.changes.entry(address).or_default();
                 *sum = sum.wrapping_add(new.wrapping_sub(old));
             }
-            Some(first) if first.get() == new => _ = self.taken_back.remove(&address),
-            Some(_) if self.region.is_for_allocations(address.get()) => {
-                self.taken_back.insert(address, hide(new));
+            Some(&first) if first == new => _ = self.taken_back.remove(&address),
+            Some(_) if self.region.is_allocated(address) => {
+                _ = self.taken_back.insert(address, new)
             }
-            Some(_) => {}
-        });
+            Some(_) => _ = self.taken_back.remove(&address),
+        };
+        start.for_each_change(end, &mut note);
+        start.for_each_word_not_in(end, |address, freed| note(address, freed, 0));
+        end.for_each_word_not_in(start, |address, new| note(address, 0, new));
         self.changes.retain(|_, added| *added != 0);
-        (self.last_end, self.last_bytes) = (end, self.region.lines().bytes());
+        std::mem::swap(last_end, end);
     }
 
-    /// Called when a probe has found no change. Gives whether that counts. A gap may come from old
-    /// pointers, and the next runs learn to pass those by.
+    /// Called when a probe has found no change. Gives whether that counts. A gap may come from a
+    /// value that has grown in this run, and the next one learns that.
     pub fn accepts_probe(&mut self) -> bool {
         let region = &mut self.region;
         let rank = |gap: Option<(Gap, Site)>| gap.map(|(gap, _)| gap);
@@ -139,38 +108,9 @@ impl Memory {
 
     /// Names all that the thread has changed and not undone. It is 0 if that is nothing.
     pub fn fingerprint(&self) -> u64 {
-        let added = self.changes.iter().map(|(at, &added)| fingerprint([at.get(), added]));
-        let set = self.taken_back.iter().map(|(at, value)| fingerprint([!at.get(), value.get()]));
+        let added = self.changes.iter().map(|(&at, &added)| fingerprint([at, added]));
+        let set = self.taken_back.iter().map(|(&at, &value)| fingerprint([!at, value]));
         added.chain(set).fold(0, u64::wrapping_add)
-    }
-
-    fn take_copy(&mut self, which: usize) {
-        self.region.copy_to(self.copies.get_mut(which));
-    }
-}
-
-/// Visits each word in which two copies of the first spans differ, with its address and its values.
-fn for_each_difference(
-    spans: impl Iterator<Item = Span>,
-    [mut old, mut new]: [&[u8]; 2],
-    mut visit: impl FnMut(Hidden, usize, usize),
-) {
-    let counters = coverage_counters();
-    for span in spans {
-        let len = span.len.min(old.len());
-        let (these, those) = (&old[..len], &new[..len]);
-        (old, new) = (&old[len..], &new[len..]);
-        if these == those {
-            continue;
-        }
-        let lines = (span.start..).step_by(LINE).zip(these.chunks(LINE).zip(those.chunks(LINE)));
-        for (start, (old, new)) in lines.filter(|(_, (old, new))| old != new) {
-            for (address, (old, new)) in (start..).step_by(WORD).zip(words(old).zip(words(new))) {
-                if old != new && !counters.contains(&address) {
-                    visit(hide(address), old, new);
-                }
-            }
-        }
     }
 }
 
@@ -180,16 +120,15 @@ mod tests {
     use std::hint::black_box;
 
     use super::*;
+    use crate::rt::addresses_of;
 
-    /// A comparison, and words of which a pointer leads only to the first ones.
+    /// A comparison, and words that its closure has captured.
     fn begin() -> (Memory, Vec<Cell<usize>>) {
-        let mut memory = Memory::default();
-        memory.begin_search(0..0);
-        memory.begin_run(Places::default());
-        let words = black_box(vec![Cell::new(0); 12_000]);
-        let here = (&raw const memory).addr();
-        memory.begin(Scope::Near, Places { frames: here..here, ..Places::default() });
-        memory.begin_round(vec![hide(words.as_ptr().expose_provenance())]);
+        let words = black_box(vec![Cell::new(0); 100]);
+        let (mut memory, here) = (Memory::default(), addresses_of(black_box(&words)));
+        memory.region.begin_run(&here, Scope::Near);
+        memory.begin(Scope::Near, Places { frames: here, ..Places::default() });
+        memory.begin_round(&[words.as_ptr().expose_provenance()]);
         (memory, words)
     }
 
@@ -200,7 +139,7 @@ mod tests {
     }
 
     fn change_of(memory: &Memory, word: &Cell<usize>) -> Option<usize> {
-        memory.changes.get(&hide(word.as_ptr().addr())).copied()
+        memory.changes.get(&word.as_ptr().addr()).copied()
     }
 
     #[test]
@@ -240,28 +179,6 @@ mod tests {
         assert_eq!(name_with(30, 2), first);
         // With the value that it had at first, nothing has changed.
         name_with(40, 0);
-        assert!(!memory.taken_back.contains_key(&hide(words[9].as_ptr().addr())));
-    }
-
-    #[test]
-    fn pointers_are_followed_again_after_another_thread_has_run() {
-        let (mut memory, words) = begin();
-        let data = || vec![hide(words.as_ptr().addr())];
-        let added = black_box(vec![Cell::new(0); 12_000]);
-        black_box(&words[6000]).set(added.as_ptr().expose_provenance());
-        memory.note_other_thread();
-        memory.reach(data());
-        add_in_a_stretch(&mut memory, &added[6000], 1);
-        assert_eq!(change_of(&memory, &added[6000]), Some(1));
-    }
-
-    #[test]
-    fn progress_is_followed_as_it_moves_through_an_allocation() {
-        let (mut memory, words) = begin();
-        for word in words.iter().step_by(100) {
-            add_in_a_stretch(&mut memory, word, 1);
-            assert_eq!(change_of(&memory, word), Some(1));
-            memory.begin_round(Vec::new());
-        }
+        assert!(!memory.taken_back.contains_key(&words[9].as_ptr().addr()));
     }
 }

@@ -14,35 +14,32 @@
 //!
 //! A loop that never yields is given a yield once it has repeated itself a few times.
 
-mod arena;
-mod chunk;
 mod company;
 mod comparison;
-mod copies;
 mod cut;
 mod hang;
 mod heap;
-mod hidden;
 mod history;
+mod lasting;
 mod lines;
 mod memory;
+mod nearby;
 mod observed;
 mod past;
-mod pinned;
 mod probe;
 mod reader;
 mod region;
 mod repeat;
 mod rounds;
+mod snapshot;
 mod statics;
 mod watch;
-
-use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use company::Company;
 use comparison::Compared;
+pub use heap::{Recording, Test};
 pub use history::History;
 use history::Step;
 use probe::Probe;
@@ -143,13 +140,12 @@ pub struct WaitLoops {
 }
 
 impl WaitLoops {
-    /// Called before the first run, with the addresses of the test's closure.
-    pub fn begin_search(&mut self, closure: Range<usize>) {
-        self.compared.memory.begin_search(closure);
+    pub fn begin_search(&mut self) {
         self.company = Some(Company::default());
     }
 
     pub fn end_search(&mut self) {
+        self.compared.memory.region.end_run();
         self.company = None;
     }
 
@@ -159,12 +155,6 @@ impl WaitLoops {
         if let Some(company) = &mut self.company {
             company.begin_run(self.watch.as_ref().is_some_and(|watch| watch.needs_quiet));
         }
-    }
-
-    /// Whether this run has a comparison.
-    #[inline]
-    pub fn compares_memory(&self) -> bool {
-        self.watch.as_ref().is_some_and(|watch| watch.compares_memory())
     }
 
     #[inline]
@@ -231,11 +221,8 @@ impl Execution {
         old: u64,
         new: Option<u64>,
     ) {
-        if self.loops.watch.is_some() {
-            self.watch_value(old);
-            if self.loops.is_probing() {
-                self.follow_probe(self.threads[self.active].history.step(op, location, old, new));
-            }
+        if self.loops.is_probing() {
+            self.follow_probe(self.threads[self.active].history.step(op, location, old, new));
         }
         let history = &mut self.threads[self.active].history;
         history.push(history.step(op, location, old, new));

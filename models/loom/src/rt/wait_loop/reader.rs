@@ -5,6 +5,12 @@ use std::ops::Range;
 pub const PAGE: usize = 4096;
 pub const WORD: usize = size_of::<usize>();
 
+/// No system maps anything below this.
+const LOWEST_ADDRESS: usize = 1 << 16;
+
+/// The spans that one call to the system takes.
+const MAX_SPANS: usize = 1024;
+
 pub fn page_of(address: usize) -> usize {
     address - address % PAGE
 }
@@ -16,11 +22,17 @@ pub fn pages_of(range: &Range<usize>) -> impl Iterator<Item = usize> + use<> {
 }
 
 /// Some bytes of memory. It has the layout of the system's `iovec`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(C)]
 pub struct Span {
     pub start: usize,
     pub len: usize,
+}
+
+impl From<Range<usize>> for Span {
+    fn from(range: Range<usize>) -> Self {
+        Self { start: range.start, len: range.len() }
+    }
 }
 
 /// Gives whether all the bytes are mapped. It allocates nothing.
@@ -28,22 +40,28 @@ pub fn read(start: usize, bytes: &mut [u8]) -> bool {
     gather(&[Span { start, len: bytes.len() }], bytes)
 }
 
-/// Copies up to 1,024 spans, one after another. One that is no longer mapped gives zeros.
-pub fn read_spans(spans: &[Span], copy: &mut [u8]) {
-    let bytes = &mut copy[..spans.iter().map(|span| span.len).sum()];
-    if !spans.is_empty() && !gather(spans, bytes) {
-        read_each(spans, bytes, read);
+/// Copies spans, one after another. A page that is not mapped gives zeros.
+pub fn read_spans(spans: &[Span], mut copy: &mut [u8]) {
+    for spans in spans.chunks(MAX_SPANS) {
+        let len = spans.iter().map(|span| span.len).sum();
+        let bytes = copy.split_off_mut(..len).expect("the copy has room");
+        if !gather(spans, bytes) {
+            read_each(spans, bytes, read);
+        }
     }
 }
 
-/// Gives whether all the spans are mapped, and fills in zeros for those that are not.
+/// Gives whether all the pages are mapped, and fills in zeros for those that are not.
 fn read_each(spans: &[Span], mut copy: &mut [u8], read: fn(usize, &mut [u8]) -> bool) -> bool {
     let mut is_whole = true;
-    for span in spans {
-        let bytes = copy.split_off_mut(..span.len).expect("the copy has room");
-        if !read(span.start, bytes) {
-            bytes.fill(0);
-            is_whole = false;
+    for Span { start, len } in spans.iter().copied() {
+        for page in pages_of(&(start..start + len)) {
+            let part = start.max(page)..(start + len).min(page + PAGE);
+            let bytes = copy.split_off_mut(..part.len()).expect("the copy has room");
+            if !read(part.start, bytes) {
+                bytes.fill(0);
+                is_whole = false;
+            }
         }
     }
     is_whole
@@ -72,7 +90,7 @@ fn gather_at_once(spans: &[Span], copy: &mut [u8]) -> bool {
     usize::try_from(done) == Ok(copy.len())
 }
 
-/// The bytes pass through a pipe. `write` refuses an address that is not mapped.
+/// The bytes, of one page, pass through a pipe. `write` refuses an address that is not mapped.
 #[cfg(unix)]
 fn read_one(start: usize, bytes: &mut [u8]) -> bool {
     use std::io::{self, PipeReader, PipeWriter, Read};
@@ -81,13 +99,11 @@ fn read_one(start: usize, bytes: &mut [u8]) -> bool {
     thread_local!(static PIPE: io::Result<(PipeReader, PipeWriter)> = io::pipe());
     PIPE.with(|pipe| {
         let Ok((from, to)) = pipe else { return false };
-        (start..).step_by(PAGE).zip(bytes.chunks_mut(PAGE)).all(|(start, bytes)| {
-            let (source, mut from) = (std::ptr::with_exposed_provenance(start), from);
-            // SAFETY: the system checks the address. An empty pipe has room for a page.
-            let written = unsafe { libc::write(to.as_raw_fd(), source, bytes.len()) };
-            let Ok(written) = usize::try_from(written) else { return false };
-            from.read_exact(&mut bytes[..written]).is_ok() && written == bytes.len()
-        })
+        let (source, mut from) = (std::ptr::with_exposed_provenance(start), from);
+        // SAFETY: the system checks the address. An empty pipe has room for a page.
+        let written = unsafe { libc::write(to.as_raw_fd(), source, bytes.len()) };
+        let Ok(written) = usize::try_from(written) else { return false };
+        from.read_exact(&mut bytes[..written]).is_ok() && written == bytes.len()
     })
 }
 
@@ -104,48 +120,19 @@ fn read_one(start: usize, bytes: &mut [u8]) -> bool {
     }
 }
 
-/// The pages that are mapped, with no gap, within this distance of an address.
-pub fn mapped_around(address: usize, distance: usize) -> Range<usize> {
-    let fits = |page: usize| page.abs_diff(address) < distance && read(page, &mut [0]);
-    let mut pages = page_of(address)..page_of(address);
-    while fits(pages.start - PAGE) {
-        pages.start -= PAGE;
-    }
-    while fits(pages.end) {
-        pages.end += PAGE;
-    }
-    pages
+/// The address that a word may be a pointer to. Its highest bits may be a tag or a counter.
+#[inline]
+pub fn target_of(word: usize) -> Option<usize> {
+    Some(word & u64::MAX.unbounded_shr(16) as usize).filter(|&target| target >= LOWEST_ADDRESS)
 }
 
-/// The first two words of this page and of each before it, for as long as they are mapped.
-pub fn first_words_backwards(mut page: usize) -> impl Iterator<Item = [usize; 2]> {
-    const MOST_PAGES: usize = 64;
-    let mut count = 1;
-    let batches = std::iter::from_fn(move || {
-        while count > 0 {
-            let span = |back| Span { start: page.wrapping_sub(back * PAGE), len: 2 * WORD };
-            let spans: [Span; MOST_PAGES] = std::array::from_fn(span);
-            let mut bytes = [[0; 2 * WORD]; MOST_PAGES];
-            if gather(&spans[..count], bytes[..count].as_flattened_mut()) {
-                let batch = bytes.into_iter().take(count);
-                (page, count) = (page - count * PAGE, MOST_PAGES.min(4 * count));
-                return Some(batch);
-            }
-            count /= 4;
-        }
-        None
-    });
-    batches.flatten().map(|bytes| [0, WORD].map(|at| words(&bytes[at..]).next().unwrap_or(0)))
-}
-
-pub fn read_word(address: usize) -> Option<usize> {
-    let mut bytes = [0; WORD];
-    read(address, &mut bytes).then_some(usize::from_ne_bytes(bytes))
-}
-
-pub fn read_words(range: Range<usize>) -> Option<Vec<usize>> {
-    let mut bytes = vec![0; range.len()];
-    read(range.start, &mut bytes).then(|| words(&bytes).collect())
+/// The words of a range that may be pointers, each as its address and its target.
+pub fn targets_in(range: &Range<usize>) -> Vec<(usize, usize)> {
+    let start = range.start.next_multiple_of(WORD);
+    let mut bytes = vec![0; range.end.saturating_sub(start)];
+    read_spans(&[Span { start, len: bytes.len() }], &mut bytes);
+    let words = (start..).step_by(WORD).zip(words(&bytes));
+    words.filter_map(|(address, word)| Some((address, target_of(word)?))).collect()
 }
 
 /// The words of a range, with no call to the system. Those that are not in use have some value too.
@@ -172,8 +159,9 @@ mod tests {
         let bytes: Vec<u8> = (0..3 * PAGE + 5).map(|at| (at % 251) as u8).collect();
         for read in [read, read_one] {
             let mut copy = vec![0; bytes.len()];
-            assert!(!read(PAGE, &mut copy));
-            assert!(read(bytes.as_ptr().expose_provenance(), &mut copy));
+            let mut read = |start| read_each(&[Span { start, len: bytes.len() }], &mut copy, read);
+            assert!(!read(PAGE));
+            assert!(read(bytes.as_ptr().expose_provenance()));
             assert_eq!(copy, bytes);
         }
     }

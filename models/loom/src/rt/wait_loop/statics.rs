@@ -1,9 +1,9 @@
 //! Where the program keeps its statics, its thread-locals and its constants.
 
 #[cfg(target_os = "linux")]
-pub use linux::{allocators_locals, constants, coverage_counters, statics};
+pub use linux::*;
 #[cfg(not(target_os = "linux"))]
-pub use other::{allocators_locals, constants, coverage_counters, statics};
+pub use other::*;
 
 #[cfg(target_os = "linux")]
 mod linux {
@@ -12,79 +12,87 @@ mod linux {
     use std::ops::Range;
     use std::sync::atomic::AtomicU64;
 
-    use libc::dl_phdr_info as Info;
+    use libc::{PF_W, PT_GNU_RELRO, PT_LOAD, PT_TLS, dl_phdr_info as Info};
 
-    /// Where the loader has put one of the program's files.
-    #[derive(Default)]
-    struct File {
-        constants: Vec<Range<usize>>,
-        statics: Vec<Range<usize>>,
-        /// The thread-locals of this thread.
-        locals: Range<usize>,
+    /// One of the program's files, as the loader has mapped it.
+    #[derive(Clone, Copy)]
+    struct File<'a>(&'a Info);
+
+    impl File<'_> {
+        /// The addresses of the segments of one kind, and whether each may be written.
+        fn segments(self, kind: u32) -> impl Iterator<Item = (Range<usize>, bool)> {
+            let Info { dlpi_addr, dlpi_phdr, dlpi_phnum, dlpi_tls_data, .. } = *self.0;
+            // SAFETY: the loader promises so many headers.
+            let headers = unsafe { std::slice::from_raw_parts(dlpi_phdr, dlpi_phnum.into()) };
+            headers.iter().filter(move |header| header.p_type == kind).map(move |header| {
+                let start = match kind {
+                    PT_TLS => dlpi_tls_data.addr(),
+                    _ => (dlpi_addr + header.p_vaddr) as usize,
+                };
+                (start..start + header.p_memsz as usize, header.p_flags & PF_W != 0)
+            })
+        }
+
+        fn has(self, function: *const ()) -> bool {
+            self.segments(PT_LOAD).any(|(range, _)| range.contains(&function.addr()))
+        }
+
+        /// The loader writes these first bytes of the data, and then protects them.
+        fn protected(self) -> Range<usize> {
+            self.segments(PT_GNU_RELRO).next().unwrap_or_default().0
+        }
     }
 
-    impl File {
-        fn has(&self, function: *const ()) -> bool {
-            self.constants.iter().any(|range| range.contains(&function.addr()))
+    /// It allocates nothing, so it may run before `main`.
+    fn for_each_file(mut visit: &mut dyn FnMut(File<'_>)) {
+        unsafe extern "C" fn call(info: *mut Info, _: usize, visit: *mut c_void) -> c_int {
+            // SAFETY: the loader gives a file that is loaded, and the argument that it was given.
+            unsafe { (*visit.cast::<&mut dyn FnMut(File<'_>)>())(File(&*info)) };
+            0
         }
+        // SAFETY: `call` takes the last argument for what it is.
+        unsafe { libc::dl_iterate_phdr(Some(call), (&raw mut visit).cast()) };
     }
 
     /// The statics of the file that this crate is linked into, with this thread's thread-locals.
     pub fn statics() -> Vec<Range<usize>> {
-        let own = files().into_iter().filter(|file| file.has(statics as *const ()));
-        own.flat_map(|file| file.statics.into_iter().chain([file.locals])).collect()
-    }
-
-    /// The thread-locals of the C library, if that is a file of its own.
-    pub fn allocators_locals() -> Range<usize> {
-        let is_it = |it: &File| it.has(libc::malloc as *const ()) && !it.has(statics as *const ());
-        files().into_iter().find(is_it).unwrap_or_default().locals
+        let mut statics = Vec::new();
+        for_each_file(&mut |file| {
+            if file.has(self::statics as *const ()) {
+                let protected = file.protected();
+                let data = file.segments(PT_LOAD).filter(|&(_, is_writable)| is_writable);
+                statics.extend(data.map(|(range, _)| match protected.contains(&range.start) {
+                    true => protected.end.min(range.end)..range.end,
+                    false => range,
+                }));
+                statics.extend(file.segments(PT_TLS).map(|(range, _)| range));
+            }
+        });
+        statics
     }
 
     /// The code and the constants. Most addresses on a stack are theirs, and need no reading.
     pub fn constants() -> Vec<Range<usize>> {
-        files().into_iter().flat_map(|file| file.constants).collect()
+        let mut constants = Vec::new();
+        for_each_file(&mut |file| {
+            let fixed = file.segments(PT_LOAD).filter(|&(_, is_writable)| !is_writable);
+            constants.extend(fixed.map(|(range, _)| range).chain([file.protected()]));
+        });
+        constants
     }
 
-    fn files() -> Vec<File> {
-        unsafe extern "C" fn visit(info: *mut Info, _: usize, files: *mut c_void) -> c_int {
-            // SAFETY: the loader gives a file that is loaded, and the list that it was given.
-            unsafe { (*files.cast::<Vec<File>>()).push(describe(&*info)) };
-            0
-        }
-        let mut files = Vec::<File>::new();
-        // SAFETY: `visit` takes the last argument for what it is.
-        unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut files).cast()) };
-        files
-    }
-
-    /// # Safety
-    ///
-    /// `info` must be the loader's.
-    unsafe fn describe(info: &Info) -> File {
-        // SAFETY: the caller promises so many headers.
-        let headers = unsafe { std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
-        let (mut file, mut protected) = (File::default(), 0..0);
-        for header in headers {
-            let start = match header.p_type {
-                libc::PT_TLS => info.dlpi_tls_data.addr(),
-                _ => (info.dlpi_addr + header.p_vaddr) as usize,
-            };
-            let range = start..start + header.p_memsz as usize;
-            match header.p_type {
-                libc::PT_LOAD if header.p_flags & libc::PF_W == 0 => file.constants.push(range),
-                libc::PT_LOAD => file.statics.push(range),
-                libc::PT_TLS => file.locals = range,
-                libc::PT_GNU_RELRO => protected = range,
-                _ => {}
+    /// Visits the read-only pages that have the global offset table of this crate's file, and of
+    /// std's if that is another.
+    #[cfg(target_pointer_width = "64")]
+    pub fn for_each_offset_table(mut visit: impl FnMut(Range<usize>)) {
+        // SAFETY: it only asks.
+        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        for_each_file(&mut |file| {
+            if file.has(statics as *const ()) || file.has(std::env::vars_os as *const ()) {
+                let Range { start, end } = file.protected();
+                visit(start - start % page..end - end % page);
             }
-        }
-        // The loader writes these first bytes of the data, and then protects them.
-        for range in file.statics.iter_mut().filter(|range| protected.contains(&range.start)) {
-            range.start = protected.end.min(range.end);
-        }
-        file.constants.push(protected);
-        file
+        });
     }
 
     /// The statics in which a build for coverage counts each branch, and so each round of a loop.
@@ -108,7 +116,7 @@ mod other {
     use std::ops::Range;
     use std::sync::atomic::AtomicUsize;
 
-    use crate::rt::wait_loop::reader::mapped_around;
+    use crate::rt::wait_loop::reader::{PAGE, page_of, read};
 
     const NEAR_BYTES: usize = 64 << 10;
 
@@ -118,11 +126,19 @@ mod other {
         static ONE: AtomicUsize = AtomicUsize::new(1);
         thread_local!(static LOCAL: AtomicUsize = const { AtomicUsize::new(0) });
         let samples = [ZERO.as_ptr(), ONE.as_ptr(), LOCAL.with(AtomicUsize::as_ptr)];
-        samples.map(|sample| mapped_around(black_box(sample).addr(), NEAR_BYTES)).into()
+        samples.map(|sample| mapped_around(black_box(sample).addr())).into()
     }
 
-    pub fn allocators_locals() -> Range<usize> {
-        0..0
+    fn mapped_around(address: usize) -> Range<usize> {
+        let fits = |page: usize| page.abs_diff(address) < NEAR_BYTES && read(page, &mut [0]);
+        let mut pages = page_of(address)..page_of(address);
+        while fits(pages.start - PAGE) {
+            pages.start -= PAGE;
+        }
+        while fits(pages.end) {
+            pages.end += PAGE;
+        }
+        pages
     }
 
     pub fn coverage_counters() -> Range<usize> {

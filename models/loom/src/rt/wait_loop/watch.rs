@@ -8,16 +8,14 @@
 //! to a second watch, once a first has seen the stack come back and the loop go on.
 
 use std::ops::Range;
-use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::COUNTED_YIELDS;
 use super::comparison::{Compared, Comparison};
-use super::hidden::{Hidden, hide};
 use super::memory::Memory;
 use super::reader::words_at;
-use super::region::{Places, Scope, addresses_of};
-use super::{COUNTED_YIELDS, LARGEST_NUMBER};
+use super::region::{Places, Scope};
 use crate::rt::execution::Execution;
 use crate::rt::fingerprint::fingerprint;
 use crate::rt::graph::ThreadId;
@@ -108,10 +106,6 @@ impl Watch {
         self.comparison.as_ref().filter(|it| self.cycle.is_none() && is_due(it))
     }
 
-    pub fn compares_memory(&self) -> bool {
-        self.comparison.is_some()
-    }
-
     pub fn is_second(&self) -> bool {
         self.wide().is_some()
     }
@@ -175,9 +169,10 @@ impl Execution {
     /// Called before each run.
     #[inline]
     pub(in crate::rt) fn prepare_comparison(&mut self) {
-        if self.loops.compares_memory() {
-            let places = Places { runtime: self.own_memory(), ..Places::default() };
-            self.loops.compared.memory.begin_run(places);
+        let region = &mut self.loops.compared.memory.region;
+        region.end_run();
+        if let Some(comparison) = self.loops.watch.as_ref().and_then(|it| it.comparison.as_ref()) {
+            region.begin_run(&self.settings.closure, comparison.scope);
         }
     }
 
@@ -220,23 +215,9 @@ impl Execution {
 
     /// Called when the runtime returns to a watched thread.
     pub(in crate::rt) fn note_return(&mut self) {
+        self.loops.compared.memory.region.tidy();
         if let Some(memory) = self.compared_memory() {
             memory.begin_stretch();
-        }
-    }
-
-    /// Counts a lock's or a cell's data, and what that points to, as the thread's to change.
-    pub(in crate::rt) fn watch_data(&mut self, data: Range<usize>) {
-        if let Some(memory) = self.compared_memory() {
-            memory.reach_data(data);
-        }
-    }
-
-    /// Counts what an atomic points to as the thread's to change, before that gets the pointer.
-    #[cold]
-    pub(super) fn watch_value(&mut self, value: u64) {
-        if let Some(memory) = self.compared_memory().filter(|_| value > LARGEST_NUMBER) {
-            memory.reach(vec![hide(value as usize)]);
         }
     }
 
@@ -260,9 +241,9 @@ impl Execution {
         }
         let frames = self.threads[self.active].stack.frames().unwrap_or_default();
         // SAFETY: the thread is suspended, and has run the runtime below these bytes.
-        let stack: Vec<_> = unsafe { words_at(frames) }.map(hide).collect();
+        let stack: Vec<_> = unsafe { words_at(frames) }.collect();
         // A round that starts a thread leaves nothing of it on its own stack.
-        let name = fingerprint(stack.iter().map(|word| word.get()).chain([self.threads.len()]));
+        let name = fingerprint(stack.iter().copied().chain([self.threads.len()]));
         if watch.look(name, &mut self.loops.compared) {
             self.loops.planned = watch.successor();
             self.stop_probe();
@@ -274,7 +255,7 @@ impl Execution {
             if let Some(company) = &mut self.loops.company {
                 company.give_way();
             }
-            self.begin_compared_round(stack);
+            self.loops.compared.memory.begin_round(&stack);
         }
         true
     }
@@ -286,28 +267,6 @@ impl Execution {
             last_yield: self.threads[self.active].history.last_yield,
             frames: self.threads[self.active].stack.frames().unwrap_or_default(),
             other_frames: running.filter_map(|other| other.stack.frames()).collect(),
-            runtime: self.own_memory(),
         }
-    }
-
-    fn own_memory(&self) -> Vec<Range<usize>> {
-        vec![
-            addresses_of(self),
-            addresses_of(&*self.threads),
-            addresses_of(&*self.graph.events),
-            addresses_of(&*self.graph.writes),
-            addresses_of(&*self.graph.locations),
-        ]
-    }
-
-    /// The runtime keeps some of the thread's pointers: those to loom's statics.
-    fn begin_compared_round(&mut self, stack: Vec<Hidden>) {
-        let thread = &self.threads[self.active];
-        let locals = thread.locals.iter().filter_map(|local| local.value.as_ref());
-        let values = self.statics.iter().map(|(_, value)| value).chain(locals);
-        let kept = values.map(|value| Rc::as_ptr(value).addr());
-        self.loops.compared.memory.begin_round(stack);
-        // Old pointers on the stack may use up all the room that its chains have.
-        self.loops.compared.memory.reach(kept.map(hide).collect());
     }
 }

@@ -1,0 +1,173 @@
+//! Leads the program's calls of `malloc` and its kin through the record.
+//!
+//! The program finds each function of the C library in its global offset table. Before `main`,
+//! those entries are pointed at the hooks. Unlike symbols of the same names, that cannot clash with
+//! a sanitizer, a static C library or another `malloc`: then there is just no such entry.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use libc::{MAP_FAILED, MAP_STACK, PROT_READ, PROT_WRITE, off_t};
+
+use super::record;
+use super::table::{self, GRANULE};
+use crate::rt::wait_loop::reader::WORD;
+use crate::rt::wait_loop::snapshot::MAX_BYTES;
+use crate::rt::wait_loop::statics::for_each_offset_table;
+
+type Pointer = *mut c_void;
+
+/// The functions that the hooks stand in for.
+#[repr(C)]
+struct Real {
+    malloc: unsafe extern "C" fn(usize) -> Pointer,
+    calloc: unsafe extern "C" fn(usize, usize) -> Pointer,
+    realloc: unsafe extern "C" fn(Pointer, usize) -> Pointer,
+    posix_memalign: unsafe extern "C" fn(*mut Pointer, usize, usize) -> c_int,
+    free: unsafe extern "C" fn(Pointer),
+    mmap: unsafe extern "C" fn(Pointer, usize, c_int, c_int, c_int, off_t) -> Pointer,
+    munmap: unsafe extern "C" fn(Pointer, usize) -> c_int,
+}
+
+const FUNCTIONS: usize = size_of::<Real>() / WORD;
+
+/// In the order of the fields of `Real`.
+const NAMES: [&CStr; FUNCTIONS] =
+    [c"malloc", c"calloc", c"realloc", c"posix_memalign", c"free", c"mmap", c"munmap"];
+
+static REAL: OnceLock<Real> = OnceLock::new();
+
+/// A test may capture what it has allocated before its first search.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static INSTALL: extern "C" fn() = install;
+
+extern "C" fn install() {
+    // SAFETY: the names end with a zero.
+    let real = NAMES.map(|name| unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) });
+    if real.iter().any(|function| function.is_null()) {
+        return;
+    }
+    let hooks = Real { malloc, calloc, realloc, posix_memalign, free, mmap, munmap };
+    // SAFETY: each field is a pointer to a function, of the type that C gives to its name.
+    let hooks = unsafe {
+        REAL.get_or_init(|| std::mem::transmute::<[Pointer; FUNCTIONS], Real>(real));
+        std::mem::transmute::<Real, [Pointer; FUNCTIONS]>(hooks)
+    };
+    // SAFETY: the loader has left the table read-only, and a hook does all that its function does.
+    for_each_offset_table(|table| unsafe { replace(table, real, hooks) });
+}
+
+/// # Safety
+///
+/// The pages must be read-only data in which each new pointer can stand for the old one.
+unsafe fn replace(pages: Range<usize>, old: [Pointer; FUNCTIONS], new: [Pointer; FUNCTIONS]) {
+    let words = std::ptr::with_exposed_provenance_mut::<Pointer>(pages.start);
+    // SAFETY: the pages are mapped, and are written only while that is allowed.
+    unsafe {
+        if libc::mprotect(words.cast(), pages.len(), PROT_READ | PROT_WRITE) != 0 {
+            return;
+        }
+        for word in (0..pages.len() / WORD).map(|index| words.add(index)) {
+            let value = word.read_volatile();
+            if let Some(function) = old.iter().position(|&old| old == value) {
+                word.write_volatile(new[function]);
+            }
+        }
+        libc::mprotect(words.cast(), pages.len(), PROT_READ);
+    }
+}
+
+#[inline]
+fn real() -> &'static Real {
+    REAL.get().expect("it is set before any hook")
+}
+
+/// Allocations are compared in whole words, and any `malloc` aligns one of this size to a granule.
+#[inline]
+fn padded(size: usize) -> usize {
+    size.max(GRANULE).checked_next_multiple_of(WORD).unwrap_or(size)
+}
+
+/// Records an allocation, of which so many bytes have their values. If it is listed, the others
+/// are cleared, so that what they held before does not look like a change.
+///
+/// # Safety
+///
+/// `start` must be null, or a new allocation of this length.
+#[inline]
+unsafe fn note(start: Pointer, len: usize, initialized: usize) -> Pointer {
+    if !start.is_null() && record(start.addr(), len) && initialized < len && len <= MAX_BYTES {
+        // SAFETY: the caller promises the bytes.
+        unsafe { start.cast::<u8>().add(initialized).write_bytes(0, len - initialized) };
+    }
+    start
+}
+
+unsafe extern "C" fn malloc(size: usize) -> Pointer {
+    let len = padded(size);
+    // SAFETY: it gives null or so many bytes.
+    unsafe { note((real().malloc)(len), len, 0) }
+}
+
+unsafe extern "C" fn calloc(count: usize, size: usize) -> Pointer {
+    let len = padded(count.saturating_mul(size));
+    // SAFETY: it gives null or so many zeros.
+    unsafe { note((real().calloc)(1, len), len, len) }
+}
+
+unsafe extern "C" fn realloc(start: Pointer, size: usize) -> Pointer {
+    // The entry goes first, since another thread may get the address as soon as it is free.
+    let (old, len) = (table::remove(start.addr()), padded(size));
+    // SAFETY: the caller promises an allocation.
+    let new = unsafe { (real().realloc)(start, len) };
+    if let Some(old) = old.filter(|_| new.is_null()) {
+        table::insert(old);
+    }
+    // SAFETY: it is null or has so many bytes.
+    unsafe { note(new, len, old.map_or(len, |old| old.len)) }
+}
+
+unsafe extern "C" fn posix_memalign(start: *mut Pointer, alignment: usize, size: usize) -> c_int {
+    let len = padded(size);
+    // SAFETY: the caller promises room for the pointer, which is set if there is no error.
+    unsafe {
+        let error = (real().posix_memalign)(start, alignment, len);
+        if error == 0 {
+            note(*start, len, 0);
+        }
+        error
+    }
+}
+
+unsafe extern "C" fn free(start: Pointer) {
+    table::remove(start.addr());
+    // SAFETY: the caller promises an allocation.
+    unsafe { (real().free)(start) }
+}
+
+unsafe extern "C" fn mmap(
+    hint: Pointer,
+    len: usize,
+    protection: c_int,
+    flags: c_int,
+    file: c_int,
+    offset: off_t,
+) -> Pointer {
+    // SAFETY: the arguments are the caller's.
+    let start = unsafe { (real().mmap)(hint, len, protection, flags, file, offset) };
+    if start != MAP_FAILED && protection & PROT_WRITE != 0 && flags & MAP_STACK == 0 {
+        record(start.addr(), padded(len));
+    }
+    start
+}
+
+unsafe extern "C" fn munmap(start: Pointer, len: usize) -> c_int {
+    // If only the first pages go, the others must still be compared.
+    if table::starting_at(start.addr()).is_some_and(|mapping| mapping.len <= padded(len)) {
+        table::remove(start.addr());
+    }
+    // SAFETY: the arguments are the caller's.
+    unsafe { (real().munmap)(start, len) }
+}

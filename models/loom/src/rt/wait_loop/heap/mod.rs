@@ -1,0 +1,233 @@
+//! Which allocations there are, and who has made each.
+//!
+//! Types are unknown here, so an old pointer in unused bytes looks like any other. Only such a
+//! record tells a model's memory from that of the runtime and of other tests. A global allocator
+//! would clash with the test's own, so the record is kept by hooks on `malloc` and its kin.
+
+#![cfg_attr(not(all(target_os = "linux", target_pointer_width = "64")), allow(dead_code))]
+
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+mod hooks;
+mod table;
+
+use std::cell::Cell;
+use std::hint::black_box;
+use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+pub use table::{Allocation, around, starting_at};
+
+use crate::rt::current::is_in_users_code;
+
+/// The addresses that a journal has room for.
+const JOURNAL_ENTRIES: usize = 1 << 17;
+
+/// A thread of the system, together with those on which its searches run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Test(u32);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    OutsideSearch,
+    InSearch,
+    Unrecorded,
+}
+
+// None has a destructor, since the hooks run until a thread's very end.
+thread_local! {
+    static TEST: Cell<Option<Test>> = const { Cell::new(None) };
+    static PHASE: Cell<Phase> = const { Cell::new(Phase::OutsideSearch) };
+    static JOURNAL: Cell<ManuallyDrop<Option<Box<Journal>>>> =
+        const { Cell::new(ManuallyDrop::new(None)) };
+}
+
+impl Test {
+    #[inline]
+    pub fn current() -> Self {
+        static NEXT: AtomicU32 = AtomicU32::new(0);
+        let test = TEST.get().unwrap_or_else(|| Self(NEXT.fetch_add(1, Relaxed) % table::TESTS));
+        test.join();
+        test
+    }
+
+    /// Makes the calling thread part of this test.
+    #[inline]
+    pub fn join(self) {
+        TEST.replace(Some(self));
+    }
+}
+
+/// While it lives, the thread's allocations are in another phase.
+pub struct Recording(Phase);
+
+impl Recording {
+    /// Only those of the user's code are recorded.
+    pub fn of_search() -> Self {
+        Self(PHASE.replace(Phase::InSearch))
+    }
+
+    pub fn paused() -> Self {
+        Self(PHASE.replace(Phase::Unrecorded))
+    }
+}
+
+impl Drop for Recording {
+    fn drop(&mut self) {
+        PHASE.replace(self.0);
+    }
+}
+
+/// Where the allocations of one run start. A hook adds to it, and so it never grows: the test's
+/// allocator may hold a lock.
+struct Journal {
+    starts: Vec<usize>,
+    /// So many of them are sorted.
+    sorted: usize,
+    is_complete: bool,
+}
+
+impl Journal {
+    fn add(&mut self, start: usize) {
+        if self.is_complete && self.starts.len() == JOURNAL_ENTRIES {
+            self.tidy();
+            self.is_complete = self.starts.len() < JOURNAL_ENTRIES / 2;
+        }
+        if self.is_complete {
+            self.starts.push(start);
+        }
+    }
+
+    fn tidy(&mut self) {
+        if self.sorted < self.starts.len() {
+            self.starts.retain(|&start| own_at(start).is_some());
+            self.starts.sort_unstable();
+            self.starts.dedup();
+            self.sorted = self.starts.len();
+        }
+    }
+}
+
+fn own_at(start: usize) -> Option<Allocation> {
+    starting_at(start).filter(|allocation| allocation.test == Test::current())
+}
+
+fn swap_journal(journal: Option<Box<Journal>>) -> Option<Box<Journal>> {
+    ManuallyDrop::into_inner(JOURNAL.replace(ManuallyDrop::new(journal)))
+}
+
+#[inline]
+fn with_journal<R>(action: impl FnOnce(&mut Journal) -> R) -> Option<R> {
+    let mut journal = swap_journal(None)?;
+    let result = action(&mut journal);
+    swap_journal(Some(journal));
+    Some(result)
+}
+
+/// While it lives, the allocations of the user's code are listed, and start as zeros.
+pub struct Listing(Option<Box<Journal>>);
+
+impl Listing {
+    pub fn begin() -> Self {
+        let starts = Vec::with_capacity(JOURNAL_ENTRIES);
+        Self(swap_journal(Some(Box::new(Journal { starts, sorted: 0, is_complete: true }))))
+    }
+
+    /// The hook leaves the journal's length on the stack, where it must not look like a count.
+    pub fn tidy(&self) {
+        with_journal(Journal::tidy);
+    }
+
+    /// Visits those that have not been freed. Gives whether that is all of them.
+    pub fn for_each(&self, visit: impl FnMut(Allocation)) -> bool {
+        let all = with_journal(|journal| {
+            journal.tidy();
+            journal.starts.iter().copied().filter_map(own_at).for_each(visit);
+            journal.is_complete
+        });
+        all == Some(true)
+    }
+}
+
+impl Drop for Listing {
+    fn drop(&mut self) {
+        swap_journal(self.0.take());
+    }
+}
+
+/// Called by a hook. Gives whether the allocation is listed.
+#[inline]
+fn record(start: usize, len: usize) -> bool {
+    let is_of_search = match PHASE.get() {
+        Phase::OutsideSearch => false,
+        Phase::InSearch if is_in_users_code() => true,
+        Phase::InSearch | Phase::Unrecorded => return false,
+    };
+    table::insert(Allocation { start, len, test: Test::current(), is_of_search });
+    is_of_search && with_journal(|journal| journal.add(start)).is_some()
+}
+
+/// Whether the hooks see each allocation come and go. They do not if the global allocator keeps
+/// memory of its own, or if `malloc` is linked statically.
+pub fn is_recorded() -> bool {
+    #[derive(Clone)]
+    #[repr(align(128))]
+    struct Aligned(#[expect(dead_code)] u8);
+
+    fn is_seen<T: Clone>(item: T) -> bool {
+        let of = |items: &Vec<T>| around(items.as_ptr().addr());
+        let (mut first, second) = black_box((vec![item.clone(); 2], vec![item; 2]));
+        let small = of(&first).zip(of(&second));
+        first.reserve(1000);
+        let grown = of(black_box(&first));
+        drop((first, second));
+        let is_gone = |old: Allocation| starting_at(old.start) != Some(old);
+        small.is_some_and(|(first, second)| first != second && is_gone(second))
+            && grown.is_some_and(|grown| grown.len > 1000 && is_gone(grown))
+    }
+
+    let _recording = Recording(PHASE.replace(Phase::OutsideSearch));
+    table::is_complete() && is_seen(0_u8) && is_seen(1_u8) && is_seen(Aligned(0))
+}
+
+#[cfg(all(test, target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_allocation_is_found_from_each_of_its_addresses_until_it_is_freed() {
+        assert!(is_recorded());
+        let (mut random, mut all) = (fastrand::Rng::with_seed(1), Vec::<Vec<usize>>::new());
+        for _ in 0..3000 {
+            all.push(black_box(Vec::with_capacity(2 + random.usize(..40).pow(3))));
+            let index = random.usize(..all.len());
+            let words = &mut all[index];
+            words.reserve_exact(words.capacity() + random.usize(..2));
+            let (start, len) = (words.as_ptr().addr(), size_of::<usize>() * words.capacity());
+            let expected = Allocation { start, len, test: Test::current(), is_of_search: false };
+            for offset in [0, random.usize(..len), len - 1] {
+                assert_eq!(around(start + offset), Some(expected));
+            }
+            if random.bool() {
+                drop(all.swap_remove(index));
+                assert_ne!(around(start + len / 2), Some(expected));
+            }
+        }
+    }
+
+    #[test]
+    fn each_thread_is_a_test_of_its_own_until_it_joins_another() {
+        let own = Test::current();
+        let maker = || around(black_box(vec![1_u8]).as_ptr().addr()).unwrap().test;
+        let makers = std::thread::spawn(move || (maker(), own.join(), maker())).join().unwrap();
+        assert_ne!(makers.0, own);
+        assert_eq!(makers.2, own);
+    }
+
+    #[test]
+    fn the_runtime_and_a_paused_thread_leave_no_record() {
+        for begin in [Recording::of_search, Recording::paused] {
+            let _recording = begin();
+            assert_eq!(starting_at(black_box(vec![1_u8]).as_ptr().addr()), None);
+        }
+    }
+}

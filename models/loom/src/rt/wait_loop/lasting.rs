@@ -1,0 +1,125 @@
+//! The allocations that are older than a run, and that it can reach.
+//!
+//! Between two runs, each chain of pointers to them begins in the test's closure or in a static. As
+//! in a conservative garbage collector, any word may be a pointer. The test's own are all taken.
+//! Of those of other tests, and of a value that keeps growing, only the nearest are.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::heap::{self, Allocation, Test};
+use super::reader::targets_in;
+use super::snapshot::{MAX_BYTES, weight};
+
+/// A value keeps growing once it has grown so many times by this much, as a list of results does.
+/// It may grow once only because executions differ.
+const GROWTHS: u8 = 3;
+const GROWTH: usize = 64 << 10;
+
+#[derive(Default)]
+pub struct Lasting {
+    /// By the address of the pointer that leads to the value.
+    growths: FxHashMap<usize, Growth>,
+    has_looked: bool,
+}
+
+struct Growth {
+    weight: usize,
+    times: u8,
+}
+
+#[derive(Default)]
+pub struct Reached {
+    pub allocations: Vec<Allocation>,
+    /// The weight of those that are taken only because they are near.
+    pub shared_weight: usize,
+    /// Whether some of the test's own have had no room.
+    pub is_cut: bool,
+    starts: FxHashSet<usize>,
+    weight: usize,
+}
+
+impl Lasting {
+    /// Called between two runs. The nearest of the shared allocations get so much room.
+    pub fn reach(
+        &mut self,
+        closure: &Range<usize>,
+        statics: &[Range<usize>],
+        shared_room: usize,
+    ) -> Reached {
+        let (mut reached, mut shared, own) = (Reached::default(), VecDeque::new(), Test::current());
+        for roots in [closure].into_iter().chain(statics).filter(|it| it.len() <= MAX_BYTES) {
+            for (address, first) in pointers_in(roots) {
+                let is_growing = self.keeps_growing(address);
+                let is_own = |it: Allocation| match it.is_of_search {
+                    true => it.test == own && !is_growing,
+                    false => it.test == own || roots == closure,
+                };
+                let room = MAX_BYTES.min((2 * MAX_BYTES).saturating_sub(reached.weight));
+                let wanted = reached.follow([first].into(), room, is_own, &mut shared);
+                self.note_weight(address, wanted);
+                if self.keeps_growing(address) != is_growing {
+                    return self.reach(closure, statics, shared_room);
+                }
+                reached.is_cut |= wanted > room;
+            }
+        }
+        self.has_looked = true;
+        let own_weight = reached.weight;
+        reached.follow(shared, shared_room, |_| true, &mut VecDeque::new());
+        reached.shared_weight = reached.weight - own_weight;
+        reached
+    }
+
+    fn note_weight(&mut self, address: usize, weight: usize) {
+        let at_first = Growth { weight: if self.has_looked { 0 } else { weight }, times: 0 };
+        let growth = self.growths.entry(address).or_insert(at_first);
+        if weight > growth.weight + GROWTH && growth.times < GROWTHS {
+            let has_outgrown_room = growth.weight <= MAX_BYTES && weight > MAX_BYTES;
+            *growth = Growth {
+                weight,
+                times: if has_outgrown_room { GROWTHS } else { growth.times + 1 },
+            };
+        }
+    }
+
+    fn keeps_growing(&self, address: usize) -> bool {
+        self.growths.get(&address).is_some_and(|growth| growth.times == GROWTHS)
+    }
+}
+
+/// The words of a range that point to an allocation, each with its address.
+fn pointers_in(range: &Range<usize>) -> Vec<(usize, Allocation)> {
+    let targets = targets_in(range).into_iter();
+    targets.filter_map(|(address, target)| Some((address, heap::around(target)?))).collect()
+}
+
+impl Reached {
+    /// Takes the wanted allocations to which chains lead from these, the nearest first. The others
+    /// are `passed`. Gives the weight that was wanted, which is over `room` if some did not fit.
+    fn follow(
+        &mut self,
+        mut next: VecDeque<Allocation>,
+        mut room: usize,
+        is_wanted: impl Fn(Allocation) -> bool,
+        passed: &mut VecDeque<Allocation>,
+    ) -> usize {
+        let (mut wanted, mut refused) = (0, FxHashSet::default());
+        while let Some(allocation) = next.pop_front() {
+            let weight = weight(allocation.len);
+            if !is_wanted(allocation) {
+                passed.push_back(allocation);
+            } else if weight <= room && self.starts.insert(allocation.start) {
+                (wanted, room) = (wanted + weight, room - weight);
+                self.weight += weight;
+                self.allocations.push(allocation);
+                next.extend(pointers_in(&allocation.bytes()).into_iter().map(|(_, next)| next));
+            } else if !self.starts.contains(&allocation.start) && refused.insert(allocation.start) {
+                wanted += weight;
+            }
+        }
+        wanted
+    }
+}

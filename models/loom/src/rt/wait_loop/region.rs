@@ -1,0 +1,173 @@
+//! The memory beyond its stack that a thread may change.
+//!
+//! That is the statics, the frames of the model's other threads, each allocation that the run has
+//! made, and the older ones that it can reach. It is taken in whole, or the region has a `Gap`.
+
+use std::ops::Range;
+
+use super::heap::{self, Listing};
+use super::lasting::{Lasting, Reached};
+use super::lines::Lines;
+use super::nearby::Nearby;
+use super::reader::Span;
+use super::snapshot::{MAX_BYTES, Snapshot, weight};
+use super::statics::statics;
+use crate::rt::op::Site;
+
+/// The room of a search that is cut short anyway, since large regions are slow to compare.
+const BYTES_AFTER_GAP: usize = 256 << 10;
+
+/// The runtime runs at most this far below a thread's frames.
+const RUNTIME_BYTES: usize = 128 << 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Near,
+    Wide,
+}
+
+impl Scope {
+    /// The room for memory that may be no part of the model.
+    pub fn shared_room(self) -> usize {
+        match self {
+            Self::Near => 64 << 10,
+            Self::Wide => 2 << 20,
+        }
+    }
+}
+
+/// Why a region may lack memory that its thread can reach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Gap {
+    /// Its allocations are not recorded.
+    Allocator,
+    Size,
+}
+
+/// Where things are in one execution.
+#[derive(Default)]
+pub struct Places {
+    pub last_yield: Option<Site>,
+    /// The frames of the thread itself, which are compared elsewhere, and those of the others.
+    pub frames: Range<usize>,
+    pub other_frames: Vec<Range<usize>>,
+}
+
+/// The allocations that a run can change.
+struct Allocations {
+    new: Listing,
+    old: Reached,
+}
+
+#[derive(Default)]
+pub struct Region {
+    statics: Vec<Range<usize>>,
+    lasting: Lasting,
+    /// Present in a run that compares memory, if allocations are recorded.
+    allocations: Option<Allocations>,
+    /// It stands in for them if they are not.
+    nearby: Option<Nearby>,
+    /// All that is no allocation.
+    lines: Lines,
+    last_yield: Option<Site>,
+    /// The worst one in this run's comparison, and the yield of its loop.
+    pub gap: Option<(Gap, Site)>,
+    /// The worst one that the search has had to accept.
+    pub accepted_gap: Option<(Gap, Site)>,
+}
+
+pub fn addresses_of<T: ?Sized>(value: &T) -> Range<usize> {
+    let start = std::ptr::from_ref(value).addr();
+    start..start + size_of_val(value)
+}
+
+impl Region {
+    /// Called before a run that will compare memory. Most searches have none.
+    pub fn begin_run(&mut self, closure: &Range<usize>, scope: Scope) {
+        if self.statics.is_empty() {
+            self.statics = statics();
+        }
+        self.gap = None;
+        self.allocations = heap::is_recorded().then(|| {
+            let old = self.lasting.reach(closure, &self.statics, scope.shared_room());
+            Allocations { new: Listing::begin(), old }
+        });
+    }
+
+    #[inline]
+    pub fn end_run(&mut self) {
+        self.allocations = None;
+    }
+
+    /// Starts a comparison, whose snapshots lie at these addresses.
+    pub fn begin(&mut self, scope: Scope, places: Places, snapshots: [Range<usize>; 3]) {
+        self.last_yield = places.last_yield;
+        self.lines.clear();
+        let whole = [&self.statics[..], &places.other_frames].concat();
+        for range in whole.iter().cloned() {
+            if self.lines.bytes() + range.len() <= MAX_BYTES {
+                self.lines.add(range);
+            } else {
+                self.note_gap(Gap::Size);
+            }
+        }
+        self.nearby = self.allocations.is_none().then(|| {
+            let stack = places.frames.start - RUNTIME_BYTES..places.frames.end;
+            Nearby::new(scope, self.statics.clone(), [&snapshots[..], &[stack]].concat())
+        });
+        if self.nearby.is_some() {
+            self.note_gap(Gap::Allocator);
+        }
+    }
+
+    /// Called with the words of the thread's stack, and the addresses of its changes so far.
+    pub fn begin_round(&mut self, stack: &[usize], changed: impl Iterator<Item = usize>) {
+        if let Some(nearby) = &mut self.nearby {
+            nearby.add_to(&mut self.lines, stack.iter().copied().chain(changed));
+        }
+    }
+
+    /// Called when the runtime returns to the watched thread.
+    #[inline]
+    pub fn tidy(&self) {
+        if let Some(allocations) = &self.allocations {
+            allocations.new.tidy();
+        }
+    }
+
+    pub fn is_allocated(&self, address: usize) -> bool {
+        self.allocations.is_some() && heap::around(address).is_some()
+    }
+
+    pub fn copy_to(&mut self, snapshot: &mut Snapshot) {
+        let spans = &mut snapshot.spans;
+        spans.clear();
+        spans.extend_from_slice(self.lines.spans());
+        if let Some(Allocations { new, old }) = &self.allocations {
+            let is_cut_short = matches!(self.accepted_gap, Some((Gap::Size, _)));
+            let most = if is_cut_short { BYTES_AFTER_GAP } else { MAX_BYTES };
+            let mut room = most.saturating_sub(self.lines.bytes()) + old.shared_weight;
+            let mut is_whole = !old.is_cut;
+            let mut add = |allocation: heap::Allocation| {
+                let left = room.checked_sub(weight(allocation.len));
+                spans.extend(left.map(|_| Span::from(allocation.bytes())));
+                (room, is_whole) = (left.unwrap_or(room), is_whole && left.is_some());
+            };
+            let is_listed = new.for_each(&mut add);
+            let is_there = |old: &heap::Allocation| heap::starting_at(old.start) == Some(*old);
+            old.allocations.iter().copied().filter(is_there).for_each(add);
+            if !is_listed || !is_whole {
+                self.note_gap(Gap::Size);
+            }
+        }
+        spans.sort();
+        spans.dedup();
+        snapshot.take();
+    }
+
+    fn note_gap(&mut self, gap: Gap) {
+        if self.gap.is_none_or(|(worst, _)| worst < gap) {
+            self.gap = self.last_yield.map(|site| (gap, site));
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! A copy of some spans of memory, and how two such copies differ.
+
+use std::cell::LazyCell;
+use std::ops::Range;
+
+use memmap2::MmapMut;
+
+use super::reader::{Span, WORD, read_spans, words};
+use super::region::addresses_of;
+use super::statics::coverage_counters;
+
+/// The most that the model's own memory may weigh.
+pub const MAX_BYTES: usize = 8 << 20;
+
+/// The most bytes of a snapshot, which has some shared memory too.
+const CAPACITY: usize = 2 * MAX_BYTES;
+
+/// What counts of an allocation, since even a small one takes time.
+pub fn weight(len: usize) -> usize {
+    len.max(512)
+}
+
+pub struct Snapshot {
+    /// They are sorted, and do not overlap.
+    pub spans: Vec<Span>,
+    /// They are mapped when they are first needed, and so leave the heap as it is.
+    bytes: LazyCell<MmapMut>,
+}
+
+impl Default for Snapshot {
+    fn default() -> Self {
+        let map = || MmapMut::map_anon(CAPACITY).expect("memory for a snapshot");
+        Self { spans: Vec::new(), bytes: LazyCell::new(map) }
+    }
+}
+
+impl Snapshot {
+    pub fn addresses(&self) -> Range<usize> {
+        addresses_of(&self.bytes[..])
+    }
+
+    /// Copies what the spans hold now.
+    pub fn take(&mut self) {
+        read_spans(&self.spans, &mut self.bytes);
+    }
+
+    /// Visits the words that both have and that differ, each with its address and its two values.
+    pub fn for_each_change(&self, later: &Self, mut visit: impl FnMut(usize, usize, usize)) {
+        let counters = coverage_counters();
+        for (start, old, new) in self.parts_beside(later) {
+            let Some(new) = new.filter(|&new| new != old) else { continue };
+            for_each_different_word(start, old, new, |address, old, new| {
+                if !counters.contains(&address) {
+                    visit(address, old, new);
+                }
+            });
+        }
+    }
+
+    /// Visits the words, other than zeros, of the spans that the other lacks.
+    pub fn for_each_word_not_in(&self, other: &Self, mut visit: impl FnMut(usize, usize)) {
+        if self.spans == other.spans {
+            return;
+        }
+        for (start, bytes, _) in self.parts_beside(other).filter(|(.., theirs)| theirs.is_none()) {
+            let words = (start..).step_by(WORD).zip(words(bytes));
+            words.filter(|&(_, word)| word != 0).for_each(|(address, word)| visit(address, word));
+        }
+    }
+
+    /// The start and the bytes of each span, with the other's bytes if that has the same span.
+    fn parts_beside<'a>(
+        &'a self,
+        other: &'a Self,
+    ) -> impl Iterator<Item = (usize, &'a [u8], Option<&'a [u8]>)> {
+        let mut others = other.parts().peekable();
+        self.parts().map(move |(span, bytes)| {
+            while others.next_if(|(other, _)| *other < span).is_some() {}
+            (span.start, bytes, others.next_if(|(other, _)| *other == span).map(|(_, bytes)| bytes))
+        })
+    }
+
+    fn parts(&self) -> impl Iterator<Item = (Span, &[u8])> {
+        let mut bytes = &self.bytes[..];
+        self.spans.iter().map(move |&span| (span, bytes.split_off(..span.len).expect("it fitted")))
+    }
+}
+
+fn for_each_different_word(
+    start: usize,
+    old: &[u8],
+    new: &[u8],
+    mut visit: impl FnMut(usize, usize, usize),
+) {
+    // Few words differ, and `memcmp` passes the others fast.
+    const CHUNK: usize = 256;
+    let chunks = (start..).step_by(CHUNK).zip(old.chunks(CHUNK).zip(new.chunks(CHUNK)));
+    for (start, (old, new)) in chunks.filter(|(_, (old, new))| old != new) {
+        for (address, (old, new)) in (start..).step_by(WORD).zip(words(old).zip(words(new))) {
+            if old != new {
+                visit(address, old, new);
+            }
+        }
+    }
+}
