@@ -30,6 +30,13 @@ struct Growth {
     times: u8,
 }
 
+/// The most that the test's own allocations may weigh, and the nearest of the others.
+#[derive(Clone, Copy)]
+pub struct Room {
+    pub own: usize,
+    pub shared: usize,
+}
+
 #[derive(Default)]
 pub struct Reached {
     pub allocations: Vec<Allocation>,
@@ -42,12 +49,12 @@ pub struct Reached {
 }
 
 impl Lasting {
-    /// Called between two runs. The nearest of the shared allocations get so much room.
+    /// Called between two runs.
     pub fn reach(
         &mut self,
         closure: &Range<usize>,
         statics: &[Range<usize>],
-        shared_room: usize,
+        room: Room,
     ) -> Reached {
         let (mut reached, mut shared, own) = (Reached::default(), VecDeque::new(), Test::current());
         for roots in [closure].into_iter().chain(statics).filter(|it| it.len() <= MAX_BYTES) {
@@ -57,18 +64,18 @@ impl Lasting {
                     true => it.test == own && !is_growing,
                     false => it.test == own || roots == closure,
                 };
-                let room = MAX_BYTES.min((2 * MAX_BYTES).saturating_sub(reached.weight));
-                let wanted = reached.follow([first].into(), room, is_own, &mut shared);
+                let left = room.own - reached.weight;
+                let wanted = reached.follow([first].into(), left, is_own, &mut shared);
                 self.note_weight(address, wanted);
                 if self.keeps_growing(address) != is_growing {
-                    return self.reach(closure, statics, shared_room);
+                    return self.reach(closure, statics, room);
                 }
-                reached.is_cut |= wanted > room;
+                reached.is_cut |= wanted > left;
             }
         }
         self.has_looked = true;
         let own_weight = reached.weight;
-        reached.follow(shared, shared_room, |_| true, &mut VecDeque::new());
+        reached.follow(shared, room.shared, |_| true, &mut VecDeque::new());
         reached.shared_weight = reached.weight - own_weight;
         reached
     }

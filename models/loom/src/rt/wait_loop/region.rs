@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::heap::{self, Listing};
-use super::lasting::{Lasting, Reached};
+use super::lasting::{Lasting, Reached, Room};
 use super::lines::Lines;
 use super::nearby::Nearby;
 use super::reader::Span;
@@ -62,6 +62,7 @@ struct Allocations {
 #[derive(Default)]
 pub struct Region {
     statics: Vec<Range<usize>>,
+    is_recorded: bool,
     lasting: Lasting,
     /// Present in a run that compares memory, if allocations are recorded.
     allocations: Option<Allocations>,
@@ -85,11 +86,12 @@ impl Region {
     /// Called before a run that will compare memory. Most searches have none.
     pub fn begin_run(&mut self, closure: &Range<usize>, scope: Scope) {
         if self.statics.is_empty() {
-            self.statics = statics();
+            (self.statics, self.is_recorded) = (statics(), heap::is_recorded());
         }
         self.gap = None;
-        self.allocations = heap::is_recorded().then(|| {
-            let old = self.lasting.reach(closure, &self.statics, scope.shared_room());
+        self.allocations = self.is_recorded.then(|| {
+            let room = Room { own: self.own_room(), shared: scope.shared_room() };
+            let old = self.lasting.reach(closure, &self.statics, room);
             Allocations { new: Listing::begin(), old }
         });
     }
@@ -144,9 +146,7 @@ impl Region {
         spans.clear();
         spans.extend_from_slice(self.lines.spans());
         if let Some(Allocations { new, old }) = &self.allocations {
-            let is_cut_short = matches!(self.accepted_gap, Some((Gap::Size, _)));
-            let most = if is_cut_short { BYTES_AFTER_GAP } else { MAX_BYTES };
-            let mut room = most.saturating_sub(self.lines.bytes()) + old.shared_weight;
+            let mut room = self.own_room().saturating_sub(self.lines.bytes()) + old.shared_weight;
             let mut is_whole = !old.is_cut;
             let mut add = |allocation: heap::Allocation| {
                 let left = room.checked_sub(weight(allocation.len));
@@ -163,6 +163,10 @@ impl Region {
         spans.sort();
         spans.dedup();
         snapshot.take();
+    }
+
+    fn own_room(&self) -> usize {
+        if matches!(self.accepted_gap, Some((Gap::Size, _))) { BYTES_AFTER_GAP } else { MAX_BYTES }
     }
 
     fn note_gap(&mut self, gap: Gap) {

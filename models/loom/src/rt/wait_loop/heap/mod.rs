@@ -144,7 +144,7 @@ impl Listing {
             journal.starts.iter().copied().filter_map(own_at).for_each(visit);
             journal.is_complete
         });
-        all == Some(true)
+        all == Some(true) && table::is_complete()
     }
 }
 
@@ -186,7 +186,7 @@ pub fn is_recorded() -> bool {
     }
 
     let _recording = Recording(PHASE.replace(Phase::OutsideSearch));
-    table::is_complete() && is_seen(0_u8) && is_seen(1_u8) && is_seen(Aligned(0))
+    is_seen(0_u8) && is_seen(1_u8) && is_seen(Aligned(0))
 }
 
 #[cfg(all(test, target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
