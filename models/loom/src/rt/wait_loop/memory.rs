@@ -7,6 +7,7 @@
 use rustc_hash::FxHashMap;
 
 use super::company::shared_words;
+use super::reader::words;
 use super::region::{Gap, Places, Region, Scope};
 use super::snapshot::Snapshot;
 use crate::rt::fingerprint::fingerprint;
@@ -42,9 +43,9 @@ impl Memory {
         self.is_alone = false;
     }
 
-    /// Called with the words of the thread's stack.
-    pub fn begin_round(&mut self, stack: &[usize]) {
-        self.region.begin_round(stack, self.changes.keys().copied());
+    /// Called with the bytes of the thread's stack.
+    pub fn begin_round(&mut self, stack: &[u8]) {
+        self.region.begin_round(words(stack).chain(self.changes.keys().copied()));
     }
 
     /// Called last before the user's code runs.
@@ -128,7 +129,7 @@ mod tests {
         let (mut memory, here) = (Memory::default(), addresses_of(black_box(&words)));
         memory.region.begin_run(&here, Scope::Near);
         memory.begin(Scope::Near, Places { frames: here, ..Places::default() });
-        memory.begin_round(&[words.as_ptr().expose_provenance()]);
+        memory.begin_round(&words.as_ptr().expose_provenance().to_ne_bytes());
         (memory, words)
     }
 

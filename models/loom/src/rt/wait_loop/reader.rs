@@ -1,4 +1,5 @@
-//! Reads this process's memory through the system, so that no address can make it fault.
+//! Reads this process's memory through the system, so that no address can make it fault, and no
+//! sanitizer objects to bytes that are not in use.
 
 use std::ops::Range;
 
@@ -84,9 +85,10 @@ fn gather(spans: &[Span], copy: &mut [u8]) -> bool {
 #[cfg(target_os = "linux")]
 fn gather_at_once(spans: &[Span], copy: &mut [u8]) -> bool {
     let to = libc::iovec { iov_base: copy.as_mut_ptr().cast(), iov_len: copy.len() };
-    let (from, count) = (spans.as_ptr().cast(), spans.len() as libc::c_ulong);
+    let (call, process) = (libc::SYS_process_vm_writev, std::process::id() as usize);
     // SAFETY: the system checks the addresses of the spans, and writes only to `copy`.
-    let done = unsafe { libc::process_vm_writev(libc::getpid(), from, count, &to, 1, 0) };
+    let done =
+        unsafe { libc::syscall(call, process, spans.as_ptr(), spans.len(), &to, 1_usize, 0_usize) };
     usize::try_from(done) == Ok(copy.len())
 }
 
@@ -129,24 +131,19 @@ pub fn target_of(word: usize) -> Option<usize> {
 /// The words of a range that may be pointers, each as its address and its target.
 pub fn targets_in(range: &Range<usize>) -> Vec<(usize, usize)> {
     let start = range.start.next_multiple_of(WORD);
-    let mut bytes = vec![0; range.end.saturating_sub(start)];
-    read_spans(&[Span { start, len: bytes.len() }], &mut bytes);
+    let bytes = read_range(start..range.end);
     let words = (start..).step_by(WORD).zip(words(&bytes));
     words.filter_map(|(address, word)| Some((address, target_of(word)?))).collect()
 }
 
-/// The words of a range, with no call to the system. Those that are not in use have some value too.
-///
-/// # Safety
-///
-/// The range must be of whole words, and stay mapped.
-pub unsafe fn words_at(range: Range<usize>) -> impl Iterator<Item = usize> {
-    // SAFETY: the caller promises that it is mapped. The compiler cannot tell what is there.
-    let word = |at| unsafe { std::ptr::with_exposed_provenance::<usize>(at).read_volatile() };
-    range.step_by(WORD).map(word)
+/// Bytes that are not in use have some value too.
+pub fn read_range(range: Range<usize>) -> Vec<u8> {
+    let mut bytes = vec![0; range.len()];
+    read_spans(&[range.into()], &mut bytes);
+    bytes
 }
 
-pub fn words(bytes: &[u8]) -> impl DoubleEndedIterator<Item = usize> {
+pub fn words(bytes: &[u8]) -> impl Iterator<Item = usize> {
     bytes.as_chunks().0.iter().map(|&word| usize::from_ne_bytes(word))
 }
 

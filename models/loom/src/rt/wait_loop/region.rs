@@ -17,6 +17,10 @@ use crate::rt::op::Site;
 /// The room of a search that is cut short anyway, since large regions are slow to compare.
 const BYTES_AFTER_GAP: usize = 256 << 10;
 
+/// The room for allocations that may be no part of the model.
+const NEAR_SHARED_BYTES: usize = 64 << 10;
+const WIDE_SHARED_BYTES: usize = 2 << 20;
+
 /// The runtime runs at most this far below a thread's frames.
 const RUNTIME_BYTES: usize = 128 << 10;
 
@@ -24,16 +28,6 @@ const RUNTIME_BYTES: usize = 128 << 10;
 pub enum Scope {
     Near,
     Wide,
-}
-
-impl Scope {
-    /// The room for memory that may be no part of the model.
-    pub fn shared_room(self) -> usize {
-        match self {
-            Self::Near => 64 << 10,
-            Self::Wide => 2 << 20,
-        }
-    }
 }
 
 /// Why a region may lack memory that its thread can reach.
@@ -90,7 +84,8 @@ impl Region {
         }
         self.gap = None;
         self.allocations = self.is_recorded.then(|| {
-            let room = Room { own: self.own_room(), shared: scope.shared_room() };
+            let shared = if scope == Scope::Wide { WIDE_SHARED_BYTES } else { NEAR_SHARED_BYTES };
+            let room = Room { own: self.own_room(), shared };
             let old = self.lasting.reach(closure, &self.statics, room);
             Allocations { new: Listing::begin(), old }
         });
@@ -105,8 +100,7 @@ impl Region {
     pub fn begin(&mut self, scope: Scope, places: Places, snapshots: [Range<usize>; 3]) {
         self.last_yield = places.last_yield;
         self.lines.clear();
-        let whole = [&self.statics[..], &places.other_frames].concat();
-        for range in whole.iter().cloned() {
+        for range in [&self.statics[..], &places.other_frames].concat() {
             if self.lines.bytes() + range.len() <= MAX_BYTES {
                 self.lines.add(range);
             } else {
@@ -115,7 +109,7 @@ impl Region {
         }
         self.nearby = self.allocations.is_none().then(|| {
             let stack = places.frames.start - RUNTIME_BYTES..places.frames.end;
-            Nearby::new(scope, self.statics.clone(), [&snapshots[..], &[stack]].concat())
+            Nearby::new(scope, &mut self.lines, [&snapshots[..], &[stack]].concat())
         });
         if self.nearby.is_some() {
             self.note_gap(Gap::Allocator);
@@ -123,9 +117,9 @@ impl Region {
     }
 
     /// Called with the words of the thread's stack, and the addresses of its changes so far.
-    pub fn begin_round(&mut self, stack: &[usize], changed: impl Iterator<Item = usize>) {
+    pub fn begin_round(&mut self, words: impl Iterator<Item = usize>) {
         if let Some(nearby) = &mut self.nearby {
-            nearby.add_to(&mut self.lines, stack.iter().copied().chain(changed));
+            nearby.follow(&mut self.lines, words.collect());
         }
     }
 

@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::COUNTED_YIELDS;
 use super::comparison::{Compared, Comparison};
 use super::memory::Memory;
-use super::reader::words_at;
+use super::reader::{read, read_range, words};
 use super::region::{Places, Scope};
 use crate::rt::execution::Execution;
 use crate::rt::fingerprint::fingerprint;
@@ -197,9 +197,9 @@ impl Execution {
     pub(in crate::rt) fn note_returned_frames(&mut self, end: usize) {
         let is_back_off = self.threads[self.active].history.yields_in_a_row >= COUNTED_YIELDS;
         if let Some(watch) = self.active_watch().filter(|it| it.cycle.is_some() && !is_back_off) {
-            // SAFETY: the runtime's own frames lie below these bytes.
-            let returned = unsafe { words_at(end - RETURNED_BYTES..end) };
-            watch.returned = watch.returned.rotate_left(1) ^ fingerprint(returned);
+            let mut returned = [0; RETURNED_BYTES];
+            read(end - RETURNED_BYTES, &mut returned);
+            watch.returned = watch.returned.rotate_left(1) ^ fingerprint(words(&returned));
         }
     }
 
@@ -240,10 +240,9 @@ impl Execution {
             return false;
         }
         let frames = self.threads[self.active].stack.frames().unwrap_or_default();
-        // SAFETY: the thread is suspended, and has run the runtime below these bytes.
-        let stack: Vec<_> = unsafe { words_at(frames) }.collect();
+        let stack = read_range(frames);
         // A round that starts a thread leaves nothing of it on its own stack.
-        let name = fingerprint(stack.iter().copied().chain([self.threads.len()]));
+        let name = fingerprint(words(&stack).chain([self.threads.len()]));
         if watch.look(name, &mut self.loops.compared) {
             self.loops.planned = watch.successor();
             self.stop_probe();

@@ -12,7 +12,7 @@ use libc::{MAP_FAILED, MAP_STACK, PROT_READ, PROT_WRITE, off_t};
 
 use super::record;
 use super::table::{self, GRANULE};
-use crate::rt::wait_loop::reader::WORD;
+use crate::rt::wait_loop::reader::{PAGE, WORD, pages_of, read, words};
 use crate::rt::wait_loop::snapshot::MAX_BYTES;
 use crate::rt::wait_loop::statics::for_each_offset_table;
 
@@ -63,20 +63,26 @@ extern "C" fn install() {
 ///
 /// The pages must be read-only data in which each new pointer can stand for the old one.
 unsafe fn replace(pages: Range<usize>, old: [Pointer; FUNCTIONS], new: [Pointer; FUNCTIONS]) {
-    let words = std::ptr::with_exposed_provenance_mut::<Pointer>(pages.start);
-    // SAFETY: the pages are mapped, and are written only while that is allowed.
-    unsafe {
-        if libc::mprotect(words.cast(), pages.len(), PROT_READ | PROT_WRITE) != 0 {
-            return;
-        }
-        for word in (0..pages.len() / WORD).map(|index| words.add(index)) {
-            let value = word.read_volatile();
-            if let Some(function) = old.iter().position(|&old| old == value) {
-                word.write_volatile(new[function]);
+    let protect = |protection| {
+        let start = std::ptr::with_exposed_provenance_mut(pages.start);
+        // SAFETY: the pages stay readable.
+        unsafe { libc::mprotect(start, pages.len(), PROT_READ | protection) == 0 }
+    };
+    if !protect(PROT_WRITE) {
+        return;
+    }
+    for page in pages_of(&pages) {
+        let mut bytes = [0; PAGE];
+        read(page, &mut bytes);
+        for (address, word) in (page..).step_by(WORD).zip(words(&bytes)) {
+            if let Some(function) = old.iter().position(|old| old.addr() == word) {
+                let entry = std::ptr::with_exposed_provenance_mut::<Pointer>(address);
+                // SAFETY: it may be written now, and the caller promises the rest.
+                unsafe { entry.write_volatile(new[function]) };
             }
         }
-        libc::mprotect(words.cast(), pages.len(), PROT_READ);
     }
+    protect(PROT_READ);
 }
 
 #[inline]
