@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::heap::{self, Listing};
+use super::heap::{self, Allocation, Listing};
 use super::lasting::{Lasting, Reached, Room};
 use super::lines::Lines;
 use super::nearby::Nearby;
@@ -53,6 +53,24 @@ struct Allocations {
     old: Reached,
 }
 
+impl Allocations {
+    /// Adds those that have not been freed. Gives whether the test's own fit in the room.
+    fn list_within(&self, room: usize, spans: &mut Vec<Span>) -> bool {
+        let (mut room, mut fits) = (room + self.old.shared_weight, !self.old.is_cut);
+        let mut add = |allocation: Allocation| match room.checked_sub(weight(allocation.len)) {
+            Some(left) => {
+                room = left;
+                spans.push(allocation.bytes().into());
+            }
+            None => fits = false,
+        };
+        let is_listed = self.new.for_each(&mut add);
+        let is_there = |old: &Allocation| heap::starting_at(old.start) == Some(*old);
+        self.old.allocations.iter().copied().filter(is_there).for_each(add);
+        is_listed && fits
+    }
+}
+
 #[derive(Default)]
 pub struct Region {
     statics: Vec<Range<usize>>,
@@ -64,6 +82,8 @@ pub struct Region {
     nearby: Option<Nearby>,
     /// All that is no allocation.
     lines: Lines,
+    /// Those of the last snapshot.
+    spans: Vec<Span>,
     last_yield: Option<Site>,
     /// The worst one in this run's comparison, and the yield of its loop.
     pub gap: Option<(Gap, Site)>,
@@ -136,27 +156,16 @@ impl Region {
     }
 
     pub fn copy_to(&mut self, snapshot: &mut Snapshot) {
-        let spans = &mut snapshot.spans;
-        spans.clear();
-        spans.extend_from_slice(self.lines.spans());
-        if let Some(Allocations { new, old }) = &self.allocations {
-            let mut room = self.own_room().saturating_sub(self.lines.bytes()) + old.shared_weight;
-            let mut is_whole = !old.is_cut;
-            let mut add = |allocation: heap::Allocation| {
-                let left = room.checked_sub(weight(allocation.len));
-                spans.extend(left.map(|_| Span::from(allocation.bytes())));
-                (room, is_whole) = (left.unwrap_or(room), is_whole && left.is_some());
-            };
-            let is_listed = new.for_each(&mut add);
-            let is_there = |old: &heap::Allocation| heap::starting_at(old.start) == Some(*old);
-            old.allocations.iter().copied().filter(is_there).for_each(add);
-            if !is_listed || !is_whole {
-                self.note_gap(Gap::Size);
-            }
+        let room = self.own_room().saturating_sub(self.lines.bytes());
+        self.spans.clear();
+        self.spans.extend_from_slice(self.lines.spans());
+        if self.allocations.as_ref().is_some_and(|all| !all.list_within(room, &mut self.spans)) {
+            self.note_gap(Gap::Size);
         }
-        spans.sort();
-        spans.dedup();
-        snapshot.take();
+        self.spans.sort_unstable();
+        // A run may have got the address of an older allocation.
+        self.spans.dedup();
+        snapshot.take(&self.spans);
     }
 
     fn own_room(&self) -> usize {

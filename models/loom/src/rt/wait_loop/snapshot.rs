@@ -20,28 +20,30 @@ pub fn weight(len: usize) -> usize {
     len.max(512)
 }
 
-pub struct Snapshot {
-    /// They are sorted, and do not overlap.
-    pub spans: Vec<Span>,
-    /// They are mapped when they are first needed, and so leave the heap as it is.
-    bytes: LazyCell<MmapMut>,
-}
+/// The number of its spans, the spans, and their bytes. They are mapped when they are first needed.
+/// On the heap, taking one snapshot would be a change that the next one sees.
+pub struct Snapshot(LazyCell<MmapMut>);
 
 impl Default for Snapshot {
     fn default() -> Self {
-        let map = || MmapMut::map_anon(CAPACITY).expect("memory for a snapshot");
-        Self { spans: Vec::new(), bytes: LazyCell::new(map) }
+        Self(LazyCell::new(|| MmapMut::map_anon(CAPACITY).expect("memory for a snapshot")))
     }
 }
 
 impl Snapshot {
     pub fn addresses(&self) -> Range<usize> {
-        addresses_of(&self.bytes[..])
+        addresses_of(&self.0[..])
     }
 
-    /// Copies what the spans hold now.
-    pub fn take(&mut self) {
-        read_spans(&self.spans, &mut self.bytes);
+    /// Copies what the spans hold now. They must be sorted.
+    pub fn take(&mut self, spans: &[Span]) {
+        let (head, bytes) = self.0.split_at_mut(WORD + size_of_val(spans));
+        let (count, pairs) = head.as_chunks_mut().0.split_first_mut().expect("it has a word");
+        *count = spans.len().to_ne_bytes();
+        for (pair, span) in pairs.as_chunks_mut().0.iter_mut().zip(spans) {
+            *pair = [span.start.to_ne_bytes(), span.len.to_ne_bytes()];
+        }
+        read_spans(spans, bytes);
     }
 
     /// Visits the words that both have and that differ, each with its address and its two values.
@@ -59,7 +61,7 @@ impl Snapshot {
 
     /// Visits the words, other than zeros, of the spans that the other lacks.
     pub fn for_each_word_not_in(&self, other: &Self, mut visit: impl FnMut(usize, usize)) {
-        if self.spans == other.spans {
+        if self.head_and_bytes().0 == other.head_and_bytes().0 {
             return;
         }
         for (start, bytes, _) in self.parts_beside(other).filter(|(.., theirs)| theirs.is_none()) {
@@ -81,8 +83,16 @@ impl Snapshot {
     }
 
     fn parts(&self) -> impl Iterator<Item = (Span, &[u8])> {
-        let mut bytes = &self.bytes[..];
-        self.spans.iter().map(move |&span| (span, bytes.split_off(..span.len).expect("it fitted")))
+        let (head, mut bytes) = self.head_and_bytes();
+        head.as_chunks().0.as_chunks().0.iter().map(move |&[start, len]| {
+            let span = Span { start: usize::from_ne_bytes(start), len: usize::from_ne_bytes(len) };
+            (span, bytes.split_off(..span.len).expect("it fitted"))
+        })
+    }
+
+    fn head_and_bytes(&self) -> (&[u8], &[u8]) {
+        let (&count, rest) = self.0.split_first_chunk().expect("it has a word");
+        rest.split_at(size_of::<Span>() * usize::from_ne_bytes(count))
     }
 }
 
