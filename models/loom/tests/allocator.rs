@@ -6,6 +6,7 @@ mod waiting;
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::hint::black_box;
+use std::panic;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
@@ -83,7 +84,10 @@ fn a_loop_that_can_reach_too_much_never_holds() {
         while_waiting(|| _ = black_box(&boxes));
     };
     let of_many = Builder::exhaustive().search(&false.into(), with_many_allocations).verdict;
-    for verdict in [verdict(TOO_MANY_BYTES, || 0), of_many] {
+    let table = vec![0_u8; TOO_MANY_BYTES];
+    let with_table = move || while_waiting(|| _ = black_box(&table));
+    let of_captured = Builder::exhaustive().search(&false.into(), with_table).verdict;
+    for verdict in [verdict(TOO_MANY_BYTES, || 0), of_many, of_captured] {
         let says_so =
             matches!(&verdict, Verdict::Incomplete(why) if why.contains("too much memory"));
         assert!(says_so, "{verdict:?}");
@@ -124,6 +128,17 @@ fn results_that_pile_up_do_not_cut_a_search_short() {
     assert_holds(move || wait_and_add_results(&owned));
 }
 
+/// The hook stands for one that prints a backtrace, whose tables stay.
+fn what_a_panic_hook_keeps_is_not_too_much() {
+    static TABLES: Mutex<Vec<u8>> = Mutex::new(Vec::new());
+    panic::set_hook(Box::new(|_| TABLES.lock().unwrap().reserve(TOO_MANY_BYTES)));
+    let verdict = Builder::exhaustive().search(&false.into(), || {}).verdict;
+    let caught = panic::catch_unwind(|| panic!());
+    drop(panic::take_hook());
+    assert!(verdict == Verdict::Holds && caught.is_err());
+    assert_holds(|| while_waiting(|| _ = black_box(&TABLES)));
+}
+
 #[track_caller]
 fn assert_holds(body: impl Fn() + Send + Sync + 'static) {
     assert_eq!(Builder::exhaustive().search(&false.into(), body).verdict, Verdict::Holds);
@@ -141,5 +156,6 @@ fn one_after_another() {
     a_wrapper_of_glibc_hides_nothing();
     a_loop_that_can_reach_too_much_never_holds();
     an_allocation_that_outlives_the_executions_is_not_too_much();
+    what_a_panic_hook_keeps_is_not_too_much();
     with_another_allocator_a_loop_never_holds();
 }

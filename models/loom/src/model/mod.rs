@@ -80,8 +80,8 @@ pub struct Outcome {
 pub enum Verdict {
     /// No execution fails.
     Holds,
-    /// None within the bound on preemptions fails, and others were left out. With an allocator
-    /// other than glibc's, a test that has a wait loop gets this too.
+    /// None within the bound on preemptions fails, and others were left out. A test that has a
+    /// wait loop gets this too, unless it uses the system's allocator on 64-bit Linux.
     Bounded,
     /// None that was searched fails. The text says why others may not have been.
     Incomplete(String),

@@ -63,7 +63,7 @@ impl fmt::Display for Limit {
             Self::Memory(site, Gap::Allocator) => write!(
                 f,
                 "the loop at {site} seems only to wait, \
-                 but only with glibc's allocator can all that it may change be compared"
+                 but its heap can be compared only with the system's allocator on 64-bit Linux"
             ),
             Self::Memory(site, Gap::Size) => write!(
                 f,

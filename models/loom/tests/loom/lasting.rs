@@ -1,7 +1,9 @@
 //! Wait loops beside memory that outlives the executions.
 
+use std::hint::black_box;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use crate::holds;
 use crate::progress::counts_to;
 use crate::progress_in_memory::count_while_waiting;
 use crate::reachable::List;
@@ -27,6 +29,34 @@ fn take_middle(counts: &mut [usize]) -> usize {
 fn a_count_in_what_the_closure_has_captured_is_seen() {
     let lists = Mutex::new(Vec::from([(); 4].map(|()| List::new())));
     counts_to(MOST, move || count_in(&lists));
+
+    let make = || Mutex::new(vec![List::new()]);
+    let of_another_thread = std::thread::spawn(make).join().unwrap();
+    counts_to(MOST, move || count_in(&of_another_thread));
+}
+
+#[test]
+fn a_count_in_what_the_test_has_put_in_a_static_before_its_search_is_seen() {
+    static LISTS: Mutex<Vec<List>> = Mutex::new(Vec::new());
+    LISTS.lock().unwrap().push(List::new());
+    counts_to(MOST, || count_in(&LISTS));
+}
+
+#[test]
+fn a_count_beside_results_that_pile_up_is_seen() {
+    let both = Arc::new((Mutex::new(vec![List::new()]), Mutex::new(Vec::new())));
+    counts_to(MOST, move || {
+        both.1.lock().unwrap().push(vec![0_u8; 100_000]);
+        count_in(&both.0)
+    });
+}
+
+#[test]
+fn what_another_test_keeps_in_a_static_cuts_no_search_short() {
+    static KEPT: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
+    std::thread::spawn(|| KEPT.lock().unwrap().resize(20_000, vec![1])).join().unwrap();
+    holds(|| while_waiting(|| _ = black_box(&KEPT)));
+    *KEPT.lock().unwrap() = Vec::new();
 }
 
 #[test]

@@ -156,6 +156,15 @@ fn a_count_in_a_hash_table() {
 }
 
 #[test]
+fn a_count_that_no_pointer_leads_to() {
+    counts_to(MOST, || {
+        let room = Room::new();
+        count_while_waiting(limit_in_a_late_history(), &|raise| room.with_count(raise));
+        room.with_count(Count::get)
+    });
+}
+
+#[test]
 fn a_count_behind_a_chain_of_pointers() {
     is_seen_through(|count| Box::new(Box::new(count)), |chain, raise| raise(***chain));
 }
@@ -201,7 +210,6 @@ fn a_count_behind_a_thread_local_of_loom() {
 
 #[test]
 fn a_count_behind_an_atomic_pointer() {
-    // The search's own copy of the pointer is a link further away, and then the chain is too long.
     const LINKS: usize = 3;
     #[inline(never)]
     fn link(next: *const Count) -> *const Count {

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::hint::black_box;
 
 use corogate_loom::thread;
+use memmap2::MmapMut;
 
-use crate::breaks;
 use crate::progress::counts_to;
 use crate::progress_in_memory::{Count, count_while_waiting};
 use crate::waiting::{MOST, count_in_buffer, limit_in_a_late_history, while_waiting};
+use crate::{breaks, holds};
 
 /// The count that `find` gives must be seen, and the loop gets nothing but what `make` has made.
 #[track_caller]
@@ -37,6 +38,44 @@ impl Buried {
 fn a_count_in_the_last_byte_of_a_large_buffer() {
     counts_to(MOST, || count_in_buffer(1 << 20, (1 << 20) - 1, MOST));
     counts_to(MOST, || count_in_buffer(200_000, 199_999, limit_in_a_late_history()));
+}
+
+#[test]
+fn a_count_in_memory_of_each_origin() {
+    #[repr(align(256))]
+    struct Aligned([Count; 1000]);
+    is_seen_in(|| Box::new(Aligned([const { Count::new(0) }; 1000])), |counts| &counts.0[500]);
+
+    let grown = || (0..).map_while(|at| (at < 1000).then(Count::default)).collect::<Vec<_>>();
+    is_seen_in(grown, |counts| &counts[999]);
+
+    counts_to(MOST, || {
+        let (mut pages, limit) = (MmapMut::map_anon(50_000).unwrap(), limit_in_a_late_history());
+        while_waiting(|| black_box(&mut pages)[30_000] = (pages[30_000] + 1).min(limit as u8));
+        pages[30_000].into()
+    });
+}
+
+#[test]
+fn what_a_run_has_freed_takes_no_room() {
+    holds(|| {
+        for len in (0..200_000).map(|turn| 1 + turn % 1000) {
+            black_box(Vec::<u8>::with_capacity(len));
+        }
+        black_box(vec![0_u8; 20 << 20]);
+        while_waiting(|| {});
+    });
+}
+
+#[test]
+fn a_loop_that_only_replaces_a_value_holds() {
+    // The search's own lists get the freed allocations of some of these sizes, and leave their bytes.
+    for capacity in (1..=200).step_by(5).chain([256, 512, 1024, 4096]) {
+        holds(move || {
+            let mut buffer = Vec::<u8>::new();
+            while_waiting(|| *black_box(&mut buffer) = Vec::with_capacity(capacity));
+        });
+    }
 }
 
 pub enum List {
