@@ -9,7 +9,7 @@ use std::hint::black_box;
 use std::panic;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use corogate_loom::model::{Builder, Verdict};
 use libc::{MAP_ANONYMOUS, MAP_PRIVATE, PROT_READ, PROT_WRITE, SYS_mmap};
@@ -20,10 +20,12 @@ const TOO_MANY_BYTES: usize = 100 << 20;
 /// Puts a header before each allocation, which says whether that has pages of its own.
 struct WithHeader {
     avoids_glibc: AtomicBool,
+    never_frees: AtomicBool,
 }
 
 #[global_allocator]
-static ALLOCATOR: WithHeader = WithHeader { avoids_glibc: AtomicBool::new(false) };
+static ALLOCATOR: WithHeader =
+    WithHeader { avoids_glibc: AtomicBool::new(false), never_frees: AtomicBool::new(false) };
 
 /// The whole allocation, and the offset of the caller's part.
 fn with_header(layout: Layout) -> (Layout, usize) {
@@ -60,6 +62,7 @@ unsafe impl GlobalAlloc for WithHeader {
         unsafe {
             let start = pointer.sub(offset);
             match start.read() {
+                0 if self.never_frees.load(Relaxed) => {}
                 0 => System.dealloc(start, whole),
                 _ => _ = libc::munmap(start.cast(), whole.size()),
             }
@@ -128,6 +131,34 @@ fn results_that_pile_up_do_not_cut_a_search_short() {
     assert_holds(move || wait_and_add_results(&owned));
 }
 
+/// Three pointers lead to its count.
+type Chain = Mutex<Vec<Vec<Vec<usize>>>>;
+
+fn new_chain() -> Chain {
+    Mutex::new(vec![vec![vec![0]]])
+}
+
+/// Whether the search finds that a waiting thread can raise the count to `MOST`.
+fn is_seen_in(chain: impl Fn() -> &'static Chain + Send + Sync + 'static) -> bool {
+    #[inline(never)]
+    fn update(chain: &Chain, change: fn(usize) -> usize) -> usize {
+        let count = &mut chain.lock().unwrap()[0][0][0];
+        std::mem::replace(count, change(*count))
+    }
+    let body = move || {
+        let chain = chain();
+        while_waiting(|| _ = update(black_box(chain), |count| MOST.min(count + 1)));
+        assert_ne!(update(chain, |_| 0), MOST);
+    };
+    matches!(Builder::exhaustive().search(&false.into(), body).verdict, Verdict::Violated(_))
+}
+
+fn a_count_that_another_test_has_put_behind_a_static_is_seen() {
+    static CHAIN: LazyLock<Chain> = LazyLock::new(new_chain);
+    std::thread::spawn(|| _ = LazyLock::force(&CHAIN)).join().unwrap();
+    assert!(is_seen_in(|| &CHAIN));
+}
+
 /// The hook stands for one that prints a backtrace, whose tables stay.
 fn what_a_panic_hook_keeps_is_not_too_much() {
     static TABLES: Mutex<Vec<u8>> = Mutex::new(Vec::new());
@@ -148,14 +179,24 @@ fn with_another_allocator_a_loop_never_holds() {
     ALLOCATOR.avoids_glibc.store(true, Relaxed);
     assert_eq!(verdict(30_000, || 0), Verdict::Bounded);
     assert!(matches!(verdict(1000, limit_in_a_late_history), Verdict::Violated(_)));
+    assert!(is_seen_in(|| Box::leak(Box::new(new_chain()))));
+}
+
+fn with_an_allocator_that_keeps_what_is_freed_a_loop_never_holds() {
+    ALLOCATOR.never_frees.store(true, Relaxed);
+    let verdict = Builder::exhaustive().search(&false.into(), || while_waiting(|| {})).verdict;
+    ALLOCATOR.never_frees.store(false, Relaxed);
+    assert_eq!(verdict, Verdict::Bounded);
 }
 
 #[test]
 fn one_after_another() {
+    a_count_that_another_test_has_put_behind_a_static_is_seen();
     results_that_pile_up_do_not_cut_a_search_short();
     a_wrapper_of_glibc_hides_nothing();
     a_loop_that_can_reach_too_much_never_holds();
     an_allocation_that_outlives_the_executions_is_not_too_much();
     what_a_panic_hook_keeps_is_not_too_much();
+    with_an_allocator_that_keeps_what_is_freed_a_loop_never_holds();
     with_another_allocator_a_loop_never_holds();
 }

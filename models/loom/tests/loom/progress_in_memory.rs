@@ -95,11 +95,10 @@ fn a_count_in_a_static() {
 }
 
 #[test]
-fn a_count_that_another_thread_of_the_system_has_allocated() {
+fn a_count_that_was_allocated_before_the_search() {
     // Each is far from the vector, so only a second pointer leads to it.
     type Boxes = Vec<Box<[Count; 2000]>>;
     static SHARED: std::sync::Mutex<Boxes> = std::sync::Mutex::new(Vec::new());
-    // While this thread lives, no search is given its part of the heap.
     SHARED.lock().unwrap().resize_with(3, || Box::new([const { Count::new(0) }; 2000]));
     counts_to(MOST, || {
         count_while_waiting(MOST, &|raise| raise(&SHARED.lock().unwrap()[1][1000]));

@@ -76,6 +76,10 @@ fn a_loop_that_only_replaces_a_value_holds() {
             while_waiting(|| *black_box(&mut buffer) = Vec::with_capacity(capacity));
         });
     }
+    holds(|| {
+        let mut value = Box::new([1; 9]);
+        while_waiting(|| *black_box(&mut value) = black_box(Box::new([1; 9])));
+    });
 }
 
 pub enum List {

@@ -130,3 +130,29 @@ impl Reached {
         wanted
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether a value keeps growing after each of these weights. The first look may not find it.
+    fn is_growing_after(weights: [Option<usize>; 4]) -> [bool; 4] {
+        const ADDRESS: usize = 8;
+        let mut lasting = Lasting::default();
+        weights.map(|weight| {
+            weight.inspect(|&weight| lasting.note_weight(ADDRESS, weight));
+            lasting.reach(&(0..0), &[], Room { own: 0, shared: 0 });
+            lasting.keeps_growing(ADDRESS)
+        })
+    }
+
+    #[test]
+    fn a_value_keeps_growing_after_three_large_steps_or_one_beyond_the_room() {
+        let steps = |step: usize| [0, 1, 2, 3].map(|times| Some(times * step));
+        assert_eq!(is_growing_after(steps(GROWTH + 1)), [false, false, false, true]);
+        assert_eq!(is_growing_after(steps(GROWTH / 2)), [false; 4]);
+        let huge = Some(MAX_BYTES + 1);
+        assert_eq!(is_growing_after([huge; 4]), [false; 4]);
+        assert_eq!(is_growing_after([None, huge, huge, huge]), [false, true, true, true]);
+    }
+}

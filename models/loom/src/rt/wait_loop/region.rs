@@ -178,3 +178,26 @@ impl Region {
         }
     }
 }
+
+#[cfg(all(test, target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
+mod tests {
+    use std::hint::black_box;
+
+    use super::*;
+
+    #[test]
+    fn an_older_allocation_is_compared_until_it_is_freed() {
+        let (mut region, mut spans) = (Region::default(), Vec::with_capacity(1000));
+        let captured = vec![1_u8; 200];
+        let span = Span::from(addresses_of(&captured[..]));
+        region.begin_run(&addresses_of(black_box(&captured)), Scope::Near);
+        let mut is_listed = || {
+            spans.clear();
+            assert!(region.allocations.as_ref().unwrap().list_within(MAX_BYTES, &mut spans));
+            spans.contains(&span)
+        };
+        assert!(is_listed());
+        drop(captured);
+        assert!(!is_listed());
+    }
+}

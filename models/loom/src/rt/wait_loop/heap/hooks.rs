@@ -171,9 +171,70 @@ unsafe extern "C" fn mmap(
 
 unsafe extern "C" fn munmap(start: Pointer, len: usize) -> c_int {
     // If only the first pages go, the others must still be compared.
-    if table::starting_at(start.addr()).is_some_and(|mapping| mapping.len <= padded(len)) {
-        table::remove(start.addr());
+    let gone = len.checked_next_multiple_of(PAGE).unwrap_or(len);
+    if let Some(mapping) = table::remove(start.addr()).filter(|mapping| mapping.len > gone) {
+        record(mapping.start + gone, mapping.len - gone);
     }
     // SAFETY: the arguments are the caller's.
     unsafe { (real().munmap)(start, len) }
+}
+
+#[cfg(all(test, target_env = "gnu"))]
+mod tests {
+    use std::ptr::null_mut;
+
+    use libc::{MAP_ANONYMOUS, MAP_PRIVATE};
+
+    use super::*;
+    use crate::rt::wait_loop::heap::{Listing, Test};
+    use crate::rt::wait_loop::reader::read_range;
+
+    fn own_len_at(start: Pointer) -> Option<usize> {
+        table::starting_at(start.addr()).filter(|it| it.test == Test::current()).map(|it| it.len)
+    }
+
+    #[test]
+    fn the_new_bytes_of_a_listed_allocation_are_zeros() {
+        let sum_of = |start: Pointer, len| -> usize {
+            read_range(start.addr()..start.addr() + len).into_iter().map(usize::from).sum()
+        };
+        // SAFETY: each allocation is written within its length, and freed once.
+        crate::model(move || unsafe {
+            let _listing = Listing::begin();
+            for _ in 0..2 {
+                let start = malloc(400);
+                assert_eq!(sum_of(start, 400), 0);
+                start.write_bytes(1, 400);
+                let start = realloc(realloc(start, 16), 400);
+                assert_eq!(sum_of(start, 400), 16);
+                start.write_bytes(1, 400);
+                free(start);
+            }
+        });
+    }
+
+    #[test]
+    fn an_allocation_that_cannot_grow_stays_recorded() {
+        // SAFETY: `realloc` leaves the allocation as it is when it fails.
+        unsafe {
+            let start = malloc(24);
+            assert!(realloc(start, usize::MAX / 2).is_null());
+            assert_eq!(own_len_at(start), Some(24));
+            free(start);
+        }
+    }
+
+    #[test]
+    fn pages_are_recorded_for_as_long_as_they_are_mapped() {
+        // SAFETY: the pages are new, and each is unmapped once.
+        unsafe {
+            let first = mmap(null_mut(), 3 * PAGE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            let rest = first.byte_add(PAGE);
+            assert_eq!([first, rest].map(own_len_at), [Some(3 * PAGE), None]);
+            munmap(first, 1);
+            assert_eq!([first, rest].map(own_len_at), [None, Some(2 * PAGE)]);
+            munmap(rest, 2 * PAGE);
+            assert_eq!([first, rest].map(own_len_at), [None, None]);
+        }
+    }
 }

@@ -215,6 +215,19 @@ mod tests {
     }
 
     #[test]
+    fn a_listing_says_when_it_has_had_no_room() {
+        crate::model(|| {
+            let listing = Listing::begin();
+            let is_complete_after = |count| {
+                drop(black_box((0..count).map(Box::new).collect::<Vec<_>>()));
+                listing.for_each(|_| ())
+            };
+            assert!(is_complete_after(JOURNAL_ENTRIES / 2));
+            assert!(!is_complete_after(JOURNAL_ENTRIES + 1));
+        });
+    }
+
+    #[test]
     fn each_thread_is_a_test_of_its_own_until_it_joins_another() {
         let own = Test::current();
         let maker = || around(black_box(vec![1_u8]).as_ptr().addr()).unwrap().test;
