@@ -44,7 +44,7 @@ impl fmt::Display for Limit {
                         f.write_str("changes memory in every round")?;
                     }
                     Progress::Counts => f.write_str("counts its rounds")?,
-                    Progress::Clock => f.write_str("looks at a clock")?,
+                    Progress::Clock => f.write_str("looks at a clock or at new addresses")?,
                     Progress::Settles(rounds) => write!(f, "makes progress for {rounds} rounds")?,
                 }
                 write!(f, ", and only {searched} in a row were searched; ")?;
@@ -63,7 +63,8 @@ impl fmt::Display for Limit {
             Self::Memory(site, Gap::Allocator) => write!(
                 f,
                 "the loop at {site} seems only to wait, \
-                 but its heap can be compared only with the system's allocator on 64-bit Linux"
+                 but its heap can be compared only on 64-bit Linux, with the system's allocator \
+                 and the default way of linking"
             ),
             Self::Memory(site, Gap::Size) => write!(
                 f,

@@ -105,3 +105,48 @@ fn a_count_in_memory_that_a_static_has_just_given_up_is_seen() {
         count
     });
 }
+
+#[test]
+fn a_count_in_a_registry_that_another_test_has_filled_is_seen() {
+    static REGISTRY: Mutex<Vec<Vec<usize>>> = Mutex::new(Vec::new());
+    // The second is so large that the search looks through it only once.
+    for others in [200, 2000] {
+        let fill = move || {
+            let mut entries = vec![vec![0]; others];
+            entries.reserve(1);
+            entries
+        };
+        *REGISTRY.lock().unwrap() = std::thread::spawn(fill).join().unwrap();
+        REGISTRY.lock().unwrap().push(vec![0]);
+        #[inline(never)]
+        fn with_own(action: &dyn Fn(&mut [usize])) {
+            action(REGISTRY.lock().unwrap().last_mut().unwrap());
+        }
+        counts_to(MOST, || {
+            let limit = limit_in_a_late_history();
+            while_waiting(|| with_own(&|counts| raise_middle(counts, limit)));
+            take_middle(REGISTRY.lock().unwrap().last_mut().unwrap())
+        });
+    }
+    *REGISTRY.lock().unwrap() = Vec::new();
+}
+
+#[test]
+fn a_count_that_the_thread_has_got_from_another_of_the_system_is_seen() {
+    counts_to(MOST, || {
+        let mut rows = std::thread::spawn(|| vec![vec![0]]).join().unwrap();
+        let limit = limit_in_a_late_history();
+        while_waiting(|| raise_middle(&mut black_box(&mut rows)[0], limit));
+        take_middle(&mut rows[0])
+    });
+
+    static TABLE: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+    *TABLE.lock().unwrap() = std::thread::spawn(|| vec![0; 1 << 20]).join().unwrap();
+    counts_to(MOST, || {
+        let (mut table, limit) = (TABLE.lock().unwrap(), limit_in_a_late_history());
+        let mut entry = &mut table[500_000..500_001];
+        while_waiting(|| raise_middle(black_box(&mut entry), limit));
+        take_middle(entry)
+    });
+    *TABLE.lock().unwrap() = Vec::new();
+}

@@ -2,9 +2,10 @@
 //!
 //! Between two runs, each chain of pointers to them begins in the test's closure or in a static. As
 //! in a conservative garbage collector, any word may be a pointer. The test's own are all taken.
-//! Of those of other tests, and of a value that keeps growing, only the nearest are.
+//! Of those of other threads, and of a value that keeps growing, only the nearest are.
 
 use std::collections::VecDeque;
+use std::mem::take;
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -18,10 +19,15 @@ use super::snapshot::{MAX_BYTES, weight};
 const GROWTHS: u8 = 3;
 const GROWTH: usize = 64 << 10;
 
+/// Beyond this weight, what others have put in a value is looked through only once in a search.
+const LARGE: usize = 256 << 10;
+
 #[derive(Default)]
 pub struct Lasting {
     /// By the address of the pointer that leads to the value.
     growths: FxHashMap<usize, Growth>,
+    /// For each value with a `LARGE` part of others, the test's own allocations behind that part.
+    behind_large: FxHashMap<usize, Vec<usize>>,
     has_looked: bool,
 }
 
@@ -56,7 +62,7 @@ impl Lasting {
         statics: &[Range<usize>],
         room: Room,
     ) -> Reached {
-        let (mut reached, mut shared, own) = (Reached::default(), VecDeque::new(), Test::current());
+        let (mut walk, own) = (Walk::default(), Test::current());
         for roots in [closure].into_iter().chain(statics).filter(|it| it.len() <= MAX_BYTES) {
             for (address, first) in pointers_in(roots) {
                 let is_growing = self.keeps_growing(address);
@@ -64,20 +70,24 @@ impl Lasting {
                     true => it.test == own && !is_growing,
                     false => it.test == own || roots == closure,
                 };
-                let left = room.own - reached.weight;
-                let wanted = reached.follow([first].into(), left, is_own, &mut shared);
-                self.note_weight(address, wanted);
+                let left = room.own - walk.reached.weight;
+                let known = self.behind_large.get(&address);
+                let behind = known.into_iter().flatten().copied().filter_map(heap::starting_at);
+                let firsts = [first].into_iter().chain(behind).collect();
+                let value = walk.value(firsts, left, is_own, known.is_none() && !is_growing);
+                if value.crossed > LARGE {
+                    self.behind_large.insert(address, value.behind);
+                }
+                self.note_weight(address, value.wanted);
                 if self.keeps_growing(address) != is_growing {
                     return self.reach(closure, statics, room);
                 }
-                reached.is_cut |= wanted > left;
+                walk.reached.is_cut |= value.wanted > left;
             }
         }
         self.has_looked = true;
-        let own_weight = reached.weight;
-        reached.follow(shared, room.shared, |_| true, &mut VecDeque::new());
-        reached.shared_weight = reached.weight - own_weight;
-        reached
+        walk.reached.add_nearest(walk.shared, room.shared);
+        walk.reached
     }
 
     fn note_weight(&mut self, address: usize, weight: usize) {
@@ -97,6 +107,49 @@ impl Lasting {
     }
 }
 
+#[derive(Default)]
+struct Walk {
+    reached: Reached,
+    /// The allocations of others that it has looked into, and the first of them on each chain.
+    crossed: Reached,
+    shared: VecDeque<Allocation>,
+}
+
+/// What lies behind one pointer.
+#[derive(Default)]
+struct Value {
+    /// The weight of the test's own allocations, and that of the others on the way to them.
+    wanted: usize,
+    crossed: usize,
+    /// The starts of those of its own to which the others point.
+    behind: Vec<usize>,
+}
+
+impl Walk {
+    /// Takes the test's own allocations to which chains lead from these. If it `crosses`, a chain
+    /// may lead through those of others, as through a registry that another test has made.
+    fn value(
+        &mut self,
+        mut next: VecDeque<Allocation>,
+        room: usize,
+        is_own: impl Fn(Allocation) -> bool,
+        crosses: bool,
+    ) -> Value {
+        let mut value = Value::default();
+        while !next.is_empty() {
+            let (mut others, left) = (VecDeque::new(), room.saturating_sub(value.wanted));
+            value.wanted += self.reached.follow(take(&mut next), left, &is_own, &mut others);
+            self.shared.extend(&others);
+            if crosses {
+                let left = MAX_BYTES.saturating_sub(value.crossed);
+                value.crossed += self.crossed.follow(others, left, |it| !is_own(it), &mut next);
+                value.behind.extend(next.iter().map(|allocation| allocation.start));
+            }
+        }
+        value
+    }
+}
+
 /// The words of a range that point to an allocation, each with its address.
 fn pointers_in(range: &Range<usize>) -> Vec<(usize, Allocation)> {
     let targets = targets_in(range).into_iter();
@@ -104,6 +157,18 @@ fn pointers_in(range: &Range<usize>) -> Vec<(usize, Allocation)> {
 }
 
 impl Reached {
+    pub fn has(&self, start: usize) -> bool {
+        self.starts.contains(&start)
+    }
+
+    /// Takes those that are nearest to these, whoever has made them. Gives their weight.
+    pub fn add_nearest(&mut self, firsts: VecDeque<Allocation>, room: usize) -> usize {
+        let before = self.weight;
+        self.follow(firsts, room, |_| true, &mut VecDeque::new());
+        self.shared_weight += self.weight - before;
+        self.weight - before
+    }
+
     /// Takes the wanted allocations to which chains lead from these, the nearest first. The others
     /// are `passed`. Gives the weight that was wanted, which is over `room` if some did not fit.
     fn follow(

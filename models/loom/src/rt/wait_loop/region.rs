@@ -3,13 +3,14 @@
 //! That is the statics, the frames of the model's other threads, each allocation that the run has
 //! made, and the older ones that it can reach. It is taken in whole, or the region has a `Gap`.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::heap::{self, Allocation, Listing};
 use super::lasting::{Lasting, Reached, Room};
 use super::lines::Lines;
 use super::nearby::Nearby;
-use super::reader::Span;
+use super::reader::{PAGE, Span, target_of};
 use super::snapshot::{MAX_BYTES, Snapshot, weight};
 use super::statics::statics;
 use crate::rt::op::Site;
@@ -17,7 +18,8 @@ use crate::rt::op::Site;
 /// The room of a search that is cut short anyway, since large regions are slow to compare.
 const BYTES_AFTER_GAP: usize = 256 << 10;
 
-/// The room for allocations that may be no part of the model.
+/// The room for allocations that may be no part of the model. Those near the statics have so much,
+/// and so do those near the thread's stack.
 const NEAR_SHARED_BYTES: usize = 64 << 10;
 const WIDE_SHARED_BYTES: usize = 2 << 20;
 
@@ -51,9 +53,30 @@ pub struct Places {
 struct Allocations {
     new: Listing,
     old: Reached,
+    /// The room that is left for those to which only the thread's stack leads.
+    spare_room: usize,
 }
 
 impl Allocations {
+    /// Adds what these words lead to, such as a value that another thread of the system has made.
+    /// Of an allocation that is too large, the bytes around a target go to the lines.
+    fn add_nearest(&mut self, words: impl Iterator<Item = usize>, lines: &mut Lines) {
+        let mut firsts = VecDeque::new();
+        for target in words.filter_map(target_of) {
+            let Some(it) = heap::around(target).filter(|it| !self.old.has(it.start)) else {
+                continue;
+            };
+            if weight(it.len) <= self.spare_room {
+                firsts.push_back(it);
+            } else if self.spare_room >= 2 * PAGE && !self.new.has(it.start) {
+                let before = lines.bytes();
+                lines.add(it.start.max(target - PAGE)..it.bytes().end.min(target + PAGE));
+                self.spare_room = self.spare_room.saturating_sub(lines.bytes() - before);
+            }
+        }
+        self.spare_room -= self.old.add_nearest(firsts, self.spare_room);
+    }
+
     /// Adds those that have not been freed. Gives whether the test's own fit in the room.
     fn list_within(&self, room: usize, spans: &mut Vec<Span>) -> bool {
         let (mut room, mut fits) = (room + self.old.shared_weight, !self.old.is_cut);
@@ -107,7 +130,7 @@ impl Region {
             let shared = if scope == Scope::Wide { WIDE_SHARED_BYTES } else { NEAR_SHARED_BYTES };
             let room = Room { own: self.own_room(), shared };
             let old = self.lasting.reach(closure, &self.statics, room);
-            Allocations { new: Listing::begin(), old }
+            Allocations { new: Listing::begin(), old, spare_room: shared }
         });
     }
 
@@ -140,14 +163,8 @@ impl Region {
     pub fn begin_round(&mut self, words: impl Iterator<Item = usize>) {
         if let Some(nearby) = &mut self.nearby {
             nearby.follow(&mut self.lines, words.collect());
-        }
-    }
-
-    /// Called when the runtime returns to the watched thread.
-    #[inline]
-    pub fn tidy(&self) {
-        if let Some(allocations) = &self.allocations {
-            allocations.new.tidy();
+        } else if let Some(allocations) = &mut self.allocations {
+            allocations.add_nearest(words, &mut self.lines);
         }
     }
 

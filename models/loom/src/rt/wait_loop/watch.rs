@@ -215,7 +215,6 @@ impl Execution {
 
     /// Called when the runtime returns to a watched thread.
     pub(in crate::rt) fn note_return(&mut self) {
-        self.loops.compared.memory.region.tidy();
         if let Some(memory) = self.compared_memory() {
             memory.begin_stretch();
         }

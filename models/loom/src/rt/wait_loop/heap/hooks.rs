@@ -25,16 +25,30 @@ struct Real {
     calloc: unsafe extern "C" fn(usize, usize) -> Pointer,
     realloc: unsafe extern "C" fn(Pointer, usize) -> Pointer,
     posix_memalign: unsafe extern "C" fn(*mut Pointer, usize, usize) -> c_int,
+    aligned_alloc: unsafe extern "C" fn(usize, usize) -> Pointer,
+    memalign: unsafe extern "C" fn(usize, usize) -> Pointer,
     free: unsafe extern "C" fn(Pointer),
     mmap: unsafe extern "C" fn(Pointer, usize, c_int, c_int, c_int, off_t) -> Pointer,
+    /// C declares its last argument as optional. On 64-bit Linux that is passed like any other.
+    mremap: unsafe extern "C" fn(Pointer, usize, usize, c_int, Pointer) -> Pointer,
     munmap: unsafe extern "C" fn(Pointer, usize) -> c_int,
 }
 
 const FUNCTIONS: usize = size_of::<Real>() / WORD;
 
 /// In the order of the fields of `Real`.
-const NAMES: [&CStr; FUNCTIONS] =
-    [c"malloc", c"calloc", c"realloc", c"posix_memalign", c"free", c"mmap", c"munmap"];
+const NAMES: [&CStr; FUNCTIONS] = [
+    c"malloc",
+    c"calloc",
+    c"realloc",
+    c"posix_memalign",
+    c"aligned_alloc",
+    c"memalign",
+    c"free",
+    c"mmap",
+    c"mremap",
+    c"munmap",
+];
 
 static REAL: OnceLock<Real> = OnceLock::new();
 
@@ -49,7 +63,18 @@ extern "C" fn install() {
     if real.iter().any(|function| function.is_null()) {
         return;
     }
-    let hooks = Real { malloc, calloc, realloc, posix_memalign, free, mmap, munmap };
+    let hooks = Real {
+        malloc,
+        calloc,
+        realloc,
+        posix_memalign,
+        aligned_alloc,
+        memalign,
+        free,
+        mmap,
+        mremap,
+        munmap,
+    };
     // SAFETY: each field is a pointer to a function, of the type that C gives to its name.
     let hooks = unsafe {
         REAL.get_or_init(|| std::mem::transmute::<[Pointer; FUNCTIONS], Real>(real));
@@ -126,13 +151,16 @@ unsafe extern "C" fn calloc(count: usize, size: usize) -> Pointer {
 unsafe extern "C" fn realloc(start: Pointer, size: usize) -> Pointer {
     // The entry goes first, since another thread may get the address as soon as it is free.
     let (old, len) = (table::remove(start.addr()), padded(size));
-    // SAFETY: the caller promises an allocation.
-    let new = unsafe { (real().realloc)(start, len) };
+    // SAFETY: the caller promises an allocation. It may have used more bytes than it asked for.
+    let (kept, new) = unsafe {
+        let kept = old.map_or(len, |old| old.len.max(libc::malloc_usable_size(start)));
+        (kept, (real().realloc)(start, len))
+    };
     if let Some(old) = old.filter(|_| new.is_null()) {
         table::insert(old);
     }
     // SAFETY: it is null or has so many bytes.
-    unsafe { note(new, len, old.map_or(len, |old| old.len)) }
+    unsafe { note(new, len, kept) }
 }
 
 unsafe extern "C" fn posix_memalign(start: *mut Pointer, alignment: usize, size: usize) -> c_int {
@@ -145,6 +173,18 @@ unsafe extern "C" fn posix_memalign(start: *mut Pointer, alignment: usize, size:
         }
         error
     }
+}
+
+unsafe extern "C" fn aligned_alloc(alignment: usize, size: usize) -> Pointer {
+    let len = padded(size);
+    // SAFETY: it gives null or so many bytes.
+    unsafe { note((real().aligned_alloc)(alignment, len), len, 0) }
+}
+
+unsafe extern "C" fn memalign(alignment: usize, size: usize) -> Pointer {
+    let len = padded(size);
+    // SAFETY: it gives null or so many bytes.
+    unsafe { note((real().memalign)(alignment, len), len, 0) }
 }
 
 unsafe extern "C" fn free(start: Pointer) {
@@ -167,6 +207,24 @@ unsafe extern "C" fn mmap(
         record(start.addr(), padded(len));
     }
     start
+}
+
+unsafe extern "C" fn mremap(
+    start: Pointer,
+    old_len: usize,
+    len: usize,
+    flags: c_int,
+    place: Pointer,
+) -> Pointer {
+    let old = table::remove(start.addr());
+    // SAFETY: the arguments are the caller's.
+    let new = unsafe { (real().mremap)(start, old_len, len, flags, place) };
+    match old {
+        Some(old) if new == MAP_FAILED => table::insert(old),
+        Some(_) => _ = record(new.addr(), padded(len)),
+        None => {}
+    }
+    new
 }
 
 unsafe extern "C" fn munmap(start: Pointer, len: usize) -> c_int {
@@ -205,12 +263,26 @@ mod tests {
                 let start = malloc(400);
                 assert_eq!(sum_of(start, 400), 0);
                 start.write_bytes(1, 400);
-                let start = realloc(realloc(start, 16), 400);
-                assert_eq!(sum_of(start, 400), 16);
+                let small = realloc(start, 1);
+                let usable = libc::malloc_usable_size(small);
+                let start = realloc(small, 400);
+                assert_eq!(sum_of(start, 400), usable);
                 start.write_bytes(1, 400);
                 free(start);
             }
         });
+    }
+
+    #[test]
+    fn an_aligned_allocation_of_c_is_recorded() {
+        for allocate in std::hint::black_box([libc::aligned_alloc, libc::memalign]) {
+            // SAFETY: the size is a multiple of the alignment, and the allocation is freed once.
+            unsafe {
+                let start = allocate(64, 128);
+                assert_eq!(own_len_at(start), Some(128));
+                free(start);
+            }
+        }
     }
 
     #[test]
@@ -228,7 +300,9 @@ mod tests {
     fn pages_are_recorded_for_as_long_as_they_are_mapped() {
         // SAFETY: the pages are new, and each is unmapped once.
         unsafe {
-            let first = mmap(null_mut(), 3 * PAGE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            let page = libc::mmap(null_mut(), PAGE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            assert_eq!(libc::mremap(page, PAGE, usize::MAX / 2, 0), MAP_FAILED);
+            let first = libc::mremap(page, PAGE, 3 * PAGE, libc::MREMAP_MAYMOVE);
             let rest = first.byte_add(PAGE);
             assert_eq!([first, rest].map(own_len_at), [Some(3 * PAGE), None]);
             munmap(first, 1);

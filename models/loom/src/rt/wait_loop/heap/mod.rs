@@ -15,12 +15,16 @@ use std::hint::black_box;
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use memmap2::MmapMut;
 pub use table::{Allocation, around, starting_at};
 
 use crate::rt::current::is_in_users_code;
 
 /// The addresses that a journal has room for.
 const JOURNAL_ENTRIES: usize = 1 << 17;
+
+/// So many cost little to look up, even if most have been freed.
+const FEW_ENTRIES: usize = 1 << 10;
 
 /// A thread of the system, together with those on which its searches run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,30 +84,27 @@ impl Drop for Recording {
 /// Where the allocations of one run start. A hook adds to it, and so it never grows: the test's
 /// allocator may hold a lock.
 struct Journal {
+    /// Sorted. An address stays when it is freed, so a loop that allocates soon changes nothing here.
+    /// The hook leaves the length on the stack, where it would look like a count.
     starts: Vec<usize>,
-    /// So many of them are sorted.
-    sorted: usize,
     is_complete: bool,
 }
 
 impl Journal {
     fn add(&mut self, start: usize) {
         if self.is_complete && self.starts.len() == JOURNAL_ENTRIES {
-            self.tidy();
+            self.drop_freed();
             self.is_complete = self.starts.len() < JOURNAL_ENTRIES / 2;
         }
-        if self.is_complete {
-            self.starts.push(start);
+        if self.is_complete
+            && let Err(index) = self.starts.binary_search(&start)
+        {
+            self.starts.insert(index, start);
         }
     }
 
-    fn tidy(&mut self) {
-        if self.sorted < self.starts.len() {
-            self.starts.retain(|&start| own_at(start).is_some());
-            self.starts.sort_unstable();
-            self.starts.dedup();
-            self.sorted = self.starts.len();
-        }
+    fn drop_freed(&mut self) {
+        self.starts.retain(|&start| own_at(start).is_some());
     }
 }
 
@@ -129,18 +130,19 @@ pub struct Listing(Option<Box<Journal>>);
 impl Listing {
     pub fn begin() -> Self {
         let starts = Vec::with_capacity(JOURNAL_ENTRIES);
-        Self(swap_journal(Some(Box::new(Journal { starts, sorted: 0, is_complete: true }))))
+        Self(swap_journal(Some(Box::new(Journal { starts, is_complete: true }))))
     }
 
-    /// The hook leaves the journal's length on the stack, where it must not look like a count.
-    pub fn tidy(&self) {
-        with_journal(Journal::tidy);
+    pub fn has(&self, start: usize) -> bool {
+        with_journal(|journal| journal.starts.binary_search(&start).is_ok()) == Some(true)
     }
 
     /// Visits those that have not been freed. Gives whether that is all of them.
     pub fn for_each(&self, visit: impl FnMut(Allocation)) -> bool {
         let all = with_journal(|journal| {
-            journal.tidy();
+            if journal.starts.len() > FEW_ENTRIES {
+                journal.drop_freed();
+            }
             journal.starts.iter().copied().filter_map(own_at).for_each(visit);
             journal.is_complete
         });
@@ -167,7 +169,7 @@ fn record(start: usize, len: usize) -> bool {
 }
 
 /// Whether the hooks see each allocation come and go. They do not if the global allocator keeps
-/// memory of its own, or if `malloc` is linked statically.
+/// memory of its own, if `malloc` is linked statically, or if calls are bound only when first made.
 pub fn is_recorded() -> bool {
     #[derive(Clone)]
     #[repr(align(128))]
@@ -186,7 +188,8 @@ pub fn is_recorded() -> bool {
     }
 
     let _recording = Recording(PHASE.replace(Phase::OutsideSearch));
-    is_seen(0_u8) && is_seen(1_u8) && is_seen(Aligned(0))
+    let is_mapping_seen = MmapMut::map_anon(1).is_ok_and(|it| around(it.as_ptr().addr()).is_some());
+    is_mapping_seen && is_seen(0_u8) && is_seen(1_u8) && is_seen(Aligned(0))
 }
 
 #[cfg(all(test, target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
