@@ -81,7 +81,7 @@ pub enum Verdict {
     /// No execution fails.
     Holds,
     /// None within the bound on preemptions fails, and others were left out. A test that has a
-    /// wait loop gets this too, unless it uses the system's allocator on 64-bit Linux.
+    /// wait loop gets this too, where the search cannot follow the program's allocations.
     Bounded,
     /// None that was searched fails. The text says why others may not have been.
     Incomplete(String),

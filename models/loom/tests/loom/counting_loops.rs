@@ -101,7 +101,7 @@ fn beside_a_clock_only_a_panic_that_comes_again_fails() {
     // The first four runs are probes, whose panics never count.
     let delayed = verdict(6);
     // More rounds would give a real deadline the time to pass.
-    let expected = "looks at a clock, and only 2 in a row";
+    let expected = "looks at a clock or at new addresses, and only 2 in a row";
     assert!(matches!(&delayed, Verdict::Incomplete(why) if why.contains(expected)), "{delayed:?}");
     assert!(matches!(verdict(100), Verdict::Violated(_)));
 }
