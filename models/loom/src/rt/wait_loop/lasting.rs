@@ -4,14 +4,13 @@
 //! in a conservative garbage collector, any word may be a pointer. The test's own are all taken.
 //! Of those of other threads, and of a value that keeps growing, only the nearest are.
 
-use std::collections::VecDeque;
 use std::mem::take;
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::heap::{self, Allocation, Test};
-use super::reader::targets_in;
+use super::reader::{bytes_of, target_of, targets_in, words};
 use super::snapshot::{MAX_BYTES, weight};
 
 /// A value keeps growing once it has grown so many times by this much, as a list of results does.
@@ -112,7 +111,7 @@ struct Walk {
     reached: Reached,
     /// The allocations of others that it has looked into, and the first of them on each chain.
     crossed: Reached,
-    shared: VecDeque<Allocation>,
+    shared: Vec<Allocation>,
 }
 
 /// What lies behind one pointer.
@@ -130,14 +129,14 @@ impl Walk {
     /// may lead through those of others, as through a registry that another test has made.
     fn value(
         &mut self,
-        mut next: VecDeque<Allocation>,
+        mut next: Vec<Allocation>,
         room: usize,
         is_own: impl Fn(Allocation) -> bool,
         crosses: bool,
     ) -> Value {
         let mut value = Value::default();
         while !next.is_empty() {
-            let (mut others, left) = (VecDeque::new(), room.saturating_sub(value.wanted));
+            let (mut others, left) = (Vec::new(), room.saturating_sub(value.wanted));
             value.wanted += self.reached.follow(take(&mut next), left, &is_own, &mut others);
             self.shared.extend(&others);
             if crosses {
@@ -162,9 +161,9 @@ impl Reached {
     }
 
     /// Takes those that are nearest to these, whoever has made them. Gives their weight.
-    pub fn add_nearest(&mut self, firsts: VecDeque<Allocation>, room: usize) -> usize {
+    pub fn add_nearest(&mut self, firsts: Vec<Allocation>, room: usize) -> usize {
         let before = self.weight;
-        self.follow(firsts, room, |_| true, &mut VecDeque::new());
+        self.follow(firsts, room, |_| true, &mut Vec::new());
         self.shared_weight += self.weight - before;
         self.weight - before
     }
@@ -173,24 +172,29 @@ impl Reached {
     /// are `passed`. Gives the weight that was wanted, which is over `room` if some did not fit.
     fn follow(
         &mut self,
-        mut next: VecDeque<Allocation>,
+        mut next: Vec<Allocation>,
         mut room: usize,
         is_wanted: impl Fn(Allocation) -> bool,
-        passed: &mut VecDeque<Allocation>,
+        passed: &mut Vec<Allocation>,
     ) -> usize {
-        let (mut wanted, mut refused) = (0, FxHashSet::default());
-        while let Some(allocation) = next.pop_front() {
-            let weight = weight(allocation.len);
-            if !is_wanted(allocation) {
-                passed.push_back(allocation);
-            } else if weight <= room && self.starts.insert(allocation.start) {
-                (wanted, room) = (wanted + weight, room - weight);
-                self.weight += weight;
-                self.allocations.push(allocation);
-                next.extend(pointers_in(&allocation.bytes()).into_iter().map(|(_, next)| next));
-            } else if !self.starts.contains(&allocation.start) && refused.insert(allocation.start) {
-                wanted += weight;
+        let (mut wanted, mut refused, mut taken) = (0, FxHashSet::default(), Vec::new());
+        while !next.is_empty() {
+            for allocation in next.drain(..) {
+                let (start, weight) = (allocation.start, weight(allocation.len));
+                if !is_wanted(allocation) {
+                    passed.push(allocation);
+                } else if weight <= room && self.starts.insert(start) {
+                    (wanted, room) = (wanted + weight, room - weight);
+                    self.weight += weight;
+                    self.allocations.push(allocation);
+                    taken.push(allocation.bytes().into());
+                } else if !self.starts.contains(&start) && refused.insert(start) {
+                    wanted += weight;
+                }
             }
+            // One call of the system reads all that are equally far.
+            next.extend(words(&bytes_of(&taken)).filter_map(target_of).filter_map(heap::around));
+            taken.clear();
         }
         wanted
     }

@@ -7,7 +7,6 @@
 use rustc_hash::FxHashMap;
 
 use super::company::shared_words;
-use super::reader::words;
 use super::region::{Gap, Places, Region, Scope};
 use super::snapshot::Snapshot;
 use crate::rt::fingerprint::fingerprint;
@@ -43,9 +42,9 @@ impl Memory {
         self.is_alone = false;
     }
 
-    /// Called with the bytes of the thread's stack.
-    pub fn begin_round(&mut self, stack: &[u8]) {
-        self.region.begin_round(words(stack).chain(self.changes.keys().copied()));
+    /// Called with the words of the thread's stack.
+    pub fn begin_round(&mut self, stack: impl Iterator<Item = usize>) {
+        self.region.begin_round(stack.chain(self.changes.keys().copied()));
     }
 
     /// Called last before the user's code runs.
@@ -129,7 +128,7 @@ mod tests {
         let (mut memory, here) = (Memory::default(), addresses_of(black_box(&words)));
         memory.region.begin_run(&here, Scope::Near);
         memory.begin(Scope::Near, Places { frames: here, ..Places::default() });
-        memory.begin_round(&words.as_ptr().expose_provenance().to_ne_bytes());
+        memory.begin_round([words.as_ptr().expose_provenance()].into_iter());
         (memory, words)
     }
 

@@ -41,6 +41,27 @@ pub fn read(start: usize, bytes: &mut [u8]) -> bool {
     gather(&[Span { start, len: bytes.len() }], bytes)
 }
 
+/// The words of a part of a stack. A search reads so many that it does without the system.
+///
+/// # Safety
+///
+/// They must be mapped for as long as the iterator is used.
+pub unsafe fn words_of_frames(frames: Range<usize>) -> impl Iterator<Item = usize> {
+    (frames.start / WORD..frames.end / WORD).map(|index| {
+        let (address, mut word) = (std::ptr::with_exposed_provenance::<usize>(WORD * index), 0);
+        // SAFETY: the caller promises the word. To assembly it has a value even if it is not in use.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            std::arch::asm!("mov {}, [{}]", inout(reg) word, in(reg) address, options(nostack, readonly));
+            #[cfg(target_arch = "aarch64")]
+            std::arch::asm!("ldr {}, [{}]", inout(reg) word, in(reg) address, options(nostack, readonly));
+            #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+            read(address.addr(), std::slice::from_raw_parts_mut((&raw mut word).cast(), WORD));
+        }
+        word
+    })
+}
+
 /// Copies spans, one after another. A page that is not mapped gives zeros.
 pub fn read_spans(spans: &[Span], mut copy: &mut [u8]) {
     for spans in spans.chunks(MAX_SPANS) {
@@ -85,11 +106,27 @@ fn gather(spans: &[Span], copy: &mut [u8]) -> bool {
 #[cfg(target_os = "linux")]
 fn gather_at_once(spans: &[Span], copy: &mut [u8]) -> bool {
     let to = libc::iovec { iov_base: copy.as_mut_ptr().cast(), iov_len: copy.len() };
-    let (call, process) = (libc::SYS_process_vm_writev, std::process::id() as usize);
+    let (call, process) = (libc::SYS_process_vm_writev, process_id() as usize);
     // SAFETY: the system checks the addresses of the spans, and writes only to `copy`.
     let done =
         unsafe { libc::syscall(call, process, spans.as_ptr(), spans.len(), &to, 1_usize, 0_usize) };
     usize::try_from(done) == Ok(copy.len())
+}
+
+/// Asking the system each time takes almost as long as a small read.
+#[cfg(target_os = "linux")]
+fn process_id() -> u32 {
+    use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+    static ID: AtomicU32 = AtomicU32::new(0);
+    extern "C" fn update() {
+        ID.store(std::process::id(), Relaxed);
+    }
+    // SAFETY: `update` may run in the child of a fork, which must not write to its parent.
+    if ID.load(Relaxed) == 0 && unsafe { libc::pthread_atfork(None, None, Some(update)) } == 0 {
+        update();
+    }
+    ID.load(Relaxed)
 }
 
 /// The bytes, of one page, pass through a pipe. `write` refuses an address that is not mapped.
@@ -131,15 +168,15 @@ pub fn target_of(word: usize) -> Option<usize> {
 /// The words of a range that may be pointers, each as its address and its target.
 pub fn targets_in(range: &Range<usize>) -> Vec<(usize, usize)> {
     let start = range.start.next_multiple_of(WORD);
-    let bytes = read_range(start..range.end);
+    let bytes = bytes_of(&[(start..range.end).into()]);
     let words = (start..).step_by(WORD).zip(words(&bytes));
     words.filter_map(|(address, word)| Some((address, target_of(word)?))).collect()
 }
 
 /// Bytes that are not in use have some value too.
-pub fn read_range(range: Range<usize>) -> Vec<u8> {
-    let mut bytes = vec![0; range.len()];
-    read_spans(&[range.into()], &mut bytes);
+pub fn bytes_of(spans: &[Span]) -> Vec<u8> {
+    let mut bytes = vec![0; spans.iter().map(|span| span.len).sum()];
+    read_spans(spans, &mut bytes);
     bytes
 }
 

@@ -3,7 +3,6 @@
 //! That is the statics, the frames of the model's other threads, each allocation that the run has
 //! made, and the older ones that it can reach. It is taken in whole, or the region has a `Gap`.
 
-use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::heap::{self, Allocation, Listing};
@@ -61,13 +60,13 @@ impl Allocations {
     /// Adds what these words lead to, such as a value that another thread of the system has made.
     /// Of an allocation that is too large, the bytes around a target go to the lines.
     fn add_nearest(&mut self, words: impl Iterator<Item = usize>, lines: &mut Lines) {
-        let mut firsts = VecDeque::new();
+        let mut firsts = Vec::new();
         for target in words.filter_map(target_of) {
             let Some(it) = heap::around(target).filter(|it| !self.old.has(it.start)) else {
                 continue;
             };
             if weight(it.len) <= self.spare_room {
-                firsts.push_back(it);
+                firsts.push(it);
             } else if self.spare_room >= 2 * PAGE && !self.new.has(it.start) {
                 let before = lines.bytes();
                 lines.add(it.start.max(target - PAGE)..it.bytes().end.min(target + PAGE));

@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::COUNTED_YIELDS;
 use super::comparison::{Compared, Comparison};
 use super::memory::Memory;
-use super::reader::{read, read_range, words};
+use super::reader::words_of_frames;
 use super::region::{Places, Scope};
 use crate::rt::execution::Execution;
 use crate::rt::fingerprint::fingerprint;
@@ -197,9 +197,9 @@ impl Execution {
     pub(in crate::rt) fn note_returned_frames(&mut self, end: usize) {
         let is_back_off = self.threads[self.active].history.yields_in_a_row >= COUNTED_YIELDS;
         if let Some(watch) = self.active_watch().filter(|it| it.cycle.is_some() && !is_back_off) {
-            let mut returned = [0; RETURNED_BYTES];
-            read(end - RETURNED_BYTES, &mut returned);
-            watch.returned = watch.returned.rotate_left(1) ^ fingerprint(words(&returned));
+            // SAFETY: the caller's own frame has these bytes.
+            let returned = unsafe { words_of_frames(end - RETURNED_BYTES..end) };
+            watch.returned = watch.returned.rotate_left(1) ^ fingerprint(returned);
         }
     }
 
@@ -239,9 +239,10 @@ impl Execution {
             return false;
         }
         let frames = self.threads[self.active].stack.frames().unwrap_or_default();
-        let stack = read_range(frames);
+        // SAFETY: the thread is suspended, and has had a gap below its frames.
+        let stack = || unsafe { words_of_frames(frames.clone()) };
         // A round that starts a thread leaves nothing of it on its own stack.
-        let name = fingerprint(words(&stack).chain([self.threads.len()]));
+        let name = fingerprint(stack().chain([self.threads.len()]));
         if watch.look(name, &mut self.loops.compared) {
             self.loops.planned = watch.successor();
             self.stop_probe();
@@ -253,7 +254,7 @@ impl Execution {
             if let Some(company) = &mut self.loops.company {
                 company.give_way();
             }
-            self.loops.compared.memory.begin_round(&stack);
+            self.loops.compared.memory.begin_round(stack());
         }
         true
     }

@@ -245,7 +245,7 @@ mod tests {
 
     use super::*;
     use crate::rt::wait_loop::heap::{Listing, Test};
-    use crate::rt::wait_loop::reader::read_range;
+    use crate::rt::wait_loop::reader::{Span, bytes_of};
 
     fn own_len_at(start: Pointer) -> Option<usize> {
         table::starting_at(start.addr()).filter(|it| it.test == Test::current()).map(|it| it.len)
@@ -254,7 +254,7 @@ mod tests {
     #[test]
     fn the_new_bytes_of_a_listed_allocation_are_zeros() {
         let sum_of = |start: Pointer, len| -> usize {
-            read_range(start.addr()..start.addr() + len).into_iter().map(usize::from).sum()
+            bytes_of(&[Span { start: start.addr(), len }]).into_iter().map(usize::from).sum()
         };
         // SAFETY: each allocation is written within its length, and freed once.
         crate::model(move || unsafe {
