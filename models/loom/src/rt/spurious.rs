@@ -84,7 +84,12 @@ impl Spurious {
         let Some(given) = &self.given else {
             self.leads_elsewhere = None;
             let new = graph.events.iter().skip(first_new_event as usize);
-            self.ordinary.extend(new.filter(|event| event.location.is_some()).map(key));
+            for key in new.filter(|event| event.location.is_some()).map(key) {
+                // Nearly all are known, and a look costs less than an insertion.
+                if !self.ordinary.contains(&key) {
+                    self.ordinary.insert(key);
+                }
+            }
             return Next::Advance;
         };
         self.leads_elsewhere.take_if(|node| *node != given.node);

@@ -165,6 +165,7 @@ impl Execution {
     /// Called when the active thread has been suspended, or has ended.
     #[inline]
     pub(super) fn note_switch(&mut self) {
+        self.threads[self.active].history.note_switch();
         self.threads[self.active].is_unwinding = std::thread::panicking() && self.is_unwinding();
     }
 

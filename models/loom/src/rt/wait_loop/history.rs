@@ -73,6 +73,8 @@ pub struct RoundEnd {
 pub struct History {
     pub(super) steps: Vec<Step>,
     pub(super) round_ends: Vec<RoundEnd>,
+    /// The number of its steps at each switch to another thread.
+    switches: Vec<usize>,
     /// The steps up to its last use of data that another thread may have changed on the heap.
     pub(super) steps_until_kept_data: usize,
     pub last_yield: Option<Site>,
@@ -102,10 +104,21 @@ impl History {
     pub fn clear(&mut self) {
         self.steps.clear();
         self.round_ends.clear();
+        self.switches.clear();
         self.made.clear();
         (self.steps_until_kept_data, self.skipped_rounds) = (0, 0);
         (self.last_yield, self.yields_in_a_row, self.unmarked) = (None, 0, None);
         (self.next_look, self.skip) = (STEPS_BETWEEN_LOOKS, None);
+    }
+
+    #[inline]
+    pub fn note_switch(&mut self) {
+        self.switches.push(self.len());
+    }
+
+    /// The number of its steps at the last switch at which it had fewer than these.
+    pub fn switch_before(&self, steps: usize) -> usize {
+        self.switches.iter().copied().rfind(|&switch| switch < steps).unwrap_or(0)
     }
 
     #[inline]

@@ -249,7 +249,7 @@ impl Execution {
     ) -> bool {
         let history = &mut self.threads[self.active].history;
         let may_end_round = history.last_yield.is_some() && new.is_none_or(|new| new == old);
-        if !may_end_round || self.path.is_scripted() {
+        if !may_end_round || !history.may_repeat_at(op.site) || self.path.is_scripted() {
             return false;
         }
         history.steps.push(Step { yields: true, ..history.step(op, location, old, new) });

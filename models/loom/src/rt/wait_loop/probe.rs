@@ -85,7 +85,9 @@ impl Execution {
         let is_it = |watch: &Watch| (watch.thread, watch.since) == (self.active, repeat.since);
         let Some(watch) = self.loops.watch.as_deref_mut().filter(|watch| is_it(watch)) else {
             let near = self.loops.compared.near(names.own);
-            let watch = Watch::new(self.active, repeat.since, names.own, near);
+            let earlier_round = repeat.since.saturating_sub(repeat.round.len());
+            let from = self.threads[self.active].history.switch_before(earlier_round);
+            let watch = Watch::new(self.active, from..repeat.since, names.own, near);
             self.loops.planned = Some(Box::new(watch));
             return self.loops.watch = None;
         };

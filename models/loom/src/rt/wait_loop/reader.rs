@@ -67,7 +67,7 @@ pub fn read_spans(spans: &[Span], mut copy: &mut [u8]) {
     for spans in spans.chunks(MAX_SPANS) {
         let len = spans.iter().map(|span| span.len).sum();
         let bytes = copy.split_off_mut(..len).expect("the copy has room");
-        if !gather(spans, bytes) {
+        if len > 0 && !gather(spans, bytes) {
             read_each(spans, bytes, read);
         }
     }

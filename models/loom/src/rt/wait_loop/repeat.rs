@@ -4,7 +4,7 @@ use super::history::{History, RoundEnd, Step};
 use super::{BUSY_ROUNDS, LARGEST_NUMBER};
 use crate::rt::fingerprint::fingerprint;
 use crate::rt::graph::LocationId;
-use crate::rt::op::{Role, address};
+use crate::rt::op::{Role, Site, address};
 
 /// The most yields in one period of a loop, and in a detour.
 const MAX_YIELDS_IN_PERIOD: usize = 256;
@@ -35,6 +35,13 @@ pub struct Repeat {
 }
 
 impl History {
+    /// A quick test of whether a step at this site could end a repeat.
+    #[inline]
+    pub fn may_repeat_at(&self, site: Site) -> bool {
+        let mut ends = self.ends_backwards().take(MAX_YIELDS_IN_PERIOD);
+        ends.any(|end| std::ptr::eq(self.steps[end].site, site))
+    }
+
     /// The ways in which the history ends with a repeat, the shortest first.
     pub fn repeats(&self, is_contended: IsContended<'_>) -> Vec<Repeat> {
         if self.steps.is_empty() || self.is_skipping() {

@@ -48,7 +48,9 @@ impl Stack {
 #[derive(Default)]
 pub struct Watch {
     pub thread: ThreadId,
-    /// The length of the thread's history at the first look, and at the next.
+    /// The length of the thread's history when the watch begins, at the first look, and at the next.
+    /// A watched thread is slow, so it begins only in time for the round before that look.
+    from: usize,
     pub since: usize,
     pub next_look: Option<usize>,
     /// That of the loop and its thread, whatever the history.
@@ -80,8 +82,14 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub fn new(thread: ThreadId, since: usize, name: u64, comparison: Option<Comparison>) -> Self {
-        Self { thread, since, name, comparison, next_look: Some(since), ..Self::default() }
+    pub fn new(
+        thread: ThreadId,
+        lead: Range<usize>,
+        name: u64,
+        comparison: Option<Comparison>,
+    ) -> Self {
+        let Range { start: from, end: since } = lead;
+        Self { thread, from, since, name, comparison, next_look: Some(since), ..Self::default() }
     }
 
     /// Whether further looks are of no use. A round is steady after two cycles, if ever.
@@ -118,7 +126,7 @@ impl Watch {
             None => (self.first_of_cycle, self.cycle?),
         };
         let comparison = Some(Comparison::new(Scope::Wide, looks));
-        let same = Self::new(self.thread, self.since, self.name, comparison);
+        let same = Self::new(self.thread, self.from..self.since, self.name, comparison);
         let was_unsteady = self.was_unsteady || self.has_ended() && self.suspects_clock();
         Some(Box::new(Self { needs_quiet: self.is_second(), was_unsteady, ..same }))
     }
@@ -190,7 +198,8 @@ impl Execution {
         if watch.thread != self.active && watch.comparing().is_some() {
             self.loops.compared.memory.note_other_thread();
         }
-        self.active_watch().is_some()
+        let steps = self.threads[self.active].history.len();
+        self.active_watch().is_some_and(|watch| watch.from <= steps)
     }
 
     /// Called with the end of a watched thread's frames, before anything is written below it.
