@@ -201,6 +201,25 @@ mod tests {
     }
 
     #[test]
+    #[cfg(unix)]
+    fn the_child_of_a_fork_reads_into_its_own_memory() {
+        let is_copied = |byte: u8| {
+            let mut copy = [0];
+            read(std::ptr::from_ref(&byte).expose_provenance(), &mut copy) && copy == [byte]
+        };
+        assert!(is_copied(1));
+        let mut status = -1;
+        // SAFETY: the child only reads, which takes no lock, and then ends.
+        unsafe {
+            match libc::fork() {
+                0 => libc::_exit((!is_copied(2)).into()),
+                child => libc::waitpid(child, &raw mut status, 0),
+            }
+        };
+        assert_eq!(status, 0);
+    }
+
+    #[test]
     fn a_span_that_is_not_mapped_gives_zeros() {
         let bytes = [7_u8, 8];
         let mapped = Span { start: bytes.as_ptr().expose_provenance(), len: 2 };
