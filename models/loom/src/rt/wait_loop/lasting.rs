@@ -1,17 +1,17 @@
 //! The allocations that are older than a run, and that it can reach.
 //!
-//! Between two runs, each chain of pointers to them begins in the test's closure or in a static. As
-//! in a conservative garbage collector, any word may be a pointer. The test's own are all taken.
-//! Of those of other threads, and of a value that keeps growing, only the nearest are.
+//! Between two runs, each chain of pointers to them begins in the test's closure or in a static. The
+//! test's own are all taken. Of those of other threads, and of a value that keeps growing, only the
+//! nearest are.
 
-use std::mem::take;
 use std::ops::Range;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::heap::{self, Allocation, Test};
-use super::reader::{bytes_of, target_of, targets_in, words};
-use super::snapshot::{MAX_BYTES, weight};
+use super::reader::targets_in;
+use super::snapshot::MAX_BYTES;
+use super::walk::{Reached, Walk};
 
 /// A value keeps growing once it has grown so many times by this much, as a list of results does.
 /// It may grow once only because executions differ.
@@ -40,17 +40,6 @@ struct Growth {
 pub struct Room {
     pub own: usize,
     pub shared: usize,
-}
-
-#[derive(Default)]
-pub struct Reached {
-    pub allocations: Vec<Allocation>,
-    /// The weight of those that are taken only because they are near.
-    pub shared_weight: usize,
-    /// Whether some of the test's own have had no room.
-    pub is_cut: bool,
-    starts: FxHashSet<usize>,
-    weight: usize,
 }
 
 impl Lasting {
@@ -106,98 +95,10 @@ impl Lasting {
     }
 }
 
-#[derive(Default)]
-struct Walk {
-    reached: Reached,
-    /// The allocations of others that it has looked into, and the first of them on each chain.
-    crossed: Reached,
-    shared: Vec<Allocation>,
-}
-
-/// What lies behind one pointer.
-#[derive(Default)]
-struct Value {
-    /// The weight of the test's own allocations, and that of the others on the way to them.
-    wanted: usize,
-    crossed: usize,
-    /// The starts of those of its own to which the others point.
-    behind: Vec<usize>,
-}
-
-impl Walk {
-    /// Takes the test's own allocations to which chains lead from these. If it `crosses`, a chain
-    /// may lead through those of others, as through a registry that another test has made.
-    fn value(
-        &mut self,
-        mut next: Vec<Allocation>,
-        room: usize,
-        is_own: impl Fn(Allocation) -> bool,
-        crosses: bool,
-    ) -> Value {
-        let mut value = Value::default();
-        while !next.is_empty() {
-            let (mut others, left) = (Vec::new(), room.saturating_sub(value.wanted));
-            value.wanted += self.reached.follow(take(&mut next), left, &is_own, &mut others);
-            self.shared.extend(&others);
-            if crosses {
-                let left = MAX_BYTES.saturating_sub(value.crossed);
-                value.crossed += self.crossed.follow(others, left, |it| !is_own(it), &mut next);
-                value.behind.extend(next.iter().map(|allocation| allocation.start));
-            }
-        }
-        value
-    }
-}
-
 /// The words of a range that point to an allocation, each with its address.
 fn pointers_in(range: &Range<usize>) -> Vec<(usize, Allocation)> {
     let targets = targets_in(range).into_iter();
     targets.filter_map(|(address, target)| Some((address, heap::around(target)?))).collect()
-}
-
-impl Reached {
-    pub fn has(&self, start: usize) -> bool {
-        self.starts.contains(&start)
-    }
-
-    /// Takes those that are nearest to these, whoever has made them. Gives their weight.
-    pub fn add_nearest(&mut self, firsts: Vec<Allocation>, room: usize) -> usize {
-        let before = self.weight;
-        self.follow(firsts, room, |_| true, &mut Vec::new());
-        self.shared_weight += self.weight - before;
-        self.weight - before
-    }
-
-    /// Takes the wanted allocations to which chains lead from these, the nearest first. The others
-    /// are `passed`. Gives the weight that was wanted, which is over `room` if some did not fit.
-    fn follow(
-        &mut self,
-        mut next: Vec<Allocation>,
-        mut room: usize,
-        is_wanted: impl Fn(Allocation) -> bool,
-        passed: &mut Vec<Allocation>,
-    ) -> usize {
-        let (mut wanted, mut refused, mut taken) = (0, FxHashSet::default(), Vec::new());
-        while !next.is_empty() {
-            for allocation in next.drain(..) {
-                let (start, weight) = (allocation.start, weight(allocation.len));
-                if !is_wanted(allocation) {
-                    passed.push(allocation);
-                } else if weight <= room && self.starts.insert(start) {
-                    (wanted, room) = (wanted + weight, room - weight);
-                    self.weight += weight;
-                    self.allocations.push(allocation);
-                    taken.push(allocation.bytes().into());
-                } else if !self.starts.contains(&start) && refused.insert(start) {
-                    wanted += weight;
-                }
-            }
-            // One call of the system reads all that are equally far.
-            next.extend(words(&bytes_of(&taken)).filter_map(target_of).filter_map(heap::around));
-            taken.clear();
-        }
-        wanted
-    }
 }
 
 #[cfg(test)]

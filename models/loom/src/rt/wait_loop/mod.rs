@@ -33,6 +33,7 @@ mod repeat;
 mod rounds;
 mod snapshot;
 mod statics;
+mod walk;
 mod watch;
 
 use rustc_hash::{FxHashMap, FxHashSet};

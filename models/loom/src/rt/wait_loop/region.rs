@@ -6,12 +6,13 @@
 use std::ops::Range;
 
 use super::heap::{self, Allocation, Listing};
-use super::lasting::{Lasting, Reached, Room};
+use super::lasting::{Lasting, Room};
 use super::lines::Lines;
 use super::nearby::Nearby;
 use super::reader::{PAGE, Span, target_of};
 use super::snapshot::{MAX_BYTES, Snapshot, weight};
 use super::statics::statics;
+use super::walk::Reached;
 use crate::rt::op::Site;
 
 /// The room of a search that is cut short anyway, since large regions are slow to compare.
