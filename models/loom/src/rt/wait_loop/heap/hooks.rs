@@ -244,7 +244,8 @@ mod tests {
     use libc::{MAP_ANONYMOUS, MAP_PRIVATE};
 
     use super::*;
-    use crate::rt::wait_loop::heap::{Listing, Test};
+    use crate::rt::wait_loop::heap::Test;
+    use crate::rt::wait_loop::heap::tests::with_listing;
     use crate::rt::wait_loop::reader::{Span, bytes_of};
 
     fn own_len_at(start: Pointer) -> Option<usize> {
@@ -257,8 +258,7 @@ mod tests {
             bytes_of(&[Span { start: start.addr(), len }]).into_iter().map(usize::from).sum()
         };
         // SAFETY: each allocation is written within its length, and freed once.
-        crate::model(move || unsafe {
-            let _listing = Listing::begin();
+        with_listing(|_| unsafe {
             for _ in 0..2 {
                 let start = malloc(400);
                 assert_eq!(sum_of(start, 400), 0);

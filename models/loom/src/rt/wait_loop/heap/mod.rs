@@ -195,6 +195,24 @@ pub fn is_recorded() -> bool {
 #[cfg(all(test, target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
 mod tests {
     use super::*;
+    use crate::rt::current::enter;
+    use crate::rt::{Execution, Settings};
+
+    /// Runs code as a model's thread would in a run that lists its allocations.
+    pub fn with_listing(code: impl FnOnce(&Listing)) {
+        let mut execution = Execution::new(Settings {
+            closure: 0..0,
+            max_steps: 0,
+            preemption_bound: None,
+            min_rounds: 0,
+            waits_for_explore: false,
+            script: None,
+            is_quiet: true,
+            strengthened: None,
+        });
+        let (_recording, listing) = (Recording::of_search(), Listing::begin());
+        enter(&mut execution, || code(&listing));
+    }
 
     #[test]
     fn an_allocation_is_found_from_each_of_its_addresses_until_it_is_freed() {
@@ -219,8 +237,7 @@ mod tests {
 
     #[test]
     fn a_listing_says_when_it_has_had_no_room() {
-        crate::model(|| {
-            let listing = Listing::begin();
+        with_listing(|listing| {
             let is_complete_after = |count| {
                 drop(black_box((0..count).map(Box::new).collect::<Vec<_>>()));
                 listing.for_each(|_| ())
