@@ -254,20 +254,22 @@ mod tests {
 
     #[test]
     fn the_new_bytes_of_a_listed_allocation_are_zeros() {
+        // Too large for glibc's caches, so the allocation grows back over its old bytes.
+        const LEN: usize = 4000;
         let sum_of = |start: Pointer, len| -> usize {
             bytes_of(&[Span { start: start.addr(), len }]).into_iter().map(usize::from).sum()
         };
         // SAFETY: each allocation is written within its length, and freed once.
         with_listing(|_| unsafe {
             for _ in 0..2 {
-                let start = malloc(400);
-                assert_eq!(sum_of(start, 400), 0);
-                start.write_bytes(1, 400);
+                let start = malloc(LEN);
+                assert_eq!(sum_of(start, LEN), 0);
+                start.write_bytes(1, LEN);
                 let small = realloc(start, 1);
                 let usable = libc::malloc_usable_size(small);
-                let start = realloc(small, 400);
-                assert_eq!(sum_of(start, 400), usable);
-                start.write_bytes(1, 400);
+                let start = realloc(small, LEN);
+                assert_eq!(sum_of(start, LEN), usable);
+                start.write_bytes(1, LEN);
                 free(start);
             }
         });
