@@ -277,7 +277,8 @@ mod tests {
 
     #[test]
     fn an_aligned_allocation_of_c_is_recorded() {
-        for allocate in std::hint::black_box([libc::aligned_alloc, libc::memalign]) {
+        // In some versions of glibc both names are one function, and so get one hook.
+        for allocate in std::hint::black_box([libc::aligned_alloc, libc::memalign, memalign]) {
             // SAFETY: the size is a multiple of the alignment, and the allocation is freed once.
             unsafe {
                 let start = allocate(64, 128);
