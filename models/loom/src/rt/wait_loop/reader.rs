@@ -1,5 +1,5 @@
 //! Reads this process's memory through the system, so that no address can make it fault, and no
-//! sanitizer objects to bytes that are not in use.
+//! sanitizer objects to bytes that are not in use. Only a model's stacks are read directly.
 
 use std::ops::Range;
 

@@ -1,7 +1,8 @@
 //! The memory beyond its stack that a thread may change.
 //!
 //! That is the statics, the frames of the model's other threads, each allocation that the run has
-//! made, and the older ones that it can reach. It is taken in whole, or the region has a `Gap`.
+//! made, and the older ones that it can reach. The test's own are taken in whole, or the region has
+//! a `Gap`. Of the others, only those nearest to the statics and to the thread's stack are taken.
 
 use std::ops::Range;
 
@@ -103,7 +104,7 @@ pub struct Region {
     allocations: Option<Allocations>,
     /// It stands in for them if they are not.
     nearby: Option<Nearby>,
-    /// All that is no allocation.
+    /// All that is not taken as a whole allocation.
     lines: Lines,
     /// Those of the last snapshot.
     spans: Vec<Span>,
