@@ -32,7 +32,7 @@ fn with_header(layout: Layout) -> (Layout, usize) {
     Layout::new::<u128>().extend(layout).unwrap()
 }
 
-/// It goes past the C library, whose `mmap` the search would see.
+/// It goes past the C library, whose `mmap` has a hook.
 fn map_pages(bytes: usize) -> *mut u8 {
     let (access, kind) = (PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
     // SAFETY: it asks for new pages, wherever there is room.
@@ -90,7 +90,13 @@ fn a_loop_that_can_reach_too_much_never_holds() {
     let table = vec![0_u8; TOO_MANY_BYTES];
     let with_table = move || while_waiting(|| _ = black_box(&table));
     let of_captured = Builder::exhaustive().search(&false.into(), with_table).verdict;
-    for verdict in [verdict(TOO_MANY_BYTES, || 0), of_many, of_captured] {
+    let pages = map_pages(TOO_MANY_BYTES);
+    let address = pages.expose_provenance();
+    let with_pages = move || while_waiting(|| _ = black_box(address));
+    let of_pages = Builder::exhaustive().search(&false.into(), with_pages).verdict;
+    // SAFETY: the search has ended.
+    unsafe { libc::munmap(pages.cast(), TOO_MANY_BYTES) };
+    for verdict in [verdict(TOO_MANY_BYTES, || 0), of_many, of_captured, of_pages] {
         let says_so =
             matches!(&verdict, Verdict::Incomplete(why) if why.contains("too much memory"));
         assert!(says_so, "{verdict:?}");

@@ -131,7 +131,7 @@ pub fn replay(
 
 /// A failed execution may leave its thread in the middle of a panic.
 fn on_own_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    let test = rt::Test::current();
+    let (test, _frames) = (rt::Test::current(), rt::Frames::of_test());
     let work = move || {
         test.join();
         work()

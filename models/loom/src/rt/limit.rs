@@ -63,8 +63,8 @@ impl fmt::Display for Limit {
             Self::Memory(site, Gap::Allocator) => write!(
                 f,
                 "the loop at {site} seems only to wait, \
-                 but its heap can be compared only on 64-bit Linux, with the system's allocator \
-                 and the default way of linking"
+                 but its heap can be compared only on 64-bit Linux, with /proc, \
+                 the system's allocator and the default way of linking"
             ),
             Self::Memory(site, Gap::Size) => write!(
                 f,

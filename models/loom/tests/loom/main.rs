@@ -8,6 +8,7 @@ mod harness;
 mod histories;
 mod lasting;
 mod litmus;
+mod past_the_hooks;
 mod polling;
 mod primitives;
 mod progress;

@@ -8,8 +8,9 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::copies::Copies;
 use super::heap::{self, Allocation, Test};
-use super::reader::targets_in;
+use super::reader::{Span, WORD, target_of, words};
 use super::snapshot::MAX_BYTES;
 use super::walk::{Reached, Walk};
 
@@ -28,6 +29,8 @@ pub struct Lasting {
     /// For each value with a `LARGE` part of others, the test's own allocations behind that part.
     behind_large: FxHashMap<usize, Vec<usize>>,
     has_looked: bool,
+    /// What the last walk has read.
+    read: Vec<Span>,
 }
 
 struct Growth {
@@ -50,9 +53,10 @@ impl Lasting {
         statics: &[Range<usize>],
         room: Room,
     ) -> Reached {
-        let (mut walk, own) = (Walk::default(), Test::current());
+        let (mut walk, own) =
+            (Walk::new(Copies::of(std::mem::take(&mut self.read))), Test::current());
         for roots in [closure].into_iter().chain(statics).filter(|it| it.len() <= MAX_BYTES) {
-            for (address, first) in pointers_in(roots) {
+            for (address, first) in pointers_in(roots, &mut walk.copies) {
                 let is_growing = self.keeps_growing(address);
                 let is_own = |it: Allocation| match it.is_of_search {
                     true => it.test == own && !is_growing,
@@ -74,7 +78,8 @@ impl Lasting {
             }
         }
         self.has_looked = true;
-        walk.reached.add_nearest(walk.shared, room.shared);
+        walk.reached.add_nearest(walk.shared, room.shared, &mut walk.copies);
+        self.read = walk.copies.into_asked();
         walk.reached
     }
 
@@ -96,9 +101,11 @@ impl Lasting {
 }
 
 /// The words of a range that point to an allocation, each with its address.
-fn pointers_in(range: &Range<usize>) -> Vec<(usize, Allocation)> {
-    let targets = targets_in(range).into_iter();
-    targets.filter_map(|(address, target)| Some((address, heap::around(target)?))).collect()
+fn pointers_in(range: &Range<usize>, copies: &mut Copies) -> Vec<(usize, Allocation)> {
+    let start = range.start.next_multiple_of(WORD);
+    let bytes = copies.bytes_of(&[(start..range.end).into()]);
+    let words = (start..).step_by(WORD).zip(words(&bytes));
+    words.filter_map(|(address, word)| Some((address, heap::around(target_of(word)?)?))).collect()
 }
 
 #[cfg(test)]

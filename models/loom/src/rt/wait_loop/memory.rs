@@ -49,7 +49,7 @@ impl Memory {
 
     /// Called last before the user's code runs.
     pub fn begin_stretch(&mut self) {
-        self.region.copy_to(&mut self.snapshots[1]);
+        self.region.copy_before_stretch(&mut self.snapshots[1]);
     }
 
     /// Called when another thread of the model runs. It may change what this one changes too.

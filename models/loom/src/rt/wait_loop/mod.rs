@@ -14,14 +14,17 @@
 //!
 //! A loop that never yields is given a yield once it has repeated itself a few times.
 
+mod allocations;
 mod company;
 mod comparison;
+mod copies;
 mod cut;
 mod hang;
 mod heap;
 mod history;
 mod lasting;
 mod lines;
+mod mappings;
 mod memory;
 mod nearby;
 mod observed;
@@ -40,7 +43,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use company::Company;
 use comparison::Compared;
-pub use heap::{Recording, Test};
+pub use heap::{Frames, Recording, Test};
 pub use history::History;
 use history::Step;
 use probe::Probe;

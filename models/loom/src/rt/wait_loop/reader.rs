@@ -23,7 +23,7 @@ pub fn pages_of(range: &Range<usize>) -> impl Iterator<Item = usize> + use<> {
 }
 
 /// Some bytes of memory. It has the layout of the system's `iovec`.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(C)]
 pub struct Span {
     pub start: usize,
@@ -39,6 +39,18 @@ impl From<Range<usize>> for Span {
 /// Gives whether all the bytes are mapped. It allocates nothing.
 pub fn read(start: usize, bytes: &mut [u8]) -> bool {
     gather(&[Span { start, len: bytes.len() }], bytes)
+}
+
+pub fn is_readable(page: usize) -> bool {
+    // A read that fails is slow, and most of these pages are not even mapped.
+    #[cfg(target_os = "linux")]
+    // SAFETY: with this flag it only looks the page up.
+    if unsafe { libc::msync(std::ptr::without_provenance_mut(page), 1, libc::MS_ASYNC) } != 0
+        && std::io::Error::last_os_error().raw_os_error() == Some(libc::ENOMEM)
+    {
+        return false;
+    }
+    read(page, &mut [0])
 }
 
 /// The words of a part of a stack. A search reads so many that it does without the system.

@@ -1,19 +1,21 @@
 //! The memory beyond its stack that a thread may change.
 //!
 //! That is the statics, the frames of the model's other threads, each allocation that the run has
-//! made, and the older ones that it can reach. The test's own are taken in whole, or the region has
-//! a `Gap`. Of the others, only those nearest to the statics and to the thread's stack are taken.
+//! made, and the older ones and the unknown pages that it can reach. Those pages and the test's own
+//! allocations are taken in whole, or the region has a `Gap`. Of the other allocations, only those
+//! nearest to the statics and to the thread's stack are taken.
 
 use std::ops::Range;
 
-use super::heap::{self, Allocation, Listing};
+use super::allocations::Allocations;
+use super::heap;
 use super::lasting::{Lasting, Room};
 use super::lines::Lines;
+use super::mappings::Mappings;
 use super::nearby::Nearby;
-use super::reader::{PAGE, Span, target_of};
-use super::snapshot::{MAX_BYTES, Snapshot, weight};
+use super::reader::{Span, bytes_of, targets_in, words};
+use super::snapshot::{MAX_BYTES, Snapshot};
 use super::statics::statics;
-use super::walk::Reached;
 use crate::rt::op::Site;
 
 /// The room of a search that is cut short anyway, since large regions are slow to compare.
@@ -50,56 +52,15 @@ pub struct Places {
     pub other_frames: Vec<Range<usize>>,
 }
 
-/// The allocations that a run can change.
-struct Allocations {
-    new: Listing,
-    old: Reached,
-    /// The room that is left for those to which only the thread's stack leads.
-    spare_room: usize,
-}
-
-impl Allocations {
-    /// Adds what these words lead to, such as a value that another thread of the system has made.
-    /// Of an allocation that is too large, the bytes around a target go to the lines.
-    fn add_nearest(&mut self, words: impl Iterator<Item = usize>, lines: &mut Lines) {
-        let mut firsts = Vec::new();
-        for target in words.filter_map(target_of) {
-            let Some(it) = heap::around(target).filter(|it| !self.old.has(it.start)) else {
-                continue;
-            };
-            if weight(it.len) <= self.spare_room {
-                firsts.push(it);
-            } else if self.spare_room >= 2 * PAGE && !self.new.has(it.start) {
-                let before = lines.bytes();
-                lines.add(it.start.max(target - PAGE)..it.bytes().end.min(target + PAGE));
-                self.spare_room = self.spare_room.saturating_sub(lines.bytes() - before);
-            }
-        }
-        self.spare_room -= self.old.add_nearest(firsts, self.spare_room);
-    }
-
-    /// Adds those that have not been freed. Gives whether the test's own fit in the room.
-    fn list_within(&self, room: usize, spans: &mut Vec<Span>) -> bool {
-        let (mut room, mut fits) = (room + self.old.shared_weight, !self.old.is_cut);
-        let mut add = |allocation: Allocation| match room.checked_sub(weight(allocation.len)) {
-            Some(left) => {
-                room = left;
-                spans.push(allocation.bytes().into());
-            }
-            None => fits = false,
-        };
-        let is_listed = self.new.for_each(&mut add);
-        let is_there = |old: &Allocation| heap::starting_at(old.start) == Some(*old);
-        self.old.allocations.iter().copied().filter(is_there).for_each(add);
-        is_listed && fits
-    }
-}
-
 #[derive(Default)]
 pub struct Region {
     statics: Vec<Range<usize>>,
     is_recorded: bool,
     lasting: Lasting,
+    mappings: Mappings,
+    closure: Range<usize>,
+    /// Whether no copy has been made in this round.
+    is_new_round: bool,
     /// Present in a run that compares memory, if allocations are recorded.
     allocations: Option<Allocations>,
     /// It stands in for them if they are not.
@@ -126,12 +87,12 @@ impl Region {
         if self.statics.is_empty() {
             (self.statics, self.is_recorded) = (statics(), heap::is_recorded());
         }
-        self.gap = None;
+        (self.gap, self.closure) = (None, closure.clone());
         self.allocations = self.is_recorded.then(|| {
             let shared = if scope == Scope::Wide { WIDE_SHARED_BYTES } else { NEAR_SHARED_BYTES };
             let room = Room { own: self.own_room(), shared };
             let old = self.lasting.reach(closure, &self.statics, room);
-            Allocations { new: Listing::begin(), old, spare_room: shared }
+            Allocations::begin(old, shared)
         });
     }
 
@@ -155,18 +116,52 @@ impl Region {
             let stack = places.frames.start - RUNTIME_BYTES..places.frames.end;
             Nearby::new(scope, &mut self.lines, [&snapshots[..], &[stack]].concat())
         });
-        if self.nearby.is_some() {
+        if self.nearby.is_some() || !self.mappings.begin(scope, snapshots[0].start) {
             self.note_gap(Gap::Allocator);
         }
+        let captured = targets_in(&self.closure).into_iter().map(|(_, target)| target);
+        self.follow(captured.collect());
     }
 
     /// Called with the words of the thread's stack, and the addresses of its changes so far.
     pub fn begin_round(&mut self, words: impl Iterator<Item = usize>) {
+        self.is_new_round = true;
+        self.follow(words.collect());
+    }
+
+    /// Adds what these words lead to.
+    fn follow(&mut self, mut next: Vec<usize>) {
         if let Some(nearby) = &mut self.nearby {
-            nearby.follow(&mut self.lines, words.collect());
-        } else if let Some(allocations) = &mut self.allocations {
-            allocations.add_nearest(words, &mut self.lines);
+            return nearby.follow(&mut self.lines, next);
         }
+        while let Some(allocations) = self.allocations.as_mut().filter(|_| !next.is_empty()) {
+            allocations.add_nearest(next.iter().copied(), &mut self.lines);
+            next = self.add_unknown_pages(next.into_iter());
+        }
+    }
+
+    /// Adds the unknown pages to which these words point, and gives their words.
+    fn add_unknown_pages(&mut self, pointers: impl Iterator<Item = usize>) -> Vec<usize> {
+        let (before, room) = (self.lines.spans().len(), self.own_room());
+        if !self.mappings.add_unknown(pointers, &mut self.lines, room) {
+            self.note_gap(Gap::Size);
+        }
+        words(&bytes_of(&self.lines.spans()[before..])).collect()
+    }
+
+    /// Like `copy_to`, when the user's code is about to run. The first copy of a round shows which
+    /// unknown pages the region leads to.
+    pub fn copy_before_stretch(&mut self, snapshot: &mut Snapshot) {
+        self.copy_to(snapshot);
+        while self.is_new_round && self.allocations.is_some() {
+            let behind = self.add_unknown_pages(snapshot.words());
+            self.is_new_round = !behind.is_empty();
+            if self.is_new_round {
+                self.follow(behind);
+                self.copy_to(snapshot);
+            }
+        }
+        self.mappings.expire();
     }
 
     pub fn is_allocated(&self, address: usize) -> bool {

@@ -46,6 +46,10 @@ impl Snapshot {
         read_spans(spans, bytes);
     }
 
+    pub fn words(&self) -> impl Iterator<Item = usize> {
+        self.parts().flat_map(|(_, bytes)| words(bytes))
+    }
+
     /// Visits the words that both have and that differ, each with its address and its two values.
     pub fn for_each_change(&self, later: &Self, mut visit: impl FnMut(usize, usize, usize)) {
         let counters = coverage_counters();

@@ -81,6 +81,22 @@ mod linux {
         constants
     }
 
+    /// Visits all that the loader has mapped of the program's files.
+    #[cfg(target_pointer_width = "64")]
+    pub fn for_each_segment(visit: fn(Range<usize>)) {
+        for_each_file(&mut |file| {
+            file.segments(PT_LOAD).chain(file.segments(PT_TLS)).for_each(|(range, _)| visit(range));
+        });
+    }
+
+    /// Where each of this thread's blocks of thread-locals starts, and its control block.
+    pub fn thread_data() -> Vec<usize> {
+        // SAFETY: it only asks.
+        let mut starts = vec![unsafe { libc::pthread_self() } as usize];
+        for_each_file(&mut |file| starts.extend(file.segments(PT_TLS).map(|(it, _)| it.start)));
+        starts
+    }
+
     /// Visits the read-only pages that have the global offset table of this crate's file, and of
     /// std's if that is another.
     #[cfg(target_pointer_width = "64")]
@@ -146,6 +162,10 @@ mod other {
     }
 
     pub fn constants() -> Vec<Range<usize>> {
+        Vec::new()
+    }
+
+    pub fn thread_data() -> Vec<usize> {
         Vec::new()
     }
 }

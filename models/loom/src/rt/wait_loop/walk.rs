@@ -6,8 +6,9 @@ use std::mem::take;
 
 use rustc_hash::FxHashSet;
 
+use super::copies::Copies;
 use super::heap::{self, Allocation};
-use super::reader::{bytes_of, target_of, words};
+use super::reader::{target_of, words};
 use super::snapshot::{MAX_BYTES, weight};
 
 #[derive(Default)]
@@ -27,9 +28,14 @@ impl Reached {
     }
 
     /// Takes those that are nearest to these, whoever has made them. Gives their weight.
-    pub fn add_nearest(&mut self, firsts: Vec<Allocation>, room: usize) -> usize {
+    pub fn add_nearest(
+        &mut self,
+        firsts: Vec<Allocation>,
+        room: usize,
+        copies: &mut Copies,
+    ) -> usize {
         let before = self.weight;
-        self.follow(firsts, room, |_| true, &mut Vec::new());
+        self.follow(firsts, room, |_| true, &mut Vec::new(), copies);
         self.shared_weight += self.weight - before;
         self.weight - before
     }
@@ -42,6 +48,7 @@ impl Reached {
         mut room: usize,
         is_wanted: impl Fn(Allocation) -> bool,
         passed: &mut Vec<Allocation>,
+        copies: &mut Copies,
     ) -> usize {
         let (mut wanted, mut refused, mut taken) = (0, FxHashSet::default(), Vec::new());
         while !next.is_empty() {
@@ -59,7 +66,9 @@ impl Reached {
                 }
             }
             // One call of the system reads all that are equally far.
-            next.extend(words(&bytes_of(&taken)).filter_map(target_of).filter_map(heap::around));
+            next.extend(
+                words(&copies.bytes_of(&taken)).filter_map(target_of).filter_map(heap::around),
+            );
             taken.clear();
         }
         wanted
@@ -73,6 +82,7 @@ pub struct Walk {
     crossed: Reached,
     /// The first of those on each chain.
     pub shared: Vec<Allocation>,
+    pub copies: Copies,
 }
 
 /// What lies behind one pointer.
@@ -86,6 +96,10 @@ pub struct Value {
 }
 
 impl Walk {
+    pub fn new(copies: Copies) -> Self {
+        Self { copies, ..Self::default() }
+    }
+
     /// Takes the test's own allocations to which chains lead from these. If it `crosses`, a chain
     /// may lead through those of others, as through a registry that another test has made.
     pub fn value(
@@ -98,11 +112,18 @@ impl Walk {
         let mut value = Value::default();
         while !next.is_empty() {
             let (mut others, left) = (Vec::new(), room.saturating_sub(value.wanted));
-            value.wanted += self.reached.follow(take(&mut next), left, &is_own, &mut others);
+            value.wanted +=
+                self.reached.follow(take(&mut next), left, &is_own, &mut others, &mut self.copies);
             self.shared.extend(&others);
             if crosses {
                 let left = MAX_BYTES.saturating_sub(value.crossed);
-                value.crossed += self.crossed.follow(others, left, |it| !is_own(it), &mut next);
+                value.crossed += self.crossed.follow(
+                    others,
+                    left,
+                    |it| !is_own(it),
+                    &mut next,
+                    &mut self.copies,
+                );
                 value.behind.extend(next.iter().map(|allocation| allocation.start));
             }
         }

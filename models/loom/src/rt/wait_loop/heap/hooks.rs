@@ -10,11 +10,11 @@ use std::sync::OnceLock;
 
 use libc::{MAP_FAILED, MAP_STACK, PROT_READ, PROT_WRITE, off_t};
 
-use super::record;
-use super::table::{self, GRANULE};
+use super::table::{self, Allocation, GRANULE};
+use super::{pages, record, record_without_data, sparse};
 use crate::rt::wait_loop::reader::{PAGE, WORD, pages_of, read, words};
 use crate::rt::wait_loop::snapshot::MAX_BYTES;
-use crate::rt::wait_loop::statics::for_each_offset_table;
+use crate::rt::wait_loop::statics::{for_each_offset_table, for_each_segment};
 
 type Pointer = *mut c_void;
 
@@ -80,6 +80,10 @@ extern "C" fn install() {
         REAL.get_or_init(|| std::mem::transmute::<[Pointer; FUNCTIONS], Real>(real));
         std::mem::transmute::<Real, [Pointer; FUNCTIONS]>(hooks)
     };
+    for_each_segment(pages::claim);
+    // SAFETY: it only asks. The main thread has its own data there, and not on its stack.
+    let thread = unsafe { libc::pthread_self() } as usize;
+    pages::claim(thread..thread + PAGE);
     // SAFETY: the loader has left the table read-only, and a hook does all that its function does.
     for_each_offset_table(|table| unsafe { replace(table, real, hooks) });
 }
@@ -136,6 +140,23 @@ unsafe fn note(start: Pointer, len: usize, initialized: usize) -> Pointer {
     start
 }
 
+/// Ends the record of an allocation, and gives it with the bytes that it may have used. That comes
+/// before it is freed, since another thread may then get its address.
+///
+/// # Safety
+///
+/// `start` must be null, or an allocation.
+#[inline]
+unsafe fn forget(start: Pointer) -> (Option<Allocation>, Range<usize>) {
+    // SAFETY: the caller promises that.
+    let usable = start.addr()..start.addr() + unsafe { libc::malloc_usable_size(start) };
+    // In glibc only one that has a mapping of its own ends with a page. No hook sees that go.
+    if usable.end.is_multiple_of(PAGE) {
+        pages::release(usable.clone());
+    }
+    (table::remove(usable.start), usable)
+}
+
 unsafe extern "C" fn malloc(size: usize) -> Pointer {
     let len = padded(size);
     // SAFETY: it gives null or so many bytes.
@@ -149,15 +170,13 @@ unsafe extern "C" fn calloc(count: usize, size: usize) -> Pointer {
 }
 
 unsafe extern "C" fn realloc(start: Pointer, size: usize) -> Pointer {
-    // The entry goes first, since another thread may get the address as soon as it is free.
-    let (old, len) = (table::remove(start.addr()), padded(size));
-    // SAFETY: the caller promises an allocation. It may have used more bytes than it asked for.
-    let (kept, new) = unsafe {
-        let kept = old.map_or(len, |old| old.len.max(libc::malloc_usable_size(start)));
-        (kept, (real().realloc)(start, len))
-    };
-    if let Some(old) = old.filter(|_| new.is_null()) {
-        table::insert(old);
+    let len = padded(size);
+    // SAFETY: the caller promises an allocation.
+    let ((old, usable), new) = unsafe { (forget(start), (real().realloc)(start, len)) };
+    let kept = usable.len();
+    if new.is_null() {
+        old.map(table::insert);
+        pages::claim(usable);
     }
     // SAFETY: it is null or has so many bytes.
     unsafe { note(new, len, kept) }
@@ -188,9 +207,11 @@ unsafe extern "C" fn memalign(alignment: usize, size: usize) -> Pointer {
 }
 
 unsafe extern "C" fn free(start: Pointer) {
-    table::remove(start.addr());
     // SAFETY: the caller promises an allocation.
-    unsafe { (real().free)(start) }
+    unsafe {
+        forget(start);
+        (real().free)(start);
+    }
 }
 
 unsafe extern "C" fn mmap(
@@ -203,7 +224,13 @@ unsafe extern "C" fn mmap(
 ) -> Pointer {
     // SAFETY: the arguments are the caller's.
     let start = unsafe { (real().mmap)(hint, len, protection, flags, file, offset) };
-    if start != MAP_FAILED && protection & PROT_WRITE != 0 && flags & MAP_STACK == 0 {
+    if start == MAP_FAILED || sparse::is_growing() {
+        return start;
+    }
+    let is_stack = flags & MAP_STACK != 0;
+    if is_stack || protection & PROT_WRITE == 0 {
+        record_without_data(start.addr()..start.addr() + len, is_stack);
+    } else {
         record(start.addr(), padded(len));
     }
     start
@@ -217,10 +244,14 @@ unsafe extern "C" fn mremap(
     place: Pointer,
 ) -> Pointer {
     let old = table::remove(start.addr());
+    pages::release(start.addr()..start.addr().saturating_add(old_len));
     // SAFETY: the arguments are the caller's.
     let new = unsafe { (real().mremap)(start, old_len, len, flags, place) };
     match old {
-        Some(old) if new == MAP_FAILED => table::insert(old),
+        Some(old) if new == MAP_FAILED => {
+            table::insert(old);
+            pages::claim(old.bytes());
+        }
         Some(_) => _ = record(new.addr(), padded(len)),
         None => {}
     }
@@ -228,6 +259,7 @@ unsafe extern "C" fn mremap(
 }
 
 unsafe extern "C" fn munmap(start: Pointer, len: usize) -> c_int {
+    pages::release(start.addr()..start.addr().saturating_add(len));
     // If only the first pages go, the others must still be compared.
     let gone = len.checked_next_multiple_of(PAGE).unwrap_or(len);
     if let Some(mapping) = table::remove(start.addr()).filter(|mapping| mapping.len > gone) {

@@ -6,16 +6,22 @@
 
 #![cfg_attr(not(all(target_os = "linux", target_pointer_width = "64")), allow(dead_code))]
 
+mod frames;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod hooks;
+mod pages;
+mod sparse;
 mod table;
 
 use std::cell::Cell;
 use std::hint::black_box;
 use std::mem::ManuallyDrop;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+pub use frames::Frames;
 use memmap2::MmapMut;
+pub use pages::{is_known, other_stack_around};
 pub use table::{Allocation, around, starting_at};
 
 use crate::rt::current::is_in_users_code;
@@ -48,16 +54,19 @@ thread_local! {
 impl Test {
     #[inline]
     pub fn current() -> Self {
-        static NEXT: AtomicU32 = AtomicU32::new(0);
-        let test = TEST.get().unwrap_or_else(|| Self(NEXT.fetch_add(1, Relaxed) % table::TESTS));
-        test.join();
-        test
+        TEST.get().unwrap_or_else(|| {
+            static NEXT: AtomicU32 = AtomicU32::new(0);
+            let test = Self(NEXT.fetch_add(1, Relaxed) % table::TESTS);
+            test.join();
+            test
+        })
     }
 
     /// Makes the calling thread part of this test.
-    #[inline]
     pub fn join(self) {
-        TEST.replace(Some(self));
+        if TEST.replace(Some(self)).is_none() {
+            pages::claim_own_stack();
+        }
     }
 }
 
@@ -146,7 +155,7 @@ impl Listing {
             journal.starts.iter().copied().filter_map(own_at).for_each(visit);
             journal.is_complete
         });
-        all == Some(true) && table::is_complete()
+        all == Some(true) && sparse::is_complete()
     }
 }
 
@@ -159,6 +168,7 @@ impl Drop for Listing {
 /// Called by a hook. Gives whether the allocation is listed.
 #[inline]
 fn record(start: usize, len: usize) -> bool {
+    pages::claim(start..start + len);
     let is_of_search = match PHASE.get() {
         Phase::OutsideSearch => false,
         Phase::InSearch if is_in_users_code() => true,
@@ -166,6 +176,18 @@ fn record(start: usize, len: usize) -> bool {
     };
     table::insert(Allocation { start, len, test: Test::current(), is_of_search });
     is_of_search && with_journal(|journal| journal.add(start)).is_some()
+}
+
+/// Called by a hook, for pages that are a stack or cannot be written yet. The user's stay unknown.
+fn record_without_data(range: Range<usize>, is_stack: bool) {
+    let is_users = match PHASE.get() {
+        // std maps a stack for the signals of each new thread.
+        Phase::OutsideSearch => !is_stack,
+        Phase::InSearch => is_in_users_code(),
+        Phase::Unrecorded => false,
+    };
+    Test::current();
+    if is_users { pages::release(range) } else { pages::claim(range) }
 }
 
 /// Whether the hooks see each allocation come and go. They do not if the global allocator keeps

@@ -1,0 +1,180 @@
+//! Progress in memory that no call of the C library has given: pages of the system's, and its stacks.
+#![cfg(all(target_os = "linux", target_pointer_width = "64"))]
+
+use std::hint::black_box;
+use std::panic::catch_unwind;
+use std::ptr::{null_mut, with_exposed_provenance_mut};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use corogate_loom::model::Builder;
+use libc::{MAP_ANONYMOUS, MAP_PRIVATE, PROT_NONE, PROT_READ, PROT_WRITE, SYS_mmap, SYS_munmap};
+
+use crate::holds;
+use crate::progress::counts_to;
+use crate::waiting::{MOST, limit_in_a_late_history, while_waiting};
+
+const LEN: usize = 256 << 10;
+const GUARD: usize = 64 << 10;
+const KIND: i32 = MAP_PRIVATE | MAP_ANONYMOUS;
+
+/// `LEN` bytes between two guards, so that only a pointer leads to them.
+struct Pages(usize);
+
+impl Pages {
+    fn new() -> Self {
+        Self::near(0)
+    }
+
+    #[inline(never)]
+    fn near(hint: usize) -> Self {
+        let (len, file) = (LEN + 2 * GUARD, -1_isize);
+        // SAFETY: the pages are new.
+        Self::open(
+            unsafe { libc::syscall(SYS_mmap, hint, len, PROT_NONE, KIND, file, 0_usize) } as _
+        )
+    }
+
+    fn reserved_by_the_library() -> Self {
+        // SAFETY: the pages are new.
+        let start = unsafe { libc::mmap(null_mut(), LEN + 2 * GUARD, PROT_NONE, KIND, -1, 0) };
+        Self::open(start.expose_provenance())
+    }
+
+    fn open(guard: usize) -> Self {
+        let start = with_exposed_provenance_mut(guard + GUARD);
+        // SAFETY: they have just been mapped.
+        assert_eq!(unsafe { libc::mprotect(start, LEN, PROT_READ | PROT_WRITE) }, 0);
+        Self(guard + GUARD)
+    }
+
+    /// A word far from the only pointer.
+    fn word(&self) -> &AtomicUsize {
+        word_at(self.0 + LEN - 8)
+    }
+}
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        // SAFETY: it owns them.
+        unsafe { libc::syscall(SYS_munmap, self.0 - GUARD, LEN + 2 * GUARD) };
+    }
+}
+
+fn word_at<'a>(address: usize) -> &'a AtomicUsize {
+    // SAFETY: each test keeps its word for as long as it searches.
+    unsafe { &*with_exposed_provenance_mut(address) }
+}
+
+/// Waits, and meanwhile counts up to the limit. It leaves no pointer to the count on the stack.
+fn count_in<'a>(limit: usize, find: &dyn Fn() -> &'a AtomicUsize) -> usize {
+    #[inline(never)]
+    fn update<'a>(find: &dyn Fn() -> &'a AtomicUsize, change: &dyn Fn(usize) -> usize) -> usize {
+        let count = black_box(find)();
+        count.swap(change(count.load(Relaxed)), Relaxed)
+    }
+    while_waiting(|| {
+        update(find, &|count| limit.min(count + 1));
+        clear_stack();
+    });
+    update(find, &|_| 0)
+}
+
+#[inline(never)]
+fn clear_stack() {
+    black_box(&mut [0_u8; 16 << 10]);
+}
+
+/// Runs code so far down the stack that the pointers which it leaves there are never compared.
+#[inline(never)]
+fn far_below<T>(code: impl FnOnce() -> T) -> T {
+    #[inline(never)]
+    fn call<T>(code: impl FnOnce() -> T) -> T {
+        code()
+    }
+    let mut gap = [0_u8; 16 << 10];
+    black_box(&mut gap);
+    let result = call(code);
+    black_box(&mut gap);
+    result
+}
+
+#[test]
+fn a_count_in_pages_of_each_origin() {
+    let far_from_the_others = || Pages::near(0x2345_0000_0000);
+    for make in [Pages::new, Pages::reserved_by_the_library, far_from_the_others] {
+        counts_to(MOST, move || {
+            let pages = make();
+            count_in(limit_in_a_late_history(), &|| pages.word())
+        });
+    }
+}
+
+#[test]
+fn a_count_in_pages_that_only_a_late_history_maps() {
+    counts_to(MOST, || {
+        let limit = limit_in_a_late_history();
+        let (pages, spare) = ((limit == MOST).then(Pages::new), AtomicUsize::new(0));
+        count_in(limit, &|| pages.as_ref().map_or(&spare, Pages::word))
+    });
+}
+
+#[test]
+fn a_count_in_pages_that_only_the_heap_or_a_static_leads_to() {
+    counts_to(MOST, || {
+        let pages = far_below(|| vec![Pages::new()]);
+        let count = count_in(limit_in_a_late_history(), &|| pages[0].word());
+        far_below(|| drop(pages));
+        count
+    });
+
+    static KEPT: Mutex<Option<Pages>> = Mutex::new(None);
+    *KEPT.lock().unwrap() = Some(Pages::new());
+    let find = || word_at(KEPT.lock().unwrap().as_ref().unwrap().0);
+    counts_to(MOST, move || count_in(limit_in_a_late_history(), &find));
+    KEPT.lock().unwrap().take();
+}
+
+#[test]
+fn a_count_that_only_such_pages_lead_to() {
+    let (first, second, boxed) = (Pages::new(), Pages::new(), Box::new(AtomicUsize::new(0)));
+    let link = first.word().as_ptr().expose_provenance();
+    for count in [second.word(), &boxed] {
+        first.word().store(count.as_ptr().expose_provenance(), Relaxed);
+        let find = move || word_at(word_at(link).load(Relaxed));
+        counts_to(MOST, move || count_in(limit_in_a_late_history(), &find));
+    }
+}
+
+#[test]
+fn a_loop_that_changes_no_such_page_holds() {
+    // Any of these may be a pointer, and the search must not ask the system about each.
+    let mut random = fastrand::Rng::with_seed(1);
+    let numbers: Vec<_> = (0..100_000).map(|_| random.usize(..)).collect();
+    holds(move || {
+        let pages = Pages::new();
+        while_waiting(|| _ = black_box((&pages, &numbers)));
+    });
+}
+
+#[test]
+fn a_count_among_the_locals_of_the_test() {
+    let counts = [const { AtomicUsize::new(0) }; 10_000];
+    let start = counts.as_ptr().expose_provenance();
+    let find = move || word_at(black_box(start) + 40_000);
+    counts_to(MOST, move || count_in(limit_in_a_late_history(), &find));
+
+    static START: AtomicUsize = AtomicUsize::new(0);
+    START.store(start, Relaxed);
+    let body = || assert_ne!(count_in(MOST, &|| word_at(START.load(Relaxed) + 40_000)), MOST);
+    assert!(catch_unwind(|| Builder::exhaustive().check(body)).is_err());
+    START.store(0, Relaxed);
+}
+
+#[test]
+fn a_count_on_the_stack_of_another_thread_of_the_system() {
+    let count = AtomicUsize::new(0);
+    let address = count.as_ptr().expose_provenance();
+    let body = move || count_in(limit_in_a_late_history(), &|| word_at(address));
+    std::thread::spawn(move || counts_to(MOST, body)).join().unwrap();
+}
