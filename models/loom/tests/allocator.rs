@@ -13,7 +13,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 
 use corogate_loom::model::{Builder, Verdict};
 use libc::{MAP_ANONYMOUS, MAP_PRIVATE, PROT_READ, PROT_WRITE, SYS_mmap};
-use waiting::{MOST, count_in_buffer, limit_in_a_late_history, while_waiting};
+use waiting::{MOST, count_in_buffer, far_below, limit_in_a_late_history, while_waiting};
 
 const TOO_MANY_BYTES: usize = 100 << 20;
 
@@ -188,6 +188,23 @@ fn with_another_allocator_a_loop_never_holds() {
     assert!(is_seen_in(|| Box::leak(Box::new(new_chain()))));
 }
 
+fn with_another_allocator_a_count_behind_a_static_is_seen() {
+    // The others keep it far from any static to which the stack may point.
+    static COUNTS: [Mutex<&mut [usize]>; 200] = [const { Mutex::new(&mut []) }; 200];
+    #[inline(never)]
+    fn update(change: fn(usize) -> usize) -> usize {
+        let count = &mut COUNTS[100].lock().unwrap()[0];
+        std::mem::replace(count, change(*count))
+    }
+    *COUNTS[100].lock().unwrap() = &mut vec![0; 10_000].leak()[5000..];
+    let body = || {
+        while_waiting(|| _ = far_below(|| update(|count| MOST.min(count + 1))));
+        assert_ne!(far_below(|| update(|_| 0)), MOST);
+    };
+    let verdict = Builder::exhaustive().search(&false.into(), body).verdict;
+    assert!(matches!(verdict, Verdict::Violated(_)));
+}
+
 fn with_an_allocator_that_keeps_what_is_freed_a_loop_never_holds() {
     ALLOCATOR.never_frees.store(true, Relaxed);
     let verdict = Builder::exhaustive().search(&false.into(), || while_waiting(|| {})).verdict;
@@ -205,4 +222,5 @@ fn one_after_another() {
     what_a_panic_hook_keeps_is_not_too_much();
     with_an_allocator_that_keeps_what_is_freed_a_loop_never_holds();
     with_another_allocator_a_loop_never_holds();
+    with_another_allocator_a_count_behind_a_static_is_seen();
 }

@@ -12,7 +12,7 @@ use libc::{MAP_ANONYMOUS, MAP_PRIVATE, PROT_NONE, PROT_READ, PROT_WRITE, SYS_mma
 
 use crate::holds;
 use crate::progress::counts_to;
-use crate::waiting::{MOST, limit_in_a_late_history, while_waiting};
+use crate::waiting::{MOST, far_below, limit_in_a_late_history, while_waiting};
 
 const LEN: usize = 256 << 10;
 const GUARD: usize = 64 << 10;
@@ -68,35 +68,11 @@ fn word_at<'a>(address: usize) -> &'a AtomicUsize {
 
 /// Waits, and meanwhile counts up to the limit. It leaves no pointer to the count on the stack.
 fn count_in<'a>(limit: usize, find: &dyn Fn() -> &'a AtomicUsize) -> usize {
-    #[inline(never)]
-    fn update<'a>(find: &dyn Fn() -> &'a AtomicUsize, change: &dyn Fn(usize) -> usize) -> usize {
-        let count = black_box(find)();
-        count.swap(change(count.load(Relaxed)), Relaxed)
-    }
-    while_waiting(|| {
-        update(find, &|count| limit.min(count + 1));
-        clear_stack();
-    });
-    update(find, &|_| 0)
-}
-
-#[inline(never)]
-fn clear_stack() {
-    black_box(&mut [0_u8; 16 << 10]);
-}
-
-/// Runs code so far down the stack that the pointers which it leaves there are never compared.
-#[inline(never)]
-fn far_below<T>(code: impl FnOnce() -> T) -> T {
-    #[inline(never)]
-    fn call<T>(code: impl FnOnce() -> T) -> T {
-        code()
-    }
-    let mut gap = [0_u8; 16 << 10];
-    black_box(&mut gap);
-    let result = call(code);
-    black_box(&mut gap);
-    result
+    let update = |change: &dyn Fn(usize) -> usize| {
+        far_below(|| find().swap(change(find().load(Relaxed)), Relaxed))
+    };
+    while_waiting(|| _ = update(&|count| limit.min(count + 1)));
+    update(&|_| 0)
 }
 
 #[test]
@@ -138,10 +114,10 @@ fn a_count_in_pages_that_only_the_heap_or_a_static_leads_to() {
 #[test]
 fn a_count_that_only_such_pages_lead_to() {
     let (first, second, boxed) = (Pages::new(), Pages::new(), Box::new(AtomicUsize::new(0)));
-    let link = first.word().as_ptr().expose_provenance();
+    let last = first.word().as_ptr().expose_provenance();
     for count in [second.word(), &boxed] {
-        first.word().store(count.as_ptr().expose_provenance(), Relaxed);
-        let find = move || word_at(word_at(link).load(Relaxed));
+        word_at(first.0).store(count.as_ptr().expose_provenance(), Relaxed);
+        let find = move || word_at(word_at(last + 8 - LEN).load(Relaxed));
         counts_to(MOST, move || count_in(limit_in_a_late_history(), &find));
     }
 }

@@ -1,5 +1,6 @@
 //! The parts from which tests build a wait loop that makes progress.
 
+use std::hint::black_box;
 use std::sync::atomic::Ordering::Relaxed;
 
 use corogate_loom::sync::Mutex;
@@ -41,4 +42,18 @@ pub fn count_in_buffer(bytes: usize, at: usize, limit: usize) -> usize {
     let buffer = Mutex::new(vec![0; bytes]);
     while_waiting(|| raise(&buffer, at, limit));
     buffer.into_inner().unwrap()[at].into()
+}
+
+/// Runs code so far down the stack that the pointers which it leaves there are never compared.
+#[inline(never)]
+pub fn far_below<T>(code: impl FnOnce() -> T) -> T {
+    #[inline(never)]
+    fn call<T>(code: impl FnOnce() -> T) -> T {
+        code()
+    }
+    let mut gap = [0_u8; 16 << 10];
+    black_box(&mut gap);
+    let result = call(code);
+    black_box(&mut gap);
+    result
 }

@@ -175,7 +175,7 @@ unsafe extern "C" fn realloc(start: Pointer, size: usize) -> Pointer {
     let ((old, usable), new) = unsafe { (forget(start), (real().realloc)(start, len)) };
     let kept = usable.len();
     if new.is_null() {
-        old.map(table::insert);
+        old.into_iter().for_each(table::insert);
         pages::claim(usable);
     }
     // SAFETY: it is null or has so many bytes.
@@ -337,7 +337,12 @@ mod tests {
         unsafe {
             let page = libc::mmap(null_mut(), PAGE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
             assert_eq!(libc::mremap(page, PAGE, usize::MAX / 2, 0), MAP_FAILED);
-            let first = libc::mremap(page, PAGE, 3 * PAGE, libc::MREMAP_MAYMOVE);
+            assert!(pages::is_known(page.addr()));
+            // No other test's mapping reaches the start of so many bytes.
+            const LEN: usize = 500 << 20;
+            let large = libc::mremap(page, PAGE, LEN, libc::MREMAP_MAYMOVE);
+            let first = libc::mremap(large, LEN, 3 * PAGE, 0);
+            assert!(!pages::is_known(large.addr() + 3 * PAGE));
             let rest = first.byte_add(PAGE);
             assert_eq!([first, rest].map(own_len_at), [Some(3 * PAGE), None]);
             munmap(first, 1);
