@@ -7,8 +7,8 @@ mod waiting;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::hint::black_box;
 use std::panic;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, LazyLock, Mutex};
 
 use corogate_loom::model::{Builder, Verdict};
@@ -94,7 +94,11 @@ fn a_loop_that_can_reach_too_much_never_holds() {
     let address = pages.expose_provenance();
     let with_pages = move || while_waiting(|| _ = black_box(address));
     let of_pages = Builder::exhaustive().search(&false.into(), with_pages).verdict;
-    // SAFETY: the search has ended.
+    static OF_ANOTHER_TEST: AtomicUsize = AtomicUsize::new(0);
+    black_box(&OF_ANOTHER_TEST).store(address, Relaxed);
+    assert_holds(|| while_waiting(|| {}));
+    OF_ANOTHER_TEST.store(0, Relaxed);
+    // SAFETY: the searches have ended.
     unsafe { libc::munmap(pages.cast(), TOO_MANY_BYTES) };
     for verdict in [verdict(TOO_MANY_BYTES, || 0), of_many, of_captured, of_pages] {
         let says_so =

@@ -10,7 +10,7 @@ use corogate_trace::{TextOptions, Trace, write_atomically};
 
 use super::{Builder, environment};
 use crate::report::{self, Body, Explained};
-use crate::rt::{Failure, Frames, Script, Searched, Settings};
+use crate::rt::{Failure, Script, Searched, Settings};
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(10);
 
@@ -90,7 +90,7 @@ impl fmt::Display for Replay {
 
 #[track_caller]
 pub fn check(builder: &Builder, body: Body) {
-    let (name, _frames) = (Name::next(), Frames::of_test());
+    let name = Name::next();
     let run_only = |script| {
         builder.run(Settings { script: Some(script), ..builder.settings() }, &body, |_, _| false)
     };

@@ -87,8 +87,8 @@ pub fn search(
     body: impl Fn() + Send + Sync + 'static,
 ) -> Outcome {
     let body: Body = Arc::new(body);
+    let settings = Settings { is_quiet: true, ..builder.settings() };
     on_own_thread(|| {
-        let settings = Settings { is_quiet: true, ..builder.settings() };
         // The inner call ends one visit and begins the next, so a watchdog times each run.
         let searched = watched(|| {
             builder.run(settings, &body, |searched, _| watched(|| should_stop(searched.executions)))
@@ -117,8 +117,8 @@ pub fn replay(
 ) -> Option<Replayed> {
     let script: Script = trace.parameters.other.get(SCRIPT)?.parse().ok()?;
     let body: Body = Arc::new(body);
+    let settings = Settings { script: Some(script), is_quiet: true, ..builder.settings() };
     Some(on_own_thread(|| {
-        let settings = Settings { script: Some(script), is_quiet: true, ..builder.settings() };
         let last = builder.run(settings, &body, |_, _| false).last;
         let trace = || report::explain_in(program, &last, &body).trace;
         match last.failure {
@@ -131,7 +131,7 @@ pub fn replay(
 
 /// A failed execution may leave its thread in the middle of a panic.
 fn on_own_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    let (test, _frames) = (rt::Test::current(), rt::Frames::of_test());
+    let test = rt::Test::current();
     let work = move || {
         test.join();
         work()

@@ -146,9 +146,11 @@ impl Builder {
         host::search(self, Program::ON_DISK, |_| stop.load(Ordering::Relaxed), f)
     }
 
+    /// Called on the test's own thread.
     fn settings(&self) -> Settings {
         Settings {
             closure: 0..0,
+            locals: rt::frames_of_callers(),
             max_steps: self.max_branches,
             preemption_bound: self.preemption_bound,
             min_rounds: self.min_rounds.max(rt::LEAST_ROUNDS),

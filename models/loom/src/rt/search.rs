@@ -34,6 +34,8 @@ const RETRY_EVENTS: u64 = 1 << 18;
 pub struct Settings {
     /// Where the test's closure has what it has captured.
     pub closure: Range<usize>,
+    /// Where the test has its own locals.
+    pub locals: Range<usize>,
     pub max_steps: usize,
     pub preemption_bound: Option<usize>,
     /// The rounds that the first search takes of a loop that makes progress.

@@ -2,19 +2,22 @@
 #![cfg(all(target_os = "linux", target_pointer_width = "64"))]
 
 use std::hint::black_box;
+use std::iter::repeat_with;
 use std::panic::catch_unwind;
 use std::ptr::{null_mut, with_exposed_provenance_mut};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
 
-use corogate_loom::model::Builder;
+use corogate_loom::model::{Builder, Verdict};
 use libc::{MAP_ANONYMOUS, MAP_PRIVATE, PROT_NONE, PROT_READ, PROT_WRITE, SYS_mmap, SYS_munmap};
 
-use crate::holds;
 use crate::progress::counts_to;
 use crate::waiting::{MOST, far_below, limit_in_a_late_history, while_waiting};
+use crate::{breaks, holds, search};
 
-const LEN: usize = 256 << 10;
+/// Even a near comparison has room for so many, whatever leads to them.
+const LEN: usize = 16 << 10;
 const GUARD: usize = 64 << 10;
 const KIND: i32 = MAP_PRIVATE | MAP_ANONYMOUS;
 
@@ -42,10 +45,14 @@ impl Pages {
     }
 
     fn open(guard: usize) -> Self {
-        let start = with_exposed_provenance_mut(guard + GUARD);
-        // SAFETY: they have just been mapped.
-        assert_eq!(unsafe { libc::mprotect(start, LEN, PROT_READ | PROT_WRITE) }, 0);
-        Self(guard + GUARD)
+        let pages = Self(guard + GUARD);
+        pages.protect(PROT_READ | PROT_WRITE);
+        pages
+    }
+
+    fn protect(&self, access: i32) {
+        // SAFETY: it owns them.
+        assert_eq!(unsafe { libc::mprotect(with_exposed_provenance_mut(self.0), LEN, access) }, 0);
     }
 
     /// A word far from the only pointer.
@@ -123,6 +130,20 @@ fn a_count_that_only_such_pages_lead_to() {
 }
 
 #[test]
+fn a_count_in_pages_that_are_open_only_within_a_round() {
+    breaks("no-panic", || {
+        let pages = Pages::new();
+        while_waiting(|| {
+            pages.protect(PROT_READ | PROT_WRITE);
+            pages.word().fetch_add(1, Relaxed);
+            pages.protect(PROT_NONE);
+        });
+        pages.protect(PROT_READ);
+        assert_ne!(pages.word().load(Relaxed), MOST);
+    });
+}
+
+#[test]
 fn a_loop_that_changes_no_such_page_holds() {
     // Any of these may be a pointer, and the search must not ask the system about each.
     let mut random = fastrand::Rng::with_seed(1);
@@ -153,4 +174,32 @@ fn a_count_on_the_stack_of_another_thread_of_the_system() {
     let address = count.as_ptr().expose_provenance();
     let body = move || count_in(limit_in_a_late_history(), &|| word_at(address));
     std::thread::spawn(move || counts_to(MOST, body)).join().unwrap();
+}
+
+#[test]
+fn what_the_test_has_not_captured_cuts_no_search_short() {
+    let (uncaptured, count) = (black_box(vec![0_u8; 20 << 20]), AtomicUsize::new(0));
+    let address = count.as_ptr().expose_provenance();
+    counts_to(MOST, move || count_in(MOST, &|| word_at(address)));
+    black_box(&uncaptured);
+}
+
+#[test]
+fn a_stack_that_another_thread_keeps_changing_is_no_progress() {
+    let (address, stop) = (AtomicUsize::new(0), AtomicBool::new(false));
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            let words = [const { AtomicUsize::new(0) }; 500];
+            address.store(words.as_ptr().expose_provenance(), Relaxed);
+            for (turn, word) in words.iter().cycle().take_while(|_| !stop.load(Relaxed)).enumerate()
+            {
+                word.store(turn, Relaxed);
+                std::thread::sleep(Duration::from_micros(1));
+            }
+        });
+        let address = repeat_with(|| address.load(Relaxed)).find(|&it| it != 0);
+        let outcome = search(move || while_waiting(|| _ = black_box(address)));
+        stop.store(true, Relaxed);
+        assert_eq!(outcome.verdict, Verdict::Holds);
+    });
 }

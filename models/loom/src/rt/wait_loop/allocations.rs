@@ -20,27 +20,28 @@ impl Allocations {
         Self { new: Listing::begin(), old, spare_room }
     }
 
-    /// Adds what these words lead to, such as a value that another thread of the system has made.
-    /// Of one that is too large, or of that thread's stack, the lines get what is around a target.
-    pub fn add_nearest(&mut self, words: impl Iterator<Item = usize>, lines: &mut Lines) {
+    /// Adds the wanted allocations to which these words lead, such as one that another thread of the
+    /// system has made. Of one that is too large, the bytes around a target go to the lines.
+    pub fn add_nearest(
+        &mut self,
+        words: &[usize],
+        is_wanted: fn(Allocation) -> bool,
+        lines: &mut Lines,
+    ) {
         let mut firsts = Vec::new();
-        for target in words.filter_map(target_of) {
-            let large = match heap::around(target) {
-                Some(it) if self.old.has(it.start) => None,
-                Some(it) if weight(it.len) <= self.spare_room => {
-                    firsts.push(it);
-                    None
-                }
-                Some(it) => Some(it.bytes()).filter(|_| !self.new.has(it.start)),
-                None => heap::other_stack_around(target),
-            };
-            if let Some(large) = large.filter(|_| self.spare_room >= 2 * PAGE) {
+        for target in words.iter().copied().filter_map(target_of) {
+            let is_new = |it: &Allocation| is_wanted(*it) && !self.old.has(it.start);
+            let Some(it) = heap::around(target).filter(is_new) else { continue };
+            if weight(it.len) <= self.spare_room {
+                firsts.push(it);
+            } else if self.spare_room >= 2 * PAGE && !self.new.has(it.start) {
                 let before = lines.bytes();
-                lines.add(large.start.max(target - PAGE)..large.end.min(target + PAGE));
+                lines.add(it.start.max(target - PAGE)..it.bytes().end.min(target + PAGE));
                 self.spare_room = self.spare_room.saturating_sub(lines.bytes() - before);
             }
         }
-        self.spare_room -= self.old.add_nearest(firsts, self.spare_room, &mut Copies::default());
+        let copies = &mut Copies::default();
+        self.spare_room -= self.old.add_nearest(firsts, self.spare_room, is_wanted, copies);
     }
 
     /// Adds those that have not been freed. Gives whether the test's own fit in the room.

@@ -5,8 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::heap;
-use super::lines::Lines;
-use super::reader::{PAGE, is_readable, page_of, target_of};
+use super::reader::{PAGE, is_readable};
 use super::region::Scope;
 
 /// Unless it is given an address, the system maps new pages at most this far from its last ones.
@@ -54,32 +53,9 @@ impl Mappings {
         self.is_fresh = true;
     }
 
-    /// Adds the unknown pages to which these words point. Gives whether the lines have had room.
-    pub fn add_unknown(
-        &mut self,
-        words: impl Iterator<Item = usize>,
-        lines: &mut Lines,
-        most_bytes: usize,
-    ) -> bool {
-        let mut fits = true;
-        for page in words.filter_map(target_of).map(page_of) {
-            if heap::is_known(page) || lines.has_part_of(page) {
-                continue;
-            }
-            let room = most_bytes.saturating_sub(lines.bytes());
-            let Some(pages) = self.unknown_around(page, room) else { continue };
-            fits &= pages.len() <= room;
-            if let Some(taken) = [pages, page..page + PAGE].into_iter().find(|it| it.len() <= room)
-            {
-                lines.add(taken);
-            }
-        }
-        fits
-    }
-
-    /// If an unknown page can be written, it and all such pages that adjoin it. It gives up once
-    /// they have more bytes than `most`.
-    fn unknown_around(&mut self, page: usize, most: usize) -> Option<Range<usize>> {
+    /// If an unknown page can be written, it and all such pages that adjoin it. On each side it
+    /// stops once they have more bytes than `most`.
+    pub fn unknown_around(&mut self, page: usize, most: usize) -> Option<Range<usize>> {
         let is_near = page.abs_diff(self.recent) as u64 <= NEW_WITHIN;
         if !self.is_fresh && self.around(page).map_or(is_near, |it| it.is_writable) {
             if !self.tried.insert(page) || !is_readable(page) {
@@ -90,10 +66,10 @@ impl Mappings {
         let is_wanted =
             |page| self.around(page).is_some_and(|it| it.is_writable) && !heap::is_known(page);
         let mut pages = is_wanted(page).then_some(page..page + PAGE)?;
-        while pages.len() <= most && is_wanted(pages.start - PAGE) {
+        while page - pages.start <= most && is_wanted(pages.start - PAGE) {
             pages.start -= PAGE;
         }
-        while pages.len() <= most && is_wanted(pages.end) {
+        while pages.end - page <= most + PAGE && is_wanted(pages.end) {
             pages.end += PAGE;
         }
         Some(pages)

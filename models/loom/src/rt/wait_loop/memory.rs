@@ -44,7 +44,8 @@ impl Memory {
 
     /// Called with the words of the thread's stack.
     pub fn begin_round(&mut self, stack: impl Iterator<Item = usize>) {
-        self.region.begin_round(stack.chain(self.changes.keys().copied()));
+        let words = stack.chain(self.changes.keys().copied()).collect();
+        self.region.begin_round(words, self.fingerprint() != 0);
     }
 
     /// Called last before the user's code runs.
@@ -66,6 +67,7 @@ impl Memory {
                 let added = self.changes.remove(&address).unwrap_or(0);
                 self.foreign.entry(address).or_insert(old.wrapping_sub(added));
                 self.taken_back.remove(&address);
+                self.region.non_heap.note_foreign_change(address);
             });
         }
         let mut note = |address, old: usize, new: usize| match self.foreign.get(&address) {
@@ -82,7 +84,9 @@ impl Memory {
         start.for_each_change(end, &mut note);
         start.for_each_word_not_in(end, |address, freed| note(address, freed, 0));
         end.for_each_word_not_in(start, |address, new| note(address, 0, new));
-        self.changes.retain(|_, added| *added != 0);
+        let non_heap = &mut self.region.non_heap;
+        self.changes.retain(|&address, added| *added != 0 && !non_heap.is_foreign(address));
+        self.taken_back.retain(|&address, _| !non_heap.is_foreign(address));
         std::mem::swap(last_end, end);
     }
 

@@ -1,18 +1,18 @@
 //! The memory beyond its stack that a thread may change.
 //!
 //! That is the statics, the frames of the model's other threads, each allocation that the run has
-//! made, and the older ones and the unknown pages that it can reach. Those pages and the test's own
-//! allocations are taken in whole, or the region has a `Gap`. Of the other allocations, only those
-//! nearest to the statics and to the thread's stack are taken.
+//! made, and the older ones and the other memory that it can reach. The test's own are taken in
+//! whole, or the region has a `Gap`. Of the others, only those nearest to the statics and to the
+//! thread's stack are taken.
 
 use std::ops::Range;
 
 use super::allocations::Allocations;
-use super::heap;
+use super::heap::{self, Test};
 use super::lasting::{Lasting, Room};
 use super::lines::Lines;
-use super::mappings::Mappings;
 use super::nearby::Nearby;
+use super::non_heap::{NonHeap, Source};
 use super::reader::{Span, bytes_of, targets_in, words};
 use super::snapshot::{MAX_BYTES, Snapshot};
 use super::statics::statics;
@@ -21,11 +21,6 @@ use crate::rt::op::Site;
 /// The room of a search that is cut short anyway, since large regions are slow to compare.
 const BYTES_AFTER_GAP: usize = 256 << 10;
 
-/// The room for allocations that may be no part of the model. Those near the statics have so much,
-/// and so do those near the thread's stack.
-const NEAR_SHARED_BYTES: usize = 64 << 10;
-const WIDE_SHARED_BYTES: usize = 2 << 20;
-
 /// The runtime runs at most this far below a thread's frames.
 const RUNTIME_BYTES: usize = 128 << 10;
 
@@ -33,6 +28,14 @@ const RUNTIME_BYTES: usize = 128 << 10;
 pub enum Scope {
     Near,
     Wide,
+}
+
+impl Scope {
+    /// The room for memory that may be no part of the model. The allocations near the statics have
+    /// so much, and so do those near the thread's stack, and the unknown pages.
+    pub fn shared_room(self) -> usize {
+        if self == Self::Wide { 2 << 20 } else { 64 << 10 }
+    }
 }
 
 /// Why a region may lack memory that its thread can reach.
@@ -50,6 +53,9 @@ pub struct Places {
     /// The frames of the thread itself, which are compared elsewhere, and those of the others.
     pub frames: Range<usize>,
     pub other_frames: Vec<Range<usize>>,
+    /// What the test has captured, and its own locals.
+    pub closure: Range<usize>,
+    pub locals: Range<usize>,
 }
 
 #[derive(Default)]
@@ -57,10 +63,9 @@ pub struct Region {
     statics: Vec<Range<usize>>,
     is_recorded: bool,
     lasting: Lasting,
-    mappings: Mappings,
-    closure: Range<usize>,
-    /// Whether no copy has been made in this round.
-    is_new_round: bool,
+    pub non_heap: NonHeap,
+    /// Whether the next copy may have pointers that have not been followed out of the heap.
+    has_new_pointers: bool,
     /// Present in a run that compares memory, if allocations are recorded.
     allocations: Option<Allocations>,
     /// It stands in for them if they are not.
@@ -87,12 +92,11 @@ impl Region {
         if self.statics.is_empty() {
             (self.statics, self.is_recorded) = (statics(), heap::is_recorded());
         }
-        (self.gap, self.closure) = (None, closure.clone());
+        self.gap = None;
         self.allocations = self.is_recorded.then(|| {
-            let shared = if scope == Scope::Wide { WIDE_SHARED_BYTES } else { NEAR_SHARED_BYTES };
-            let room = Room { own: self.own_room(), shared };
+            let room = Room { own: self.own_room(), shared: scope.shared_room() };
             let old = self.lasting.reach(closure, &self.statics, room);
-            Allocations::begin(old, shared)
+            Allocations::begin(old, room.shared)
         });
     }
 
@@ -116,52 +120,47 @@ impl Region {
             let stack = places.frames.start - RUNTIME_BYTES..places.frames.end;
             Nearby::new(scope, &mut self.lines, [&snapshots[..], &[stack]].concat())
         });
-        if self.nearby.is_some() || !self.mappings.begin(scope, snapshots[0].start) {
+        if self.nearby.is_some() || !self.non_heap.begin(scope, places.locals, snapshots[0].start) {
             self.note_gap(Gap::Allocator);
         }
-        let captured = targets_in(&self.closure).into_iter().map(|(_, target)| target);
-        self.follow(captured.collect());
+        let captured = targets_in(&places.closure).into_iter().map(|(_, target)| target);
+        self.add_non_heap(captured, Source::Closure);
+        self.has_new_pointers = true;
     }
 
     /// Called with the words of the thread's stack, and the addresses of its changes so far.
-    pub fn begin_round(&mut self, words: impl Iterator<Item = usize>) {
-        self.is_new_round = true;
-        self.follow(words.collect());
-    }
-
-    /// Adds what these words lead to.
-    fn follow(&mut self, mut next: Vec<usize>) {
+    pub fn begin_round(&mut self, words: Vec<usize>, has_changes: bool) {
+        self.has_new_pointers |= has_changes;
         if let Some(nearby) = &mut self.nearby {
-            return nearby.follow(&mut self.lines, next);
-        }
-        while let Some(allocations) = self.allocations.as_mut().filter(|_| !next.is_empty()) {
-            allocations.add_nearest(next.iter().copied(), &mut self.lines);
-            next = self.add_unknown_pages(next.into_iter());
+            nearby.follow(&mut self.lines, words);
+        } else if let Some(allocations) = &mut self.allocations {
+            allocations.add_nearest(&words, |_| true, &mut self.lines);
+            self.has_new_pointers |= self.add_non_heap(words.into_iter(), Source::Stack);
         }
     }
 
-    /// Adds the unknown pages to which these words point, and gives their words.
-    fn add_unknown_pages(&mut self, pointers: impl Iterator<Item = usize>) -> Vec<usize> {
+    /// Adds what these words point to outside the heap. Gives whether that is anything new.
+    fn add_non_heap(&mut self, pointers: impl Iterator<Item = usize>, source: Source) -> bool {
         let (before, room) = (self.lines.spans().len(), self.own_room());
-        if !self.mappings.add_unknown(pointers, &mut self.lines, room) {
+        let Some(allocations) = &mut self.allocations else { return false };
+        let fits = self.non_heap.add(pointers, source, &mut self.lines, room);
+        // A stack is full of old pointers, which would lead into other tests.
+        let behind: Vec<_> = words(&bytes_of(&self.lines.spans()[before..])).collect();
+        allocations.add_nearest(&behind, |it| it.test == Test::current(), &mut self.lines);
+        if !fits {
             self.note_gap(Gap::Size);
         }
-        words(&bytes_of(&self.lines.spans()[before..])).collect()
+        !behind.is_empty()
     }
 
-    /// Like `copy_to`, when the user's code is about to run. The first copy of a round shows which
-    /// unknown pages the region leads to.
+    /// Like `copy_to`, when the user's code is about to run.
     pub fn copy_before_stretch(&mut self, snapshot: &mut Snapshot) {
         self.copy_to(snapshot);
-        while self.is_new_round && self.allocations.is_some() {
-            let behind = self.add_unknown_pages(snapshot.words());
-            self.is_new_round = !behind.is_empty();
-            if self.is_new_round {
-                self.follow(behind);
-                self.copy_to(snapshot);
-            }
+        while self.has_new_pointers && self.add_non_heap(snapshot.words(), Source::Region) {
+            self.copy_to(snapshot);
         }
-        self.mappings.expire();
+        self.has_new_pointers = false;
+        self.non_heap.expire();
     }
 
     pub fn is_allocated(&self, address: usize) -> bool {

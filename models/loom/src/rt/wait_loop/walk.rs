@@ -27,15 +27,16 @@ impl Reached {
         self.starts.contains(&start)
     }
 
-    /// Takes those that are nearest to these, whoever has made them. Gives their weight.
+    /// Takes those that are wanted and are nearest to these. Gives their weight.
     pub fn add_nearest(
         &mut self,
         firsts: Vec<Allocation>,
         room: usize,
+        is_wanted: fn(Allocation) -> bool,
         copies: &mut Copies,
     ) -> usize {
         let before = self.weight;
-        self.follow(firsts, room, |_| true, &mut Vec::new(), copies);
+        self.follow(firsts, room, is_wanted, &mut Vec::new(), copies);
         self.shared_weight += self.weight - before;
         self.weight - before
     }

@@ -275,6 +275,8 @@ impl Execution {
             last_yield: self.threads[self.active].history.last_yield,
             frames: self.threads[self.active].stack.frames().unwrap_or_default(),
             other_frames: running.filter_map(|other| other.stack.frames()).collect(),
+            closure: self.settings.closure.clone(),
+            locals: self.settings.locals.clone(),
         }
     }
 }

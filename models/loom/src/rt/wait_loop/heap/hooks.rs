@@ -4,7 +4,9 @@
 //! those entries are pointed at the hooks. Unlike symbols of the same names, that cannot clash with
 //! a sanitizer, a static C library or another `malloc`: then there is just no such entry.
 
+use std::cell::Cell;
 use std::ffi::{CStr, c_int, c_void};
+use std::hint::black_box;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -12,6 +14,7 @@ use libc::{MAP_FAILED, MAP_STACK, PROT_READ, PROT_WRITE, off_t};
 
 use super::table::{self, Allocation, GRANULE};
 use super::{pages, record, record_without_data, sparse};
+use crate::rt::current::is_in_users_code;
 use crate::rt::wait_loop::reader::{PAGE, WORD, pages_of, read, words};
 use crate::rt::wait_loop::snapshot::MAX_BYTES;
 use crate::rt::wait_loop::statics::{for_each_offset_table, for_each_segment};
@@ -32,6 +35,7 @@ struct Real {
     /// C declares its last argument as optional. On 64-bit Linux that is passed like any other.
     mremap: unsafe extern "C" fn(Pointer, usize, usize, c_int, Pointer) -> Pointer,
     munmap: unsafe extern "C" fn(Pointer, usize) -> c_int,
+    mprotect: unsafe extern "C" fn(Pointer, usize, c_int) -> c_int,
 }
 
 const FUNCTIONS: usize = size_of::<Real>() / WORD;
@@ -48,6 +52,7 @@ const NAMES: [&CStr; FUNCTIONS] = [
     c"mmap",
     c"mremap",
     c"munmap",
+    c"mprotect",
 ];
 
 static REAL: OnceLock<Real> = OnceLock::new();
@@ -74,6 +79,7 @@ extern "C" fn install() {
         mmap,
         mremap,
         munmap,
+        mprotect,
     };
     // SAFETY: each field is a pointer to a function, of the type that C gives to its name.
     let hooks = unsafe {
@@ -151,7 +157,7 @@ unsafe fn forget(start: Pointer) -> (Option<Allocation>, Range<usize>) {
     // SAFETY: the caller promises that.
     let usable = start.addr()..start.addr() + unsafe { libc::malloc_usable_size(start) };
     // In glibc only one that has a mapping of its own ends with a page. No hook sees that go.
-    if usable.end.is_multiple_of(PAGE) {
+    if usable.len() > PAGE && usable.end.is_multiple_of(PAGE) {
         pages::release(usable.clone());
     }
     (table::remove(usable.start), usable)
@@ -269,6 +275,16 @@ unsafe extern "C" fn munmap(start: Pointer, len: usize) -> c_int {
     unsafe { (real().munmap)(start, len) }
 }
 
+unsafe extern "C" fn mprotect(start: Pointer, len: usize, protection: c_int) -> c_int {
+    // Pages that could not be written are not compared. This count is, so the call is progress.
+    thread_local!(static CALLS: Cell<usize> = const { Cell::new(0) });
+    if is_in_users_code() {
+        CALLS.with(|calls| black_box(calls).update(|calls| calls + 1));
+    }
+    // SAFETY: the arguments are the caller's.
+    unsafe { (real().mprotect)(start, len, protection) }
+}
+
 #[cfg(all(test, target_env = "gnu"))]
 mod tests {
     use std::ptr::null_mut;
@@ -310,7 +326,7 @@ mod tests {
     #[test]
     fn an_aligned_allocation_of_c_is_recorded() {
         // In some versions of glibc both names are one function, and so get one hook.
-        for allocate in std::hint::black_box([libc::aligned_alloc, libc::memalign, memalign]) {
+        for allocate in black_box([libc::aligned_alloc, libc::memalign, memalign]) {
             // SAFETY: the size is a multiple of the alignment, and the allocation is freed once.
             unsafe {
                 let start = allocate(64, 128);

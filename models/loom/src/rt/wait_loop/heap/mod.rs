@@ -6,7 +6,6 @@
 
 #![cfg_attr(not(all(target_os = "linux", target_pointer_width = "64")), allow(dead_code))]
 
-mod frames;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod hooks;
 mod pages;
@@ -19,9 +18,8 @@ use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-pub use frames::Frames;
 use memmap2::MmapMut;
-pub use pages::{is_known, other_stack_around};
+pub use pages::{is_known, is_of_other_stack, own_stack};
 pub use table::{Allocation, around, starting_at};
 
 use crate::rt::current::is_in_users_code;
@@ -224,6 +222,7 @@ mod tests {
     pub fn with_listing(code: impl FnOnce(&Listing)) {
         let mut execution = Execution::new(Settings {
             closure: 0..0,
+            locals: 0..0,
             max_steps: 0,
             preemption_bound: None,
             min_rounds: 0,

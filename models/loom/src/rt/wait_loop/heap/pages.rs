@@ -1,14 +1,14 @@
 //! The pages whose use is known: those of `malloc`, the runtime, the program's files and the stacks.
 //!
-//! An address in one of these that no allocation has is free, or is no part of the model. Any other
-//! page has been mapped past the hooks, and may hold anything.
+//! A comparison takes only the allocations in these. Any other page may have been mapped past the
+//! hooks, and may hold anything.
 
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::sparse::SparseArray;
-use crate::rt::wait_loop::reader::{PAGE, WORD, pages_of, read, words};
+use crate::rt::wait_loop::reader::{PAGE, WORD, pages_of, read};
 
 /// Of a longer range only so much is noted. That is far too much to compare.
 pub const MAX_LEN: usize = 1 << 30;
@@ -16,11 +16,11 @@ pub const MAX_LEN: usize = 1 << 30;
 const UNKNOWN: usize = 0;
 const KNOWN: usize = 1;
 
-/// For each page `UNKNOWN`, `KNOWN`, or the address of the `STACK` of the thread that has it.
+/// For each page `UNKNOWN`, `KNOWN`, or the control block of the thread whose stack it is.
 static USES: SparseArray = SparseArray::new(claim);
 
 thread_local! {
-    /// Its start and its end. No hook sees the C library unmap a stack, but this goes with it.
+    /// The ends of the stack, as numbers of pages so that they do not look like pointers.
     static STACK: Cell<[usize; 2]> = const { Cell::new([0; 2]) };
 }
 
@@ -50,54 +50,62 @@ pub fn is_known(address: usize) -> bool {
     match use_of(address) {
         UNKNOWN => false,
         KNOWN => true,
-        _ => own_stack().contains(&address) || other_stack_around(address).is_some(),
+        block => claimed_stack().contains(&address) || is_control_block(block),
     }
 }
 
-/// The stack that the system has given the calling thread. It is empty until it has been claimed.
-pub fn own_stack() -> Range<usize> {
+pub fn is_of_other_stack(address: usize) -> bool {
+    use_of(address) > KNOWN && !claimed_stack().contains(&address) && is_known(address)
+}
+
+/// On x86-64 it begins with its own address, also while the C library keeps its stack for a later
+/// thread. No hook sees a stack being unmapped, but then this is gone.
+fn is_control_block(address: usize) -> bool {
+    let mut word = [0; WORD];
+    read(address, &mut word) && usize::from_ne_bytes(word) == address
+}
+
+fn claimed_stack() -> Range<usize> {
     let [start, end] = STACK.get();
-    start..end
+    PAGE * start..PAGE * end
 }
 
-/// The stack of another thread of the system, if that has this address.
-pub fn other_stack_around(address: usize) -> Option<Range<usize>> {
-    let (place, mut bytes) = (use_of(address), [0; 2 * WORD]);
-    if place <= KNOWN || own_stack().contains(&address) || !read(place, &mut bytes) {
-        return None;
+/// The stack that the system has given the calling thread.
+pub fn own_stack() -> Range<usize> {
+    if claimed_stack().is_empty() {
+        claim_own_stack();
     }
-    let mut ends = words(&bytes);
-    Some(ends.next()?..ends.next()?).filter(|stack| stack.contains(&address))
+    claimed_stack()
 }
 
-/// Called once in each thread.
 #[cold]
 pub fn claim_own_stack() {
-    let Range { start, end } = ask_for_stack();
-    let start = start.max(end.saturating_sub(MAX_LEN));
-    STACK.set([start, end]);
-    let place = STACK.with(|stack| stack.as_ptr().expose_provenance());
-    indices(&(start..end)).for_each(|index| USES.set(index, place));
+    let (Range { start, end }, block) = ask_for_stack();
+    STACK.set([start.max(end.saturating_sub(MAX_LEN)) / PAGE, end / PAGE]);
+    let usage = if cfg!(target_arch = "x86_64") { block } else { KNOWN };
+    indices(&claimed_stack()).for_each(|index| USES.set(index, usage));
 }
 
+/// The calling thread's stack with its guard, and its control block.
 #[cfg(target_os = "linux")]
-fn ask_for_stack() -> Range<usize> {
+fn ask_for_stack() -> (Range<usize>, usize) {
     let mut attributes = std::mem::MaybeUninit::uninit();
     let (mut start, mut len, mut guard) = (std::ptr::null_mut(), 0, 0);
     // SAFETY: the attributes are used only once they are set, and are destroyed once.
     unsafe {
-        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
+        let thread = libc::pthread_self();
+        if libc::pthread_getattr_np(thread, attributes.as_mut_ptr()) == 0 {
             libc::pthread_attr_getstack(attributes.as_ptr(), &raw mut start, &raw mut len);
             libc::pthread_attr_getguardsize(attributes.as_ptr(), &raw mut guard);
             libc::pthread_attr_destroy(attributes.as_mut_ptr());
         }
+        (start.addr().saturating_sub(guard)..start.addr() + len, thread as usize)
     }
-    start.addr().saturating_sub(guard)..start.addr() + len
 }
 
 #[cfg(not(target_os = "linux"))]
-fn ask_for_stack() -> Range<usize> {
-    0..0
+fn ask_for_stack() -> (Range<usize>, usize) {
+    (0..0, UNKNOWN)
 }
 
 #[cfg(all(test, target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
@@ -141,9 +149,10 @@ mod tests {
 
         let large = std::thread::Builder::new().stack_size(LEN);
         let here = address_of(&black_box(0_u8));
-        let look = move || (other_stack_around(here), own_stack(), is_known(own_stack().start));
-        let (ours, theirs, was_known) = large.spawn(look).unwrap().join().unwrap();
-        assert_eq!((ours, other_stack_around(here)), (Some(own_stack()), None));
-        assert!(was_known && !is_known(theirs.start));
+        let look = move || (is_of_other_stack(here), own_stack());
+        let (is_other, theirs) = large.spawn(look).unwrap().join().unwrap();
+        if cfg!(target_arch = "x86_64") {
+            assert!(is_other && !is_of_other_stack(here) && !is_known(theirs.start));
+        }
     }
 }
