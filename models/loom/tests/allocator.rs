@@ -120,6 +120,13 @@ fn an_allocation_that_outlives_the_executions_is_not_too_much() {
     *LOG.lock().unwrap() = Vec::new();
 }
 
+fn what_the_test_has_not_captured_is_not_too_much() {
+    let (uncaptured, local) = (black_box(vec![0_u8; TOO_MANY_BYTES]), 0_usize);
+    let address = black_box(&raw const local).expose_provenance();
+    assert_holds(move || while_waiting(|| _ = black_box(address)));
+    black_box(&uncaptured);
+}
+
 type Results = Mutex<Vec<Vec<usize>>>;
 
 /// A search of this leaves more allocations than a comparison has room for.
@@ -223,6 +230,7 @@ fn one_after_another() {
     a_wrapper_of_glibc_hides_nothing();
     a_loop_that_can_reach_too_much_never_holds();
     an_allocation_that_outlives_the_executions_is_not_too_much();
+    what_the_test_has_not_captured_is_not_too_much();
     what_a_panic_hook_keeps_is_not_too_much();
     with_an_allocator_that_keeps_what_is_freed_a_loop_never_holds();
     with_another_allocator_a_loop_never_holds();

@@ -134,6 +134,8 @@ fn on_own_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     let test = rt::Test::current();
     let work = move || {
         test.join();
+        // A watchdog's count is behind a static, and would look like progress to other searches.
+        let _paused = rt::Recording::paused();
         work()
     };
     let ended = thread::scope(|scope| scope.spawn(work).join());

@@ -55,4 +55,4 @@ pub use search::{LEAST_ROUNDS, Searched, Settings, search};
 pub use spurious::wakes_spuriously;
 pub use strengthened::Strengthened;
 pub use threads::{Local, Status, join, spawn, yield_now};
-pub use wait_loop::{Learned, Test, Use, addresses_of, frames_of_callers};
+pub use wait_loop::{Learned, Recording, Test, Use, addresses_of, frames_of_callers};

@@ -177,14 +177,6 @@ fn a_count_on_the_stack_of_another_thread_of_the_system() {
 }
 
 #[test]
-fn what_the_test_has_not_captured_cuts_no_search_short() {
-    let (uncaptured, count) = (black_box(vec![0_u8; 20 << 20]), AtomicUsize::new(0));
-    let address = count.as_ptr().expose_provenance();
-    counts_to(MOST, move || count_in(MOST, &|| word_at(address)));
-    black_box(&uncaptured);
-}
-
-#[test]
 fn a_stack_that_another_thread_keeps_changing_is_no_progress() {
     let (address, stop) = (AtomicUsize::new(0), AtomicBool::new(false));
     std::thread::scope(|scope| {

@@ -24,8 +24,8 @@ pub struct Mappings {
     list: Vec<Mapping>,
     /// Whether the user's code has not run since they were listed.
     is_fresh: bool,
-    /// The pages that have been looked for since it last ran.
-    tried: FxHashSet<usize>,
+    /// The pages that have been looked for in vain since it last ran.
+    unreadable: FxHashSet<usize>,
     /// The address of one that the system has placed.
     recent: usize,
 }
@@ -44,7 +44,7 @@ impl Mappings {
     /// Called when the user's code is about to run.
     pub fn expire(&mut self) {
         self.is_fresh = false;
-        self.tried.clear();
+        self.unreadable.clear();
     }
 
     fn refresh(&mut self) {
@@ -57,10 +57,14 @@ impl Mappings {
     /// stops once they have more bytes than `most`.
     pub fn unknown_around(&mut self, page: usize, most: usize) -> Option<Range<usize>> {
         let is_near = page.abs_diff(self.recent) as u64 <= NEW_WITHIN;
-        if !self.is_fresh && self.around(page).map_or(is_near, |it| it.is_writable) {
-            if !self.tried.insert(page) || !is_readable(page) {
-                return None;
-            }
+        let may_be_writable = self.around(page).map_or(is_near, |it| it.is_writable);
+        // Even a fresh list may have pages that another thread has since unmapped.
+        if !may_be_writable || self.unreadable.contains(&page) {
+            return None;
+        } else if !is_readable(page) {
+            self.unreadable.insert(page);
+            return None;
+        } else if !self.is_fresh {
             self.refresh();
         }
         let is_wanted =

@@ -16,7 +16,6 @@ use super::table::{self, Allocation, GRANULE};
 use super::{pages, record, record_without_data, sparse};
 use crate::rt::current::is_in_users_code;
 use crate::rt::wait_loop::reader::{PAGE, WORD, pages_of, read, words};
-use crate::rt::wait_loop::snapshot::MAX_BYTES;
 use crate::rt::wait_loop::statics::{for_each_offset_table, for_each_segment};
 
 type Pointer = *mut c_void;
@@ -131,15 +130,14 @@ fn padded(size: usize) -> usize {
     size.max(GRANULE).checked_next_multiple_of(WORD).unwrap_or(size)
 }
 
-/// Records an allocation, of which so many bytes have their values. If it is listed, the others
-/// are cleared, so that what they held before does not look like a change.
+/// Records an allocation, of which so many bytes have their values. It may clear the others.
 ///
 /// # Safety
 ///
 /// `start` must be null, or a new allocation of this length.
 #[inline]
 unsafe fn note(start: Pointer, len: usize, initialized: usize) -> Pointer {
-    if !start.is_null() && record(start.addr(), len) && initialized < len && len <= MAX_BYTES {
+    if !start.is_null() && record(start.addr(), len) && initialized < len {
         // SAFETY: the caller promises the bytes.
         unsafe { start.cast::<u8>().add(initialized).write_bytes(0, len - initialized) };
     }
@@ -321,6 +319,19 @@ mod tests {
                 free(start);
             }
         });
+    }
+
+    #[test]
+    fn a_small_allocation_has_no_old_bytes() {
+        for _ in 0..2 {
+            // SAFETY: the allocation is written within its length, and freed once.
+            unsafe {
+                let start = malloc(104);
+                assert_eq!(bytes_of(&[Span { start: start.addr(), len: 104 }]), [0; 104]);
+                black_box(start).write_bytes(1, 104);
+                free(black_box(start));
+            }
+        }
     }
 
     #[test]

@@ -22,6 +22,7 @@ use memmap2::MmapMut;
 pub use pages::{is_known, is_of_other_stack, own_stack};
 pub use table::{Allocation, around, starting_at};
 
+use super::snapshot::MAX_BYTES;
 use crate::rt::current::is_in_users_code;
 
 /// The addresses that a journal has room for.
@@ -29,6 +30,9 @@ const JOURNAL_ENTRIES: usize = 1 << 17;
 
 /// So many cost little to look up, even if most have been freed.
 const FEW_ENTRIES: usize = 1 << 10;
+
+/// Clearing so many takes about as long as allocating them.
+const SMALL_BYTES: usize = 1 << 10;
 
 /// A thread of the system, together with those on which its searches run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -163,7 +167,8 @@ impl Drop for Listing {
     }
 }
 
-/// Called by a hook. Gives whether the allocation is listed.
+/// Called by a hook. Gives whether the allocation must start as zeros. In one that is listed, old
+/// bytes would look like a change. In a small one, old pointers would lead into other tests.
 #[inline]
 fn record(start: usize, len: usize) -> bool {
     pages::claim(start..start + len);
@@ -173,7 +178,8 @@ fn record(start: usize, len: usize) -> bool {
         Phase::InSearch | Phase::Unrecorded => return false,
     };
     table::insert(Allocation { start, len, test: Test::current(), is_of_search });
-    is_of_search && with_journal(|journal| journal.add(start)).is_some()
+    let is_listed = is_of_search && with_journal(|journal| journal.add(start)).is_some();
+    len <= if is_listed { MAX_BYTES } else { SMALL_BYTES }
 }
 
 /// Called by a hook, for pages that are a stack or cannot be written yet. The user's stay unknown.
