@@ -103,6 +103,16 @@ fn a_count_in_pages_that_only_a_late_history_maps() {
 }
 
 #[test]
+fn a_count_in_pages_that_are_read_only_in_earlier_histories() {
+    let pages = Pages::new();
+    counts_to(MOST, move || {
+        let (limit, spare) = (limit_in_a_late_history(), AtomicUsize::new(0));
+        pages.protect(if limit == MOST { PROT_READ | PROT_WRITE } else { PROT_READ });
+        count_in(limit, &|| if limit == MOST { pages.word() } else { &spare })
+    });
+}
+
+#[test]
 fn a_count_in_pages_that_only_the_heap_or_a_static_leads_to() {
     counts_to(MOST, || {
         let pages = far_below(|| vec![Pages::new()]);
