@@ -3,6 +3,7 @@
 
 use std::hint::black_box;
 use std::iter::repeat_with;
+use std::mem::ManuallyDrop;
 use std::panic::catch_unwind;
 use std::ptr::{null_mut, with_exposed_provenance_mut};
 use std::sync::Mutex;
@@ -94,11 +95,41 @@ fn a_count_in_pages_of_each_origin() {
 }
 
 #[test]
+fn a_count_far_before_the_only_pointer() {
+    counts_to(MOST, || {
+        let last = far_below(|| black_box(ManuallyDrop::new(Pages::new()).0 + LEN - 1));
+        let first = || black_box(last) + 1 - LEN;
+        let count = count_in(limit_in_a_late_history(), &|| word_at(first()));
+        far_below(|| drop(Pages(first())));
+        count
+    });
+}
+
+#[test]
 fn a_count_in_pages_that_only_a_late_history_maps() {
     counts_to(MOST, || {
         let limit = limit_in_a_late_history();
         let (pages, spare) = ((limit == MOST).then(Pages::new), AtomicUsize::new(0));
         count_in(limit, &|| pages.as_ref().map_or(&spare, Pages::word))
+    });
+}
+
+#[test]
+fn a_count_in_pages_that_a_later_round_puts_on_the_heap() {
+    let pages = Pages::new();
+    let hidden = !pages.word().as_ptr().expose_provenance();
+    let raise = |count: &AtomicUsize| count.store(MOST.min(count.load(Relaxed) + 1), Relaxed);
+    counts_to(MOST, move || {
+        // Until the third round, nothing points to the pages.
+        let mut state = black_box(Box::new((0, 0)));
+        while_waiting(|| {
+            far_below(|| match black_box(&mut *state) {
+                (2, 0) => state.1 = !black_box(hidden),
+                (2, count) => raise(word_at(*count)),
+                (rounds, _) => *rounds += 1,
+            });
+        });
+        far_below(|| word_at(!black_box(hidden)).swap(0, Relaxed))
     });
 }
 
@@ -131,10 +162,10 @@ fn a_count_in_pages_that_only_the_heap_or_a_static_leads_to() {
 #[test]
 fn a_count_that_only_such_pages_lead_to() {
     let (first, second, boxed) = (Pages::new(), Pages::new(), Box::new(AtomicUsize::new(0)));
-    let last = first.word().as_ptr().expose_provenance();
+    let link = first.word().as_ptr().expose_provenance();
     for count in [second.word(), &boxed] {
-        word_at(first.0).store(count.as_ptr().expose_provenance(), Relaxed);
-        let find = move || word_at(word_at(last + 8 - LEN).load(Relaxed));
+        first.word().store(count.as_ptr().expose_provenance(), Relaxed);
+        let find = move || word_at(word_at(link).load(Relaxed));
         counts_to(MOST, move || count_in(limit_in_a_late_history(), &find));
     }
 }

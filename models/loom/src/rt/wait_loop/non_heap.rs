@@ -125,3 +125,21 @@ fn part_within(whole: Range<usize>, page: usize, room: usize) -> Range<usize> {
     let near = whole.start.max(page - PAGE)..whole.end.min(page + 2 * PAGE);
     [whole, near].into_iter().find(|part| part.len() <= room).unwrap_or_default()
 }
+
+#[cfg(all(test, target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unknown_page_is_given_up_once_it_is_known_but_for_the_allocations_of_the_test() {
+        let (own, others) = (Box::new(0_u8), std::thread::spawn(|| Box::new(0)).join().unwrap());
+        let address_of = |byte: &u8| std::ptr::from_ref(black_box(byte)).addr();
+        for (address, is_foreign) in
+            [(PAGE, false), (address_of(&own), false), (address_of(&others), true)]
+        {
+            let (mut non_heap, page) = (NonHeap::default(), page_of(address));
+            non_heap.take(page..page + PAGE, Page::Unknown, &mut Lines::default());
+            assert_eq!(non_heap.is_foreign(address), is_foreign);
+        }
+    }
+}
