@@ -46,6 +46,7 @@ pub fn count_in_buffer(bytes: usize, at: usize, limit: usize) -> usize {
 
 /// Runs code so far down the stack that the pointers which it leaves there are never compared.
 #[inline(never)]
+#[cfg_attr(not(all(target_os = "linux", target_pointer_width = "64")), allow(dead_code))]
 pub fn far_below<T>(code: impl FnOnce() -> T) -> T {
     #[inline(never)]
     fn call<T>(code: impl FnOnce() -> T) -> T {
