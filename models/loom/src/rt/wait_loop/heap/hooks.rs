@@ -177,7 +177,7 @@ unsafe extern "C" fn realloc(start: Pointer, size: usize) -> Pointer {
     let len = padded(size);
     // SAFETY: the caller promises an allocation.
     let ((old, usable), new) = unsafe { (forget(start), (real().realloc)(start, len)) };
-    let kept = usable.len();
+    let kept = usable.len().max(old.map_or(0, |old| old.len));
     if new.is_null() {
         old.into_iter().for_each(table::insert);
         pages::claim(usable);
