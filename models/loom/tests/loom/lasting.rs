@@ -141,7 +141,7 @@ fn a_count_that_the_thread_has_got_from_another_of_the_system_is_seen() {
     });
 
     static TABLE: Mutex<Vec<usize>> = Mutex::new(Vec::new());
-    *TABLE.lock().unwrap() = std::thread::spawn(|| vec![0; 1 << 19]).join().unwrap();
+    *TABLE.lock().unwrap() = std::thread::spawn(|| vec![0; 1 << 20]).join().unwrap();
     counts_to(MOST, || {
         let (mut table, limit) = (TABLE.lock().unwrap(), limit_in_a_late_history());
         let mut entry = &mut table[500_000..500_001];
