@@ -186,7 +186,7 @@ fn a_count_in_pages_that_are_open_only_within_a_round() {
 
 #[test]
 fn a_loop_that_changes_no_such_page_holds() {
-    // Any of these may be a pointer, and the search must not ask the system about each.
+    // Any of these may look like a pointer to unknown pages.
     let mut random = fastrand::Rng::with_seed(1);
     let numbers: Vec<_> = (0..100_000).map(|_| random.usize(..)).collect();
     holds(move || {

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::copies::Copies;
 use super::heap::{self, Allocation, Test};
-use super::reader::{Span, WORD, target_of, words};
+use super::reader::{Span, targets_read_by};
 use super::snapshot::MAX_BYTES;
 use super::walk::{Reached, Walk};
 
@@ -102,10 +102,8 @@ impl Lasting {
 
 /// The words of a range that point to an allocation, each with its address.
 fn pointers_in(range: &Range<usize>, copies: &mut Copies) -> Vec<(usize, Allocation)> {
-    let start = range.start.next_multiple_of(WORD);
-    let bytes = copies.bytes_of(&[(start..range.end).into()]);
-    let words = (start..).step_by(WORD).zip(words(&bytes));
-    words.filter_map(|(address, word)| Some((address, heap::around(target_of(word)?)?))).collect()
+    let targets = targets_read_by(|spans| copies.bytes_of(spans), range).into_iter();
+    targets.filter_map(|(address, target)| Some((address, heap::around(target)?))).collect()
 }
 
 #[cfg(test)]

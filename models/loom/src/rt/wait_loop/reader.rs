@@ -179,8 +179,16 @@ pub fn target_of(word: usize) -> Option<usize> {
 
 /// The words of a range that may be pointers, each as its address and its target.
 pub fn targets_in(range: &Range<usize>) -> Vec<(usize, usize)> {
+    targets_read_by(bytes_of, range)
+}
+
+/// Like `targets_in`, with another source of the bytes.
+pub fn targets_read_by(
+    source: impl FnOnce(&[Span]) -> Vec<u8>,
+    range: &Range<usize>,
+) -> Vec<(usize, usize)> {
     let start = range.start.next_multiple_of(WORD);
-    let bytes = bytes_of(&[(start..range.end).into()]);
+    let bytes = source(&[(start..range.end).into()]);
     let words = (start..).step_by(WORD).zip(words(&bytes));
     words.filter_map(|(address, word)| Some((address, target_of(word)?))).collect()
 }

@@ -50,12 +50,12 @@ pub fn is_known(address: usize) -> bool {
     match use_of(address) {
         UNKNOWN => false,
         KNOWN => true,
-        block => claimed_stack().contains(&address) || is_control_block(block),
+        block => own_stack().contains(&address) || is_control_block(block),
     }
 }
 
 pub fn is_of_other_stack(address: usize) -> bool {
-    use_of(address) > KNOWN && !claimed_stack().contains(&address) && is_known(address)
+    use_of(address) > KNOWN && !own_stack().contains(&address) && is_known(address)
 }
 
 /// On x86-64 it begins with its own address, also while the C library keeps its stack for a later
@@ -65,17 +65,10 @@ fn is_control_block(address: usize) -> bool {
     read(address, &mut word) && usize::from_ne_bytes(word) == address
 }
 
-fn claimed_stack() -> Range<usize> {
+/// The stack that the system has given the calling thread. Its first hook claims it.
+pub fn own_stack() -> Range<usize> {
     let [start, end] = STACK.get();
     PAGE * start..PAGE * end
-}
-
-/// The stack that the system has given the calling thread.
-pub fn own_stack() -> Range<usize> {
-    if claimed_stack().is_empty() {
-        claim_own_stack();
-    }
-    claimed_stack()
 }
 
 #[cold]
@@ -83,7 +76,7 @@ pub fn claim_own_stack() {
     let (Range { start, end }, block) = ask_for_stack();
     STACK.set([start.max(end.saturating_sub(MAX_LEN)) / PAGE, end / PAGE]);
     let usage = if cfg!(target_arch = "x86_64") { block } else { KNOWN };
-    indices(&claimed_stack()).for_each(|index| USES.set(index, usage));
+    indices(&own_stack()).for_each(|index| USES.set(index, usage));
 }
 
 /// The calling thread's stack with its guard, and its control block.
