@@ -7,13 +7,16 @@ mod waiting;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::hint::black_box;
 use std::panic;
+use std::process::Command;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, LazyLock, Mutex};
 
 use corogate_loom::model::{Builder, Verdict};
 use libc::{MAP_ANONYMOUS, MAP_PRIVATE, PROT_READ, PROT_WRITE, SYS_mmap};
-use waiting::{MOST, count_in_buffer, far_below, limit_in_a_late_history, while_waiting};
+use waiting::{
+    MOST, count_in, count_in_buffer, far_below, limit_in_a_late_history, while_waiting, word_at,
+};
 
 const TOO_MANY_BYTES: usize = 100 << 20;
 
@@ -223,8 +226,66 @@ fn with_an_allocator_that_keeps_what_is_freed_a_loop_never_holds() {
     assert_eq!(verdict, Verdict::Bounded);
 }
 
+fn a_count_is_seen_at(address: usize) {
+    let body = move || assert_ne!(count_in(limit_in_a_late_history(), &|| word_at(address)), MOST);
+    let verdict = Builder::exhaustive().search(&false.into(), body).verdict;
+    assert!(matches!(verdict, Verdict::Violated(_)), "{verdict:?}");
+}
+
+/// So many that an arena of glibc needs further heaps, each too small for a mapping of its own.
+fn many_blocks() -> Vec<Vec<u8>> {
+    black_box((0..3000).map(|_| Vec::with_capacity(60_000)).collect())
+}
+
+fn page_in(block: &[u8]) -> usize {
+    block.as_ptr().addr().next_multiple_of(4096)
+}
+
+fn a_pointer_to_a_freed_block_of_a_large_heap_is_not_too_much() {
+    let mut blocks = many_blocks();
+    let page = page_in(&blocks.remove(blocks.len() - 2));
+    assert_holds(move || while_waiting(|| _ = black_box(page)));
+}
+
+fn a_count_in_pages_that_malloc_has_given_back_is_seen() {
+    let page = page_in(many_blocks().last().unwrap());
+    let (access, kind) = (PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
+    // SAFETY: without `MAP_FIXED` it takes only addresses that are free.
+    let start = unsafe { libc::syscall(SYS_mmap, page, 4096_usize, access, kind, -1, 0_usize) };
+    assert_eq!(start as usize, page);
+    a_count_is_seen_at(page);
+    // SAFETY: the search has ended.
+    unsafe { libc::syscall(libc::SYS_munmap, page, 4096_usize) };
+}
+
+/// Only the main arena gives pages back through the program break.
+#[test]
+#[ignore = "another test runs it with one arena"]
+fn a_count_below_the_program_break() {
+    drop(many_blocks());
+    // SAFETY: no other thread allocates, and nothing else moves the break.
+    let (first, second) = unsafe {
+        let (first, second) = (libc::sbrk(1 << 16), libc::sbrk(0));
+        assert_eq!(libc::brk(second.byte_add(1 << 16)), 0);
+        (first, second)
+    };
+    for start in [first, second] {
+        a_count_is_seen_at(start.expose_provenance() + (1 << 15));
+    }
+    assert_holds(|| while_waiting(|| {}));
+}
+
+fn with_one_arena() {
+    let mut tests = Command::new(std::env::current_exe().unwrap());
+    let output = tests.arg("--ignored").env("MALLOC_ARENA_MAX", "1").output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("ok. 1 passed"), "{output:?}");
+}
+
 #[test]
 fn one_after_another() {
+    a_count_in_pages_that_malloc_has_given_back_is_seen();
+    a_pointer_to_a_freed_block_of_a_large_heap_is_not_too_much();
+    with_one_arena();
     a_count_that_another_test_has_put_behind_a_static_is_seen();
     results_that_pile_up_do_not_cut_a_search_short();
     a_wrapper_of_glibc_hides_nothing();

@@ -17,6 +17,7 @@ mod random_loops;
 mod reachable;
 mod schedules;
 mod spurious;
+mod system_stacks;
 mod wait_loops;
 mod waiting;
 

@@ -1,21 +1,17 @@
-//! Progress in memory that no call of the C library has given: pages of the system's, and its stacks.
+//! Progress in memory that no call of the C library has given, such as pages of the system's.
 #![cfg(all(target_os = "linux", target_pointer_width = "64"))]
 
 use std::hint::black_box;
-use std::iter::repeat_with;
 use std::mem::ManuallyDrop;
-use std::panic::catch_unwind;
 use std::ptr::{null_mut, with_exposed_provenance_mut};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::time::Duration;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use corogate_loom::model::{Builder, Verdict};
 use libc::{MAP_ANONYMOUS, MAP_PRIVATE, PROT_NONE, PROT_READ, PROT_WRITE, SYS_mmap, SYS_munmap};
 
 use crate::progress::counts_to;
-use crate::waiting::{MOST, far_below, limit_in_a_late_history, while_waiting};
-use crate::{breaks, holds, search};
+use crate::waiting::{MOST, count_in, far_below, limit_in_a_late_history, while_waiting, word_at};
+use crate::{breaks, holds};
 
 /// Even a near comparison has room for so many, whatever leads to them.
 const LEN: usize = 16 << 10;
@@ -69,20 +65,6 @@ impl Drop for Pages {
     }
 }
 
-fn word_at<'a>(address: usize) -> &'a AtomicUsize {
-    // SAFETY: each test keeps its word for as long as it searches.
-    unsafe { &*with_exposed_provenance_mut(address) }
-}
-
-/// Waits, and meanwhile counts up to the limit. It leaves no pointer to the count on the stack.
-fn count_in<'a>(limit: usize, find: &dyn Fn() -> &'a AtomicUsize) -> usize {
-    let update = |change: &dyn Fn(usize) -> usize| {
-        far_below(|| find().swap(change(find().load(Relaxed)), Relaxed))
-    };
-    while_waiting(|| _ = update(&|count| limit.min(count + 1)));
-    update(&|_| 0)
-}
-
 #[test]
 fn a_count_in_pages_of_each_origin() {
     let far_from_the_others = || Pages::near(0x2345_0000_0000);
@@ -91,6 +73,17 @@ fn a_count_in_pages_of_each_origin() {
             let pages = make();
             count_in(limit_in_a_late_history(), &|| pages.word())
         });
+    }
+}
+
+#[test]
+fn a_count_in_pages_that_were_mapped_as_a_stack_before_the_search() {
+    for access in [PROT_NONE, PROT_READ | PROT_WRITE] {
+        let (len, kind) = (LEN + 2 * GUARD, KIND | libc::MAP_STACK);
+        // SAFETY: the pages are new.
+        let start = unsafe { libc::mmap(null_mut(), len, access, kind, -1, 0) };
+        let pages = Pages::open(start.expose_provenance());
+        counts_to(MOST, move || count_in(limit_in_a_late_history(), &|| pages.word()));
     }
 }
 
@@ -196,43 +189,21 @@ fn a_loop_that_changes_no_such_page_holds() {
 }
 
 #[test]
-fn a_count_among_the_locals_of_the_test() {
-    let counts = [const { AtomicUsize::new(0) }; 10_000];
-    let start = counts.as_ptr().expose_provenance();
-    let find = move || word_at(black_box(start) + 40_000);
-    counts_to(MOST, move || count_in(limit_in_a_late_history(), &find));
-
-    static START: AtomicUsize = AtomicUsize::new(0);
-    START.store(start, Relaxed);
-    let body = || assert_ne!(count_in(MOST, &|| word_at(START.load(Relaxed) + 40_000)), MOST);
-    assert!(catch_unwind(|| Builder::exhaustive().check(body)).is_err());
-    START.store(0, Relaxed);
-}
-
-#[test]
-fn a_count_on_the_stack_of_another_thread_of_the_system() {
-    let count = AtomicUsize::new(0);
-    let address = count.as_ptr().expose_provenance();
-    let body = move || count_in(limit_in_a_late_history(), &|| word_at(address));
-    std::thread::spawn(move || counts_to(MOST, body)).join().unwrap();
-}
-
-#[test]
-fn a_stack_that_another_thread_keeps_changing_is_no_progress() {
-    let (address, stop) = (AtomicUsize::new(0), AtomicBool::new(false));
-    std::thread::scope(|scope| {
-        scope.spawn(|| {
-            let words = [const { AtomicUsize::new(0) }; 500];
-            address.store(words.as_ptr().expose_provenance(), Relaxed);
-            for (turn, word) in words.iter().cycle().take_while(|_| !stop.load(Relaxed)).enumerate()
-            {
-                word.store(turn, Relaxed);
-                std::thread::sleep(Duration::from_micros(1));
-            }
-        });
-        let address = repeat_with(|| address.load(Relaxed)).find(|&it| it != 0);
-        let outcome = search(move || while_waiting(|| _ = black_box(address)));
-        stop.store(true, Relaxed);
-        assert_eq!(outcome.verdict, Verdict::Holds);
+fn a_count_in_the_statics_of_a_shared_library() {
+    // SAFETY: the names end with a zero.
+    let sign = unsafe {
+        let library = libc::dlopen(c"libm.so.6".as_ptr(), libc::RTLD_NOW);
+        libc::dlsym(library, c"signgam".as_ptr()).cast::<u8>()
+    };
+    let hidden = !sign.expose_provenance();
+    // SAFETY: nothing else in these tests uses it.
+    let update = move |change: &dyn Fn(u8) -> u8| unsafe {
+        let count = with_exposed_provenance_mut::<u8>(!black_box(hidden));
+        count.replace(change(*count))
+    };
+    counts_to(MOST, move || {
+        let limit = limit_in_a_late_history() as u8;
+        while_waiting(|| _ = far_below(|| update(&|count| limit.min(count + 1))));
+        far_below(|| update(&|_| 0)).into()
     });
 }

@@ -1,7 +1,7 @@
 //! The parts from which tests build a wait loop that makes progress.
 
 use std::hint::black_box;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicUsize as Word, Ordering::Relaxed};
 
 use corogate_loom::sync::Mutex;
 use corogate_loom::sync::atomic::{AtomicBool, AtomicUsize};
@@ -57,4 +57,20 @@ pub fn far_below<T>(code: impl FnOnce() -> T) -> T {
     let result = call(code);
     black_box(&mut gap);
     result
+}
+
+#[cfg_attr(not(all(target_os = "linux", target_pointer_width = "64")), allow(dead_code))]
+pub fn word_at<'a>(address: usize) -> &'a Word {
+    // SAFETY: each test keeps its word for as long as it searches.
+    unsafe { &*std::ptr::with_exposed_provenance_mut(address) }
+}
+
+/// Waits, and meanwhile counts up to the limit. It leaves no pointer to the count on the stack.
+#[cfg_attr(not(all(target_os = "linux", target_pointer_width = "64")), allow(dead_code))]
+pub fn count_in<'a>(limit: usize, find: &dyn Fn() -> &'a Word) -> usize {
+    let update = |change: &dyn Fn(usize) -> usize| {
+        far_below(|| find().swap(change(find().load(Relaxed)), Relaxed))
+    };
+    while_waiting(|| _ = update(&|count| limit.min(count + 1)));
+    update(&|_| 0)
 }

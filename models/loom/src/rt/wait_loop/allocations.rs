@@ -1,47 +1,68 @@
 //! The allocations that a run can change: those that it makes, and the older ones that it can reach.
 
 use super::copies::Copies;
-use super::heap::{self, Allocation, Listing};
+use super::heap::{self, Allocation, Listing, Test};
 use super::lines::Lines;
 use super::reader::{PAGE, Span, target_of};
 use super::snapshot::weight;
-use super::walk::Reached;
+use super::walk::{Kind, Reached};
 
 pub struct Allocations {
     new: Listing,
     old: Reached,
-    /// The room that is left for those to which only the thread's stack leads.
-    spare_room: usize,
+    /// The room that is left for those to which only the thread's stack leads, and for those to which
+    /// only other memory outside the heap does.
+    stack_room: usize,
+    non_heap_room: usize,
 }
 
 impl Allocations {
     /// Called before the run.
     pub fn begin(old: Reached, spare_room: usize) -> Self {
-        Self { new: Listing::begin(), old, spare_room }
+        Self { new: Listing::begin(), old, stack_room: spare_room, non_heap_room: spare_room }
     }
 
-    /// Adds the wanted allocations to which these words lead, such as one that another thread of the
-    /// system has made. Of one that is too large, the bytes around a target go to the lines.
-    pub fn add_nearest(
+    /// Whether the test has made or captured one of these that starts here.
+    pub fn is_own(&self, start: usize) -> bool {
+        heap::starting_at(start).is_some_and(|it| {
+            it.test == Test::current() || self.old.has(start) && !self.old.shared.contains(&start)
+        })
+    }
+
+    pub fn add_behind_stack(&mut self, words: &[usize], lines: &mut Lines) {
+        self.stack_room = self.add_nearest(words, &[|_| true], self.stack_room, lines);
+    }
+
+    pub fn add_behind_non_heap(&mut self, words: &[usize], lines: &mut Lines) {
+        // A stack of the system's is full of old pointers, which would lead into other searches.
+        let own: Kind = |it| it.test == Test::current();
+        let older: Kind = |it| it.test == Test::current() || !it.is_of_search;
+        self.non_heap_room = self.add_nearest(words, &[own, older], self.non_heap_room, lines);
+    }
+
+    /// Adds the allocations of these kinds to which these words lead, and gives the room that is left. Of one
+    /// that is too large, the bytes around a target go to the lines.
+    fn add_nearest(
         &mut self,
         words: &[usize],
-        is_wanted: fn(Allocation) -> bool,
+        kinds: &[Kind],
+        mut room: usize,
         lines: &mut Lines,
-    ) {
+    ) -> usize {
         let mut firsts = Vec::new();
         for target in words.iter().copied().filter_map(target_of) {
-            let is_new = |it: &Allocation| is_wanted(*it) && !self.old.has(it.start);
+            let is_new =
+                |it: &Allocation| kinds.iter().any(|kind| kind(*it)) && !self.old.has(it.start);
             let Some(it) = heap::around(target).filter(is_new) else { continue };
-            if weight(it.len) <= self.spare_room {
+            if weight(it.len) <= room {
                 firsts.push(it);
-            } else if self.spare_room >= 2 * PAGE && !self.new.has(it.start) {
+            } else if room >= 2 * PAGE && !self.new.has(it.start) {
                 let before = lines.bytes();
                 lines.add(it.start.max(target - PAGE)..it.bytes().end.min(target + PAGE));
-                self.spare_room = self.spare_room.saturating_sub(lines.bytes() - before);
+                room = room.saturating_sub(lines.bytes() - before);
             }
         }
-        let copies = &mut Copies::default();
-        self.spare_room -= self.old.add_nearest(firsts, self.spare_room, is_wanted, copies);
+        room - self.old.add_nearest(firsts, room, kinds, &mut Copies::default())
     }
 
     /// Adds those that have not been freed. Gives whether the test's own fit in the room.

@@ -78,7 +78,7 @@ impl Lasting {
             }
         }
         self.has_looked = true;
-        walk.reached.add_nearest(walk.shared, room.shared, |_| true, &mut walk.copies);
+        walk.reached.add_nearest(walk.shared, room.shared, &[|_| true], &mut walk.copies);
         self.read = walk.copies.into_asked();
         walk.reached
     }

@@ -27,7 +27,7 @@ pub struct Memory {
     foreign: FxHashMap<usize, usize>,
     /// Those in allocations to which the thread has since given another value, with that value.
     taken_back: FxHashMap<usize, usize>,
-    /// The probes in a row that have had a gap.
+    /// The probes in a row that have not counted.
     refused_probes: usize,
 }
 
@@ -91,12 +91,14 @@ impl Memory {
     }
 
     /// Called when a probe has found no change. Gives whether that counts. A gap may come from a
-    /// value that has grown in this run, and the next one learns that.
+    /// value that has grown in this run, and the next one learns that. A thread that has disturbed
+    /// it may be one that has just started the test, and is about to wait for it.
     pub fn accepts_probe(&mut self) -> bool {
         let region = &mut self.region;
         let rank = |gap: Option<(Gap, Site)>| gap.map(|(gap, _)| gap);
         let new = region.gap.take().filter(|&gap| rank(Some(gap)) > rank(region.accepted_gap));
-        if new.is_some() && self.refused_probes < MAX_REFUSED_PROBES {
+        let is_doubtful = new.is_some() || region.non_heap.is_disturbed;
+        if is_doubtful && self.refused_probes < MAX_REFUSED_PROBES {
             self.refused_probes += 1;
             return false;
         }
@@ -176,6 +178,10 @@ mod tests {
         let mut name_with = |others: usize, own: usize| {
             black_box(&words[9]).set(others);
             add_in_a_stretch(&mut memory, &words[9], own.wrapping_sub(others).cast_signed());
+            // Other tests change statics meanwhile.
+            for changes in [&mut memory.changes, &mut memory.taken_back] {
+                changes.retain(|&address, _| address == words[9].as_ptr().addr());
+            }
             memory.fingerprint()
         };
         let first = name_with(10, 2);
@@ -184,5 +190,23 @@ mod tests {
         // With the value that it had at first, nothing has changed.
         name_with(40, 0);
         assert!(!memory.taken_back.contains_key(&words[9].as_ptr().addr()));
+    }
+
+    #[test]
+    #[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
+    fn a_probe_is_done_again_if_another_thread_has_changed_a_stack_that_it_compares() {
+        use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+        let word = AtomicUsize::new(0);
+        let accepts_probe = || {
+            let (mut memory, own) = begin();
+            memory.begin_round([word.as_ptr().expose_provenance()].into_iter());
+            add_in_a_stretch(&mut memory, &own[0], 0);
+            word.store(1, Relaxed);
+            add_in_a_stretch(&mut memory, &own[0], 0);
+            [(); MAX_REFUSED_PROBES + 1].map(|()| memory.accepts_probe())
+        };
+        let accepted = std::thread::scope(|scope| scope.spawn(accepts_probe).join().unwrap());
+        assert_eq!(accepted, [false, false, false, true]);
     }
 }

@@ -1,4 +1,4 @@
-//! What a thread can reach outside the heap: the test's locals, and pages that no hook has seen.
+//! What a thread can reach outside the heap: the system's stacks, and pages that no hook has seen.
 //!
 //! An old pointer in unused bytes may lead to another thread's stack, or to pages that are about to
 //! become one or to be `malloc`'s. So a page is given up once it turns out to be another's.
@@ -18,10 +18,12 @@ use super::statics::thread_data;
 /// Where a pointer is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Source {
-    Closure,
-    Stack,
-    /// Anywhere else, as in a static, so that its target may be no part of the model.
-    Region,
+    /// In the closure, or on the stack of the thread that waits.
+    Direct,
+    /// In a static or one of the test's own allocations. Its target may be no part of the model.
+    Own,
+    /// Anywhere else. There it is often an old one.
+    Other,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,11 +36,15 @@ enum Page {
 #[derive(Default)]
 pub struct NonHeap {
     mappings: Mappings,
-    /// The frames of the test, until they have been taken.
+    /// The frames of the test, and whether they have been taken.
     locals: Range<usize>,
-    /// The room that is left for pages to which only the region leads.
+    has_locals: bool,
+    /// The room that is left for unknown pages to which no direct pointer leads.
     spare_room: usize,
+    room_for_stacks: usize,
     taken: FxHashMap<usize, Page>,
+    /// Whether a page of another thread's stack has been given up in this comparison.
+    pub is_disturbed: bool,
 }
 
 /// The frames of all that have called this. A test's closure may hold the address of a local.
@@ -54,7 +60,8 @@ pub fn frames_of_callers() -> Range<usize> {
 impl NonHeap {
     /// Starts a comparison. Gives whether the system lists its mappings, of which one is `recent`.
     pub fn begin(&mut self, scope: Scope, locals: Range<usize>, recent: usize) -> bool {
-        (self.locals, self.spare_room) = (locals, scope.shared_room());
+        (self.locals, self.has_locals, self.is_disturbed) = (locals, false, false);
+        (self.spare_room, self.room_for_stacks) = (scope.shared_room(), scope.shared_room());
         self.taken.clear();
         self.mappings.begin(scope, recent)
     }
@@ -67,35 +74,59 @@ impl NonHeap {
     /// Adds what these words point to. Gives whether the lines have had room for the test's own.
     pub fn add(
         &mut self,
-        words: impl Iterator<Item = usize>,
-        source: Source,
+        words: impl Iterator<Item = (usize, Source)>,
         lines: &mut Lines,
         most_bytes: usize,
     ) -> bool {
         let mut fits = true;
-        for target in words.filter_map(target_of) {
+        for (target, source) in words.filter_map(|(word, source)| Some((target_of(word)?, source)))
+        {
             let (page, room) = (page_of(target), most_bytes.saturating_sub(lines.bytes()));
             if self.locals.contains(&target) {
-                let locals = std::mem::take(&mut self.locals);
-                fits &= locals.len() <= room;
-                lines.add(part_within(locals, page, room));
-            } else if !heap::is_known(page) && !self.taken.contains_key(&page) {
-                let room = if source == Source::Region { room.min(self.spare_room) } else { room };
-                let Some(pages) = self.mappings.unknown_around(page, room) else { continue };
-                fits &= pages.len() <= room || source == Source::Region;
-                let pages = part_within(pages, page, room);
-                if source == Source::Region {
-                    self.spare_room -= pages.len();
+                if !std::mem::replace(&mut self.has_locals, true) {
+                    fits &= self.locals.len() <= room;
+                    lines.add(part_within(self.locals.clone(), page, room));
                 }
-                self.take(pages, Page::Unknown, lines);
-            } else if source == Source::Closure && heap::is_of_other_stack(page) {
-                let pages = pages_of(&part_within(page - PAGE..page + 2 * PAGE, page, room));
-                for page in pages.filter(|&page| heap::is_of_other_stack(page)) {
-                    self.take(page..page + PAGE, Page::OfOtherStack, lines);
-                }
+            } else if !heap::is_known(target) {
+                fits &= self.add_unknown(page, source == Source::Direct, lines, room);
+            } else if source != Source::Other {
+                self.add_other_stack(target, lines, room.min(self.room_for_stacks));
             }
         }
         fits
+    }
+
+    /// Gives whether there has been room for what a direct pointer leads to.
+    fn add_unknown(
+        &mut self,
+        page: usize,
+        is_direct: bool,
+        lines: &mut Lines,
+        room: usize,
+    ) -> bool {
+        if self.taken.contains_key(&page) {
+            return true;
+        }
+        let room = if is_direct { room } else { room.min(self.spare_room) };
+        let Some(pages) = self.mappings.unknown_around(page, room) else { return true };
+        let fits = pages.len() <= room || !is_direct;
+        let pages = part_within(pages, page, room);
+        if !is_direct {
+            self.spare_room -= pages.len();
+        }
+        self.take(pages, Page::Unknown, lines);
+        fits
+    }
+
+    fn add_other_stack(&mut self, target: usize, lines: &mut Lines, room: usize) {
+        let Some(pages) = heap::other_stack_from(target, room) else { return };
+        // Below the test's frames are those of the runtime, which waits for the search's thread.
+        if (target..pages.end).contains(&self.locals.start) {
+            return;
+        }
+        let before = lines.bytes();
+        self.take(part_within(pages, page_of(target), room), Page::OfOtherStack, lines);
+        self.room_for_stacks -= lines.bytes() - before;
     }
 
     fn take(&mut self, pages: Range<usize>, kind: Page, lines: &mut Lines) {
@@ -106,7 +137,7 @@ impl NonHeap {
     /// Called with a word that has changed while no thread of the model ran.
     pub fn note_foreign_change(&mut self, address: usize) {
         if let Some(page @ Page::OfOtherStack) = self.taken.get_mut(&page_of(address)) {
-            *page = Page::Foreign;
+            (*page, self.is_disturbed) = (Page::Foreign, true);
         }
     }
 
@@ -141,5 +172,18 @@ mod tests {
             non_heap.take(page..page + PAGE, Page::Unknown, &mut Lines::default());
             assert_eq!(non_heap.is_foreign(address), is_foreign);
         }
+    }
+
+    #[test]
+    fn an_old_pointer_of_another_thread_leads_to_no_stack() {
+        let here = std::ptr::from_ref(black_box(&black_box(0_u8))).addr();
+        let is_taken = move |source| {
+            let (mut non_heap, mut lines) = (NonHeap::default(), Lines::default());
+            non_heap.begin(Scope::Near, 0..0, 0);
+            non_heap.add([(here, source)].into_iter(), &mut lines, 1 << 20);
+            lines.has_part_of(page_of(here))
+        };
+        let look = move || [Source::Direct, Source::Own, Source::Other].map(is_taken);
+        assert_eq!(std::thread::spawn(look).join().unwrap(), [true, true, false]);
     }
 }

@@ -5,10 +5,11 @@
 //! whole, or the region has a `Gap`. Of the others, only those nearest to the statics and to the
 //! thread's stack are taken.
 
+use std::iter::repeat;
 use std::ops::Range;
 
 use super::allocations::Allocations;
-use super::heap::{self, Test};
+use super::heap;
 use super::lasting::{Lasting, Room};
 use super::lines::Lines;
 use super::nearby::Nearby;
@@ -90,7 +91,11 @@ impl Region {
     /// Called before a run that will compare memory. Most searches have none.
     pub fn begin_run(&mut self, closure: &Range<usize>, scope: Scope) {
         if self.statics.is_empty() {
-            (self.statics, self.is_recorded) = (statics(), heap::is_recorded());
+            self.is_recorded = heap::is_recorded();
+        }
+        // The test may have loaded a library.
+        if self.statics.is_empty() || scope == Scope::Wide {
+            self.statics = statics();
         }
         self.gap = None;
         self.allocations = self.is_recorded.then(|| {
@@ -123,8 +128,8 @@ impl Region {
         if self.nearby.is_some() || !self.non_heap.begin(scope, places.locals, snapshots[0].start) {
             self.note_gap(Gap::Allocator);
         }
-        let captured = targets_in(&places.closure).into_iter().map(|(_, target)| target);
-        self.add_non_heap(captured, Source::Closure);
+        let captured = targets_in(&places.closure).into_iter();
+        self.add_non_heap(captured.map(|(_, target)| (target, Source::Direct)));
         self.has_new_pointers = true;
     }
 
@@ -134,29 +139,40 @@ impl Region {
         if let Some(nearby) = &mut self.nearby {
             nearby.follow(&mut self.lines, words);
         } else if let Some(allocations) = &mut self.allocations {
-            allocations.add_nearest(&words, |_| true, &mut self.lines);
-            self.has_new_pointers |= self.add_non_heap(words.into_iter(), Source::Stack);
+            allocations.add_behind_stack(&words, &mut self.lines);
+            let pointers = words.into_iter().map(|word| (word, Source::Direct));
+            self.has_new_pointers |= self.add_non_heap(pointers);
         }
     }
 
     /// Adds what these words point to outside the heap. Gives whether that is anything new.
-    fn add_non_heap(&mut self, pointers: impl Iterator<Item = usize>, source: Source) -> bool {
+    fn add_non_heap(&mut self, pointers: impl Iterator<Item = (usize, Source)>) -> bool {
         let (before, room) = (self.lines.spans().len(), self.own_room());
         let Some(allocations) = &mut self.allocations else { return false };
-        let fits = self.non_heap.add(pointers, source, &mut self.lines, room);
-        // A stack is full of old pointers, which would lead into other tests.
+        let fits = self.non_heap.add(pointers, &mut self.lines, room);
         let behind: Vec<_> = words(&bytes_of(&self.lines.spans()[before..])).collect();
-        allocations.add_nearest(&behind, |it| it.test == Test::current(), &mut self.lines);
+        allocations.add_behind_non_heap(&behind, &mut self.lines);
         if !fits {
             self.note_gap(Gap::Size);
         }
         !behind.is_empty()
     }
 
+    fn add_targets_of(&mut self, snapshot: &Snapshot) -> bool {
+        let Some(allocations) = &self.allocations else { return false };
+        let source_of = |&Span { start, len }: &Span| {
+            let is_static = self.statics.iter().any(|it| it.start < start + len && start < it.end);
+            if is_static || allocations.is_own(start) { Source::Own } else { Source::Other }
+        };
+        let sources: Vec<_> = self.spans.iter().map(source_of).collect();
+        let parts = snapshot.parts().zip(sources);
+        self.add_non_heap(parts.flat_map(|((_, bytes), from)| words(bytes).zip(repeat(from))))
+    }
+
     /// Like `copy_to`, when the user's code is about to run.
     pub fn copy_before_stretch(&mut self, snapshot: &mut Snapshot) {
         self.copy_to(snapshot);
-        while self.has_new_pointers && self.add_non_heap(snapshot.words(), Source::Region) {
+        while self.has_new_pointers && self.add_targets_of(snapshot) {
             self.copy_to(snapshot);
         }
         self.has_new_pointers = false;

@@ -7,12 +7,12 @@ pub use other::*;
 
 #[cfg(target_os = "linux")]
 mod linux {
-    use std::ffi::{c_int, c_void};
+    use std::ffi::{CStr, c_int, c_void};
     use std::hint::black_box;
     use std::ops::Range;
     use std::sync::atomic::AtomicU64;
 
-    use libc::{PF_W, PT_GNU_RELRO, PT_LOAD, PT_TLS, dl_phdr_info as Info};
+    use libc::{AT_BASE, PF_W, PT_GNU_RELRO, PT_LOAD, PT_TLS, dl_phdr_info as Info};
 
     /// One of the program's files, as the loader has mapped it.
     #[derive(Clone, Copy)]
@@ -54,18 +54,25 @@ mod linux {
         unsafe { libc::dl_iterate_phdr(Some(call), (&raw mut visit).cast()) };
     }
 
-    /// The statics of the file that this crate is linked into, with this thread's thread-locals.
+    /// The statics of the program's files, with this thread's thread-locals.
     pub fn statics() -> Vec<Range<usize>> {
+        // The state of the C library and its loader changes with each allocation and each thread.
+        // SAFETY: these only ask, and the names end with a zero.
+        let left_out = unsafe {
+            let next = |name: &CStr| libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) as *const ();
+            [next(c"malloc"), next(c"getpid"), libc::getauxval(AT_BASE) as *const ()]
+        };
         let mut statics = Vec::new();
         for_each_file(&mut |file| {
-            if file.has(self::statics as *const ()) {
+            if !left_out.into_iter().any(|address| file.has(address)) {
                 let protected = file.protected();
                 let data = file.segments(PT_LOAD).filter(|&(_, is_writable)| is_writable);
                 statics.extend(data.map(|(range, _)| match protected.contains(&range.start) {
                     true => protected.end.min(range.end)..range.end,
                     false => range,
                 }));
-                statics.extend(file.segments(PT_TLS).map(|(range, _)| range));
+                // The loader may not have made them yet.
+                statics.extend(file.segments(PT_TLS).map(|it| it.0).filter(|it| it.start != 0));
             }
         });
         statics
@@ -97,14 +104,16 @@ mod linux {
         starts
     }
 
-    /// Visits the read-only pages that have the global offset table of this crate's file, and of
-    /// std's if that is another.
+    /// Visits the read-only pages that have the global offset tables of the program, and of
+    /// this crate and std if they are in other files.
     #[cfg(target_pointer_width = "64")]
     pub fn for_each_offset_table(mut visit: impl FnMut(Range<usize>)) {
         // SAFETY: it only asks.
-        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        let [page, program] =
+            [libc::AT_PAGESZ, libc::AT_PHDR].map(|key| unsafe { libc::getauxval(key) } as usize);
+        let wanted = [program as *const (), statics as *const (), std::env::vars_os as *const ()];
         for_each_file(&mut |file| {
-            if file.has(statics as *const ()) || file.has(std::env::vars_os as *const ()) {
+            if wanted.into_iter().any(|address| file.has(address)) {
                 let Range { start, end } = file.protected();
                 visit(start - start % page..end - end % page);
             }

@@ -11,10 +11,13 @@ use super::heap::{self, Allocation};
 use super::reader::{target_of, words};
 use super::snapshot::{MAX_BYTES, weight};
 
+pub type Kind = fn(Allocation) -> bool;
+
 #[derive(Default)]
 pub struct Reached {
     pub allocations: Vec<Allocation>,
-    /// The weight of those that are taken only because they are near.
+    /// The starts and the weight of those that are taken only because they are near.
+    pub shared: FxHashSet<usize>,
     pub shared_weight: usize,
     /// Whether some of the test's own have had no room.
     pub is_cut: bool,
@@ -27,16 +30,20 @@ impl Reached {
         self.starts.contains(&start)
     }
 
-    /// Takes those that are wanted and are nearest to these. Gives their weight.
+    /// Takes those of the first kind that are nearest to these, and then those of the next, for as long
+    /// as there is room. Gives their weight.
     pub fn add_nearest(
         &mut self,
-        firsts: Vec<Allocation>,
+        mut next: Vec<Allocation>,
         room: usize,
-        is_wanted: fn(Allocation) -> bool,
+        kinds: &[Kind],
         copies: &mut Copies,
     ) -> usize {
-        let before = self.weight;
-        self.follow(firsts, room, is_wanted, &mut Vec::new(), copies);
+        let (before, count) = (self.weight, self.allocations.len());
+        for kind in kinds {
+            self.follow(take(&mut next), room - (self.weight - before), kind, &mut next, copies);
+        }
+        self.shared.extend(self.allocations[count..].iter().map(|it| it.start));
         self.shared_weight += self.weight - before;
         self.weight - before
     }

@@ -6,20 +6,22 @@
 
 #![cfg_attr(not(all(target_os = "linux", target_pointer_width = "64")), allow(dead_code))]
 
+mod arenas;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod hooks;
 mod pages;
 mod sparse;
+mod stacks;
 mod table;
 
 use std::cell::Cell;
 use std::hint::black_box;
 use std::mem::ManuallyDrop;
-use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use memmap2::MmapMut;
-pub use pages::{is_known, is_of_other_stack, own_stack};
+pub use pages::{is_known, other_stack_from};
+pub use stacks::own_stack;
 pub use table::{Allocation, around, starting_at};
 
 use super::snapshot::MAX_BYTES;
@@ -167,35 +169,32 @@ impl Drop for Listing {
     }
 }
 
+/// Whether a hook has been called by the test or another part of the program, and not by the runtime.
+#[inline]
+fn is_users_call() -> bool {
+    match PHASE.get() {
+        Phase::OutsideSearch => true,
+        Phase::InSearch => is_in_users_code(),
+        Phase::Unrecorded => false,
+    }
+}
+
 /// Called by a hook. Gives whether the allocation must start as zeros. In one that is listed, old
 /// bytes would look like a change. In a small one, old pointers would lead into other tests.
 #[inline]
 fn record(start: usize, len: usize) -> bool {
-    pages::claim(start..start + len);
-    let is_of_search = match PHASE.get() {
-        Phase::OutsideSearch => false,
-        Phase::InSearch if is_in_users_code() => true,
-        Phase::InSearch | Phase::Unrecorded => return false,
-    };
+    if !is_users_call() {
+        return false;
+    }
+    let is_of_search = PHASE.get() == Phase::InSearch;
     table::insert(Allocation { start, len, test: Test::current(), is_of_search });
     let is_listed = is_of_search && with_journal(|journal| journal.add(start)).is_some();
     len <= if is_listed { MAX_BYTES } else { SMALL_BYTES }
 }
 
-/// Called by a hook, for pages that are a stack or cannot be written yet. The user's stay unknown.
-fn record_without_data(range: Range<usize>, is_stack: bool) {
-    let is_users = match PHASE.get() {
-        // std maps a stack for the signals of each new thread.
-        Phase::OutsideSearch => !is_stack,
-        Phase::InSearch => is_in_users_code(),
-        Phase::Unrecorded => false,
-    };
-    Test::current();
-    if is_users { pages::release(range) } else { pages::claim(range) }
-}
-
 /// Whether the hooks see each allocation come and go. They do not if the global allocator keeps
-/// memory of its own, if `malloc` is linked statically, or if calls are bound only when first made.
+/// memory of its own, if `malloc` is not glibc's or is linked statically, or if calls are bound only
+/// when first made.
 pub fn is_recorded() -> bool {
     #[derive(Clone)]
     #[repr(align(128))]
@@ -210,6 +209,7 @@ pub fn is_recorded() -> bool {
         drop((first, second));
         let is_gone = |old: Allocation| starting_at(old.start) != Some(old);
         small.is_some_and(|(first, second)| first != second && is_gone(second))
+            && small.is_some_and(|(first, _)| is_known(first.start))
             && grown.is_some_and(|grown| grown.len > 1000 && is_gone(grown))
     }
 
@@ -223,6 +223,9 @@ mod tests {
     use super::*;
     use crate::rt::current::enter;
     use crate::rt::{Execution, Settings};
+
+    /// One test's could take the addresses that another's has just left.
+    pub static LARGE_MAPPINGS: std::sync::Mutex<()> = std::sync::Mutex::new(());
 
     /// Runs code as a model's thread would in a run that lists its allocations.
     pub fn with_listing(code: impl FnOnce(&Listing)) {

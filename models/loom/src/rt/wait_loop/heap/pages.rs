@@ -3,26 +3,25 @@
 //! A comparison takes only the allocations in these. Any other page may have been mapped past the
 //! hooks, and may hold anything.
 
-use std::cell::Cell;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::arenas;
 use super::sparse::SparseArray;
-use crate::rt::wait_loop::reader::{PAGE, WORD, pages_of, read};
+use super::stacks::{self, own_stack};
+use crate::rt::wait_loop::reader::{PAGE, page_of, pages_of};
 
 /// Of a longer range only so much is noted. That is far too much to compare.
 pub const MAX_LEN: usize = 1 << 30;
 
 const UNKNOWN: usize = 0;
+/// Until a hook releases it.
 const KNOWN: usize = 1;
+/// `malloc` has had it among other allocations, and may since have unmapped it.
+const IN_ARENA: usize = 2;
 
-/// For each page `UNKNOWN`, `KNOWN`, or the control block of the thread whose stack it is.
+/// For each page one of those, or the witness of the stack that it has been part of.
 static USES: SparseArray = SparseArray::new(claim);
-
-thread_local! {
-    /// The ends of the stack, as numbers of pages so that they do not look like pointers.
-    static STACK: Cell<[usize; 2]> = const { Cell::new([0; 2]) };
-}
 
 #[inline]
 fn indices(range: &Range<usize>) -> impl Iterator<Item = usize> {
@@ -32,6 +31,11 @@ fn indices(range: &Range<usize>) -> impl Iterator<Item = usize> {
 #[inline]
 pub fn claim(range: Range<usize>) {
     indices(&range).for_each(|index| USES.set(index, KNOWN));
+}
+
+#[inline]
+pub fn claim_in_arena(range: Range<usize>) {
+    indices(&range).for_each(|index| USES.set(index, IN_ARENA));
 }
 
 /// Called before the pages are unmapped, since another thread may then get them.
@@ -50,55 +54,31 @@ pub fn is_known(address: usize) -> bool {
     match use_of(address) {
         UNKNOWN => false,
         KNOWN => true,
-        block => own_stack().contains(&address) || is_control_block(block),
+        IN_ARENA => arenas::has(address),
+        witness => own_stack().contains(&address) || stacks::has(witness, address),
     }
 }
 
-pub fn is_of_other_stack(address: usize) -> bool {
-    use_of(address) > KNOWN && !own_stack().contains(&address) && is_known(address)
-}
-
-/// On x86-64 it begins with its own address, also while the C library keeps its stack for a later
-/// thread. No hook sees a stack being unmapped, but then this is gone.
-fn is_control_block(address: usize) -> bool {
-    let mut word = [0; WORD];
-    read(address, &mut word) && usize::from_ne_bytes(word) == address
-}
-
-/// The stack that the system has given the calling thread. Its first hook claims it.
-pub fn own_stack() -> Range<usize> {
-    let [start, end] = STACK.get();
-    PAGE * start..PAGE * end
+/// If a known address may be in a frame of another thread, the pages from the one below it to the top of
+/// that stack. It stops once they have more bytes than `most`.
+#[inline]
+pub fn other_stack_from(address: usize, most: usize) -> Option<Range<usize>> {
+    let (page, witness) = (page_of(address), use_of(address));
+    let is_other = witness > IN_ARENA && !own_stack().contains(&page);
+    // std keeps the ends of each thread's guard.
+    let is_in_frames =
+        || use_of(page - 2 * PAGE) == witness && !stacks::is_above_frames(address, witness);
+    if !is_other || !is_in_frames() {
+        return None;
+    }
+    let (start, mut ends) = (page - PAGE, (page..).step_by(PAGE));
+    Some(start..ends.find(|&end| end - start > most || use_of(end) != witness)?)
 }
 
 #[cold]
 pub fn claim_own_stack() {
-    let (Range { start, end }, block) = ask_for_stack();
-    STACK.set([start.max(end.saturating_sub(MAX_LEN)) / PAGE, end / PAGE]);
-    let usage = if cfg!(target_arch = "x86_64") { block } else { KNOWN };
-    indices(&own_stack()).for_each(|index| USES.set(index, usage));
-}
-
-/// The calling thread's stack with its guard, and its control block.
-#[cfg(target_os = "linux")]
-fn ask_for_stack() -> (Range<usize>, usize) {
-    let mut attributes = std::mem::MaybeUninit::uninit();
-    let (mut start, mut len, mut guard) = (std::ptr::null_mut(), 0, 0);
-    // SAFETY: the attributes are used only once they are set, and are destroyed once.
-    unsafe {
-        let thread = libc::pthread_self();
-        if libc::pthread_getattr_np(thread, attributes.as_mut_ptr()) == 0 {
-            libc::pthread_attr_getstack(attributes.as_ptr(), &raw mut start, &raw mut len);
-            libc::pthread_attr_getguardsize(attributes.as_ptr(), &raw mut guard);
-            libc::pthread_attr_destroy(attributes.as_mut_ptr());
-        }
-        (start.addr().saturating_sub(guard)..start.addr() + len, thread as usize)
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn ask_for_stack() -> (Range<usize>, usize) {
-    (0..0, UNKNOWN)
+    let witness = stacks::find_own();
+    indices(&own_stack()).for_each(|index| USES.set(index, witness));
 }
 
 #[cfg(all(test, target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
@@ -107,6 +87,7 @@ mod tests {
 
     use super::*;
     use crate::rt::wait_loop::heap::Recording;
+    use crate::rt::wait_loop::heap::tests::LARGE_MAPPINGS;
 
     fn address_of<T>(value: &T) -> usize {
         std::ptr::from_ref(black_box(value)).addr()
@@ -116,7 +97,7 @@ mod tests {
     fn the_pages_of_the_program_and_of_the_runtime_are_known() {
         let _recording = Recording::of_search();
         let (boxed, mapped) = (Box::new(1), memmap2::MmapOptions::new().len(1).map_anon());
-        let (mapped, leaf) = (mapped.unwrap(), USES.get(address_of(&boxed) / PAGE).unwrap());
+        let (mapped, leaf) = (mapped.unwrap(), USES.get(address_of(&USES) / PAGE).unwrap());
         for address in [address_of(&*boxed), address_of(&mapped[0]), address_of(leaf)] {
             assert!(is_known(address));
         }
@@ -127,6 +108,7 @@ mod tests {
     fn pages_are_unknown_once_they_go_back_to_the_system() {
         // glibc keeps nothing of this size for later, and no other test's mapping reaches its start.
         const LEN: usize = 200 << 20;
+        let _alone = LARGE_MAPPINGS.lock();
         let mut bytes = black_box(Vec::<u8>::with_capacity(LEN));
         let start = bytes.as_ptr().addr();
         bytes.try_reserve_exact(usize::MAX / 4).unwrap_err();
@@ -142,10 +124,14 @@ mod tests {
 
         let large = std::thread::Builder::new().stack_size(LEN);
         let here = address_of(&black_box(0_u8));
+        let is_of_other_stack = |address| other_stack_from(address, PAGE).is_some();
         let look = move || (is_of_other_stack(here), own_stack());
         let (is_other, theirs) = large.spawn(look).unwrap().join().unwrap();
-        if cfg!(target_arch = "x86_64") {
-            assert!(is_other && !is_of_other_stack(here) && !is_known(theirs.start));
+        assert!(is_other && !is_of_other_stack(here));
+        // A new thread may have got the same top, and not yet have claimed its stack.
+        let start = std::time::Instant::now();
+        while is_known(theirs.start) {
+            assert!(start.elapsed().as_secs() < 10);
         }
     }
 }
