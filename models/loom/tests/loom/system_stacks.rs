@@ -5,13 +5,14 @@ use std::hint::black_box;
 use std::iter::repeat_with;
 use std::panic::catch_unwind;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 use corogate_loom::model::{Builder, Verdict};
 
 use crate::progress::counts_to;
-use crate::search;
 use crate::waiting::{MOST, count_in, far_below, limit_in_a_late_history, while_waiting, word_at};
+use crate::{breaks, holds, search};
 
 /// Searches on a new thread of the system, with a count at the address that `find` gives.
 fn a_child_sees_the_count(find: impl Fn() -> usize + Send + Sync + 'static) {
@@ -61,6 +62,14 @@ fn a_count_on_the_stack_of_another_thread_of_the_system() {
 }
 
 #[test]
+fn a_count_so_far_up_such_a_stack_that_only_a_wide_comparison_has_it() {
+    let counts = [const { AtomicUsize::new(0) }; 20_000];
+    let start = counts.as_ptr().expose_provenance();
+    let body = move || assert_ne!(count_in(MOST, &|| word_at(black_box(start) + 100_000)), MOST);
+    std::thread::spawn(move || breaks("no-panic", body)).join().unwrap();
+}
+
+#[test]
 fn a_count_on_such_a_stack_to_which_only_the_heap_or_a_static_leads() {
     let count = AtomicUsize::new(0);
     let boxed = Box::new(count.as_ptr().expose_provenance());
@@ -70,6 +79,40 @@ fn a_count_on_such_a_stack_to_which_only_the_heap_or_a_static_leads() {
     ADDRESS.store(count.as_ptr().expose_provenance(), Relaxed);
     a_child_sees_the_count(|| ADDRESS.load(Relaxed));
     ADDRESS.store(0, Relaxed);
+}
+
+#[test]
+fn a_count_on_such_a_stack_to_which_only_a_local_leads() {
+    let count = AtomicUsize::new(0);
+    let hidden = !count.as_ptr().expose_provenance();
+    let test = move || {
+        let local = AtomicUsize::new(!black_box(hidden));
+        let address = local.as_ptr().expose_provenance();
+        let find = move || word_at(word_at(address).load(Relaxed));
+        counts_to(MOST, move || count_in(limit_in_a_late_history(), &find));
+    };
+    std::thread::spawn(test).join().unwrap();
+}
+
+#[test]
+fn a_count_in_a_thread_local_of_another_thread() {
+    thread_local!(static COUNT: AtomicUsize = const { AtomicUsize::new(0) });
+    let address = COUNT.with(AtomicUsize::as_ptr).expose_provenance();
+    a_child_sees_the_count(move || address);
+}
+
+#[test]
+fn a_deep_stack_leaves_room_for_another() {
+    let table = [0_u8; 70_000];
+    for offset in (0..40_000).step_by(4096) {
+        let deep = black_box(&table[offset..]).as_ptr().addr();
+        let parent = move || {
+            let count = AtomicUsize::new(0);
+            let addresses = [deep, count.as_ptr().expose_provenance()];
+            a_child_sees_the_count(move || black_box(addresses)[1]);
+        };
+        std::thread::spawn(parent).join().unwrap();
+    }
 }
 
 #[test]
@@ -97,4 +140,23 @@ fn a_stack_that_another_thread_keeps_changing_is_no_progress() {
         stop.store(true, Relaxed);
         assert_eq!(outcome.verdict, Verdict::Holds);
     });
+}
+
+#[test]
+fn a_list_that_another_thread_keeps_filling_is_no_progress() {
+    for pause in [10, 100, 1000].map(Duration::from_micros) {
+        let (sender, receiver) = channel::<()>();
+        let helper = std::thread::spawn(move || {
+            let mut samples = black_box(Vec::with_capacity(5000));
+            while receiver.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
+                black_box(&mut samples).push(pause.subsec_nanos());
+            }
+        });
+        // While the helper waits, the channel points to its stack.
+        holds(move || {
+            black_box(limit_in_a_late_history());
+            while_waiting(|| _ = black_box(&sender));
+        });
+        helper.join().unwrap();
+    }
 }

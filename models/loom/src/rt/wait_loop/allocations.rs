@@ -3,6 +3,7 @@
 use super::copies::Copies;
 use super::heap::{self, Allocation, Listing, Test};
 use super::lines::Lines;
+use super::other_threads::OtherThreads;
 use super::reader::{PAGE, Span, target_of};
 use super::snapshot::weight;
 use super::walk::{Kind, Reached};
@@ -30,14 +31,25 @@ impl Allocations {
     }
 
     pub fn add_behind_stack(&mut self, words: &[usize], lines: &mut Lines) {
-        self.stack_room = self.add_nearest(words, &[|_| true], self.stack_room, lines);
+        self.stack_room = self.add_nearest(words, &[|_| true], self.stack_room, lines, |_| ());
     }
 
-    pub fn add_behind_non_heap(&mut self, words: &[usize], lines: &mut Lines) {
+    pub fn add_behind_non_heap(
+        &mut self,
+        words: &[usize],
+        lines: &mut Lines,
+        others: &mut OtherThreads,
+    ) {
         // A stack of the system's is full of old pointers, which would lead into other searches.
         let own: Kind = |it| it.test == Test::current();
         let older: Kind = |it| it.test == Test::current() || !it.is_of_search;
-        self.non_heap_room = self.add_nearest(words, &[own, older], self.non_heap_room, lines);
+        let note = |it: Allocation| {
+            if !own(it) {
+                others.add(it.bytes());
+            }
+        };
+        self.non_heap_room =
+            self.add_nearest(words, &[own, older], self.non_heap_room, lines, note);
     }
 
     /// Adds the allocations of these kinds to which these words lead, and gives the room that is left. Of one
@@ -48,6 +60,7 @@ impl Allocations {
         kinds: &[Kind],
         mut room: usize,
         lines: &mut Lines,
+        mut note: impl FnMut(Allocation),
     ) -> usize {
         let mut firsts = Vec::new();
         for target in words.iter().copied().filter_map(target_of) {
@@ -57,12 +70,16 @@ impl Allocations {
             if weight(it.len) <= room {
                 firsts.push(it);
             } else if room >= 2 * PAGE && !self.new.has(it.start) {
+                note(it);
                 let before = lines.bytes();
                 lines.add(it.start.max(target - PAGE)..it.bytes().end.min(target + PAGE));
                 room = room.saturating_sub(lines.bytes() - before);
             }
         }
-        room - self.old.add_nearest(firsts, room, kinds, &mut Copies::default())
+        let count = self.old.allocations.len();
+        room -= self.old.add_nearest(firsts, room, kinds, &mut Copies::default());
+        self.old.allocations[count..].iter().copied().for_each(note);
+        room
     }
 
     /// Adds those that have not been freed. Gives whether the test's own fit in the room.

@@ -54,8 +54,12 @@ impl Compared {
         }
         let found = self.found.entry(name).or_insert(Found { first_look: look, wide_left: 0 });
         found.first_look = look.min(found.first_look);
-        found.wide_left =
-            if is_back { found.wide_left.saturating_sub(1) } else { WIDE_AFTER_CHANGE };
+        found.wide_left = match is_back {
+            // The probe will be done again, and a near comparison might lack the word in doubt.
+            true if scope == Scope::Wide && self.memory.has_doubts() => found.wide_left.max(1),
+            true => found.wide_left.saturating_sub(1),
+            false => WIDE_AFTER_CHANGE,
+        };
         self.cost += if scope == Scope::Near { NEAR_EVENTS } else { WIDE_EVENTS };
     }
 }

@@ -67,7 +67,7 @@ impl Memory {
                 let added = self.changes.remove(&address).unwrap_or(0);
                 self.foreign.entry(address).or_insert(old.wrapping_sub(added));
                 self.taken_back.remove(&address);
-                self.region.non_heap.note_foreign_change(address);
+                self.region.non_heap.other_threads.note_foreign_change(address);
             });
         }
         let mut note = |address, old: usize, new: usize| match self.foreign.get(&address) {
@@ -90,15 +90,18 @@ impl Memory {
         std::mem::swap(last_end, end);
     }
 
+    /// Whether only another probe can tell if a change in another thread's memory is the test's.
+    pub fn has_doubts(&self) -> bool {
+        self.region.non_heap.other_threads.has_doubts && self.refused_probes < MAX_REFUSED_PROBES
+    }
+
     /// Called when a probe has found no change. Gives whether that counts. A gap may come from a
-    /// value that has grown in this run, and the next one learns that. A thread that has disturbed
-    /// it may be one that has just started the test, and is about to wait for it.
+    /// value that has grown in this run, and the next one learns that.
     pub fn accepts_probe(&mut self) -> bool {
-        let region = &mut self.region;
+        let (has_doubts, region) = (self.has_doubts(), &mut self.region);
         let rank = |gap: Option<(Gap, Site)>| gap.map(|(gap, _)| gap);
         let new = region.gap.take().filter(|&gap| rank(Some(gap)) > rank(region.accepted_gap));
-        let is_doubtful = new.is_some() || region.non_heap.is_disturbed;
-        if is_doubtful && self.refused_probes < MAX_REFUSED_PROBES {
+        if has_doubts || new.is_some() && self.refused_probes < MAX_REFUSED_PROBES {
             self.refused_probes += 1;
             return false;
         }
@@ -194,19 +197,24 @@ mod tests {
 
     #[test]
     #[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
-    fn a_probe_is_done_again_if_another_thread_has_changed_a_stack_that_it_compares() {
-        use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
-        let word = AtomicUsize::new(0);
-        let accepts_probe = || {
-            let (mut memory, own) = begin();
-            memory.begin_round([word.as_ptr().expose_provenance()].into_iter());
-            add_in_a_stretch(&mut memory, &own[0], 0);
-            word.store(1, Relaxed);
-            add_in_a_stretch(&mut memory, &own[0], 0);
-            [(); MAX_REFUSED_PROBES + 1].map(|()| memory.accepts_probe())
+    fn a_word_on_another_stack_counts_in_a_second_comparison_and_until_another_changes_it() {
+        // No other local is in its page, which would be given up if this thread changed one.
+        let locals = [const { Cell::new(0_usize) }; 2000];
+        let address = black_box(&locals[1000]).as_ptr().expose_provenance();
+        let compare = move || {
+            // SAFETY: its own thread only waits for this one.
+            let word = unsafe { &*std::ptr::with_exposed_provenance::<Cell<usize>>(address) };
+            let (mut memory, _words) = begin();
+            [0, 0, 1, 0].map(|foreign| {
+                memory.begin(Scope::Near, Places::default());
+                memory.begin_round([address].into_iter());
+                add_in_a_stretch(&mut memory, word, 1);
+                black_box(word).update(|old| old + foreign);
+                add_in_a_stretch(&mut memory, word, 1);
+                change_of(&memory, word)
+            })
         };
-        let accepted = std::thread::scope(|scope| scope.spawn(accepts_probe).join().unwrap());
-        assert_eq!(accepted, [false, false, false, true]);
+        let changes = std::thread::spawn(compare).join().unwrap();
+        assert_eq!(changes, [None, Some(2), None, None]);
     }
 }

@@ -29,6 +29,7 @@ mod memory;
 mod nearby;
 mod non_heap;
 mod observed;
+mod other_threads;
 mod past;
 mod probe;
 mod reader;

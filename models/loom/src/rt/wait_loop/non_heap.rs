@@ -1,50 +1,62 @@
 //! What a thread can reach outside the heap: the system's stacks, and pages that no hook has seen.
 //!
-//! An old pointer in unused bytes may lead to another thread's stack, or to pages that are about to
-//! become one or to be `malloc`'s. So a page is given up once it turns out to be another's.
+//! An old pointer in unused bytes may lead to pages that are about to become a stack or `malloc`'s. So
+//! an unknown page is given up once it turns out to be another's.
 
 use std::hint::black_box;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::heap::{self, Test};
 use super::lines::Lines;
 use super::mappings::Mappings;
+use super::other_threads::OtherThreads;
 use super::reader::{PAGE, page_of, pages_of, target_of};
 use super::region::Scope;
 use super::statics::thread_data;
+
+/// A page and its neighbours.
+const NEAR_BYTES: usize = 3 * PAGE;
 
 /// Where a pointer is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Source {
     /// In the closure, or on the stack of the thread that waits.
     Direct,
-    /// In a static or one of the test's own allocations. Its target may be no part of the model.
+    /// In a static, or in the model's frames or allocations. Its target may be no part of the model.
     Own,
+    /// Among the test's locals. The harness leaves pointers to the main thread's stack there.
+    Locals,
     /// Anywhere else. There it is often an old one.
     Other,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Page {
-    Unknown,
-    OfOtherStack,
-    Foreign,
+impl Source {
+    fn leads_to_stack_at(self, target: usize) -> bool {
+        match self {
+            Self::Direct | Self::Own => true,
+            Self::Locals => !heap::is_on_main_stack(target),
+            Self::Other => false,
+        }
+    }
 }
 
 #[derive(Default)]
 pub struct NonHeap {
     mappings: Mappings,
     /// The frames of the test, and whether they have been taken.
-    locals: Range<usize>,
+    pub locals: Range<usize>,
     has_locals: bool,
     /// The room that is left for unknown pages to which no direct pointer leads.
     spare_room: usize,
+    /// The unknown pages that have been taken, and whether each has been given up.
+    unknown: FxHashMap<usize, bool>,
+    /// The pages of other threads' stacks to which a pointer has been followed.
+    followed: FxHashSet<usize>,
+    /// The room that is left for the frames further above those.
     room_for_stacks: usize,
-    taken: FxHashMap<usize, Page>,
-    /// Whether a page of another thread's stack has been given up in this comparison.
-    pub is_disturbed: bool,
+    pub other_threads: OtherThreads,
 }
 
 /// The frames of all that have called this. A test's closure may hold the address of a local.
@@ -60,9 +72,11 @@ pub fn frames_of_callers() -> Range<usize> {
 impl NonHeap {
     /// Starts a comparison. Gives whether the system lists its mappings, of which one is `recent`.
     pub fn begin(&mut self, scope: Scope, locals: Range<usize>, recent: usize) -> bool {
-        (self.locals, self.has_locals, self.is_disturbed) = (locals, false, false);
+        (self.locals, self.has_locals) = (locals, false);
         (self.spare_room, self.room_for_stacks) = (scope.shared_room(), scope.shared_room());
-        self.taken.clear();
+        self.unknown.clear();
+        self.followed.clear();
+        self.other_threads.begin();
         self.mappings.begin(scope, recent)
     }
 
@@ -74,23 +88,25 @@ impl NonHeap {
     /// Adds what these words point to. Gives whether the lines have had room for the test's own.
     pub fn add(
         &mut self,
-        words: impl Iterator<Item = (usize, Source)>,
+        words: impl Iterator<Item = usize>,
+        source: Source,
         lines: &mut Lines,
         most_bytes: usize,
     ) -> bool {
         let mut fits = true;
-        for (target, source) in words.filter_map(|(word, source)| Some((target_of(word)?, source)))
-        {
+        for target in words.filter_map(target_of) {
             let (page, room) = (page_of(target), most_bytes.saturating_sub(lines.bytes()));
             if self.locals.contains(&target) {
                 if !std::mem::replace(&mut self.has_locals, true) {
                     fits &= self.locals.len() <= room;
                     lines.add(part_within(self.locals.clone(), page, room));
                 }
+            } else if self.followed.contains(&page) {
+                continue;
             } else if !heap::is_known(target) {
                 fits &= self.add_unknown(page, source == Source::Direct, lines, room);
-            } else if source != Source::Other {
-                self.add_other_stack(target, lines, room.min(self.room_for_stacks));
+            } else if heap::is_in_other_frames(target) && source.leads_to_stack_at(target) {
+                self.add_other_stack(target, lines, room);
             }
         }
         fits
@@ -104,7 +120,7 @@ impl NonHeap {
         lines: &mut Lines,
         room: usize,
     ) -> bool {
-        if self.taken.contains_key(&page) {
+        if self.unknown.contains_key(&page) {
             return true;
         }
         let room = if is_direct { room } else { room.min(self.spare_room) };
@@ -114,46 +130,39 @@ impl NonHeap {
         if !is_direct {
             self.spare_room -= pages.len();
         }
-        self.take(pages, Page::Unknown, lines);
+        pages_of(&pages).for_each(|page| _ = self.unknown.entry(page).or_default());
+        lines.add(pages);
         fits
     }
 
     fn add_other_stack(&mut self, target: usize, lines: &mut Lines, room: usize) {
-        let Some(pages) = heap::other_stack_from(target, room) else { return };
+        let (page, most) = (page_of(target), room.min(self.room_for_stacks + NEAR_BYTES));
+        self.followed.insert(page);
+        let pages = heap::stack_from(page - PAGE, most);
         // Below the test's frames are those of the runtime, which waits for the search's thread.
         if (target..pages.end).contains(&self.locals.start) {
             return;
         }
-        let before = lines.bytes();
-        self.take(part_within(pages, page_of(target), room), Page::OfOtherStack, lines);
-        self.room_for_stacks -= lines.bytes() - before;
-    }
-
-    fn take(&mut self, pages: Range<usize>, kind: Page, lines: &mut Lines) {
-        pages_of(&pages).for_each(|page| _ = self.taken.entry(page).or_insert(kind));
+        let (pages, before) = (part_within(pages, page, most), lines.bytes());
+        pages_of(&pages).for_each(|page| self.other_threads.add(page..page + PAGE));
         lines.add(pages);
+        self.room_for_stacks -= (lines.bytes() - before).saturating_sub(NEAR_BYTES);
     }
 
-    /// Called with a word that has changed while no thread of the model ran.
-    pub fn note_foreign_change(&mut self, address: usize) {
-        if let Some(page @ Page::OfOtherStack) = self.taken.get_mut(&page_of(address)) {
-            (*page, self.is_disturbed) = (Page::Foreign, true);
-        }
-    }
-
-    /// Whether a word is in a page that has been given up, and in none of the test's allocations.
+    /// Called with a word that has changed while the user's code ran. Gives whether to leave it out.
     pub fn is_foreign(&mut self, address: usize) -> bool {
-        let Some(page) = self.taken.get_mut(&page_of(address)) else { return false };
-        if *page == Page::Unknown && heap::is_known(address) {
-            *page = Page::Foreign;
-        }
-        *page == Page::Foreign && heap::around(address).is_none_or(|it| it.test != Test::current())
+        let is_given_up = self.unknown.get_mut(&page_of(address)).is_some_and(|is_given_up| {
+            *is_given_up |= heap::is_known(address);
+            *is_given_up
+        });
+        heap::around(address).is_none_or(|it| it.test != Test::current())
+            && (is_given_up || self.other_threads.leaves_out(address))
     }
 }
 
 /// All of a range if that fits in the room, or else a page and its neighbours, or else nothing.
 fn part_within(whole: Range<usize>, page: usize, room: usize) -> Range<usize> {
-    let near = whole.start.max(page - PAGE)..whole.end.min(page + 2 * PAGE);
+    let near = whole.start.max(page - PAGE)..whole.end.min(page - PAGE + NEAR_BYTES);
     [whole, near].into_iter().find(|part| part.len() <= room).unwrap_or_default()
 }
 
@@ -169,7 +178,7 @@ mod tests {
             [(PAGE, false), (address_of(&own), false), (address_of(&others), true)]
         {
             let (mut non_heap, page) = (NonHeap::default(), page_of(address));
-            non_heap.take(page..page + PAGE, Page::Unknown, &mut Lines::default());
+            non_heap.unknown.insert(page, false);
             assert_eq!(non_heap.is_foreign(address), is_foreign);
         }
     }
@@ -180,7 +189,7 @@ mod tests {
         let is_taken = move |source| {
             let (mut non_heap, mut lines) = (NonHeap::default(), Lines::default());
             non_heap.begin(Scope::Near, 0..0, 0);
-            non_heap.add([(here, source)].into_iter(), &mut lines, 1 << 20);
+            non_heap.add([here].into_iter(), source, &mut lines, 1 << 20);
             lines.has_part_of(page_of(here))
         };
         let look = move || [Source::Direct, Source::Own, Source::Other].map(is_taken);

@@ -5,7 +5,6 @@
 //! whole, or the region has a `Gap`. Of the others, only those nearest to the statics and to the
 //! thread's stack are taken.
 
-use std::iter::repeat;
 use std::ops::Range;
 
 use super::allocations::Allocations;
@@ -62,6 +61,8 @@ pub struct Places {
 #[derive(Default)]
 pub struct Region {
     statics: Vec<Range<usize>>,
+    /// Those, and the frames of the model's other threads.
+    roots: Vec<Range<usize>>,
     is_recorded: bool,
     lasting: Lasting,
     pub non_heap: NonHeap,
@@ -114,7 +115,8 @@ impl Region {
     pub fn begin(&mut self, scope: Scope, places: Places, snapshots: [Range<usize>; 3]) {
         self.last_yield = places.last_yield;
         self.lines.clear();
-        for range in [&self.statics[..], &places.other_frames].concat() {
+        self.roots = [&self.statics[..], &places.other_frames].concat();
+        for range in self.roots.clone() {
             if self.lines.bytes() + range.len() <= MAX_BYTES {
                 self.lines.add(range);
             } else {
@@ -129,7 +131,7 @@ impl Region {
             self.note_gap(Gap::Allocator);
         }
         let captured = targets_in(&places.closure).into_iter();
-        self.add_non_heap(captured.map(|(_, target)| (target, Source::Direct)));
+        self.add_non_heap([(captured.map(|(_, target)| target), Source::Direct)]);
         self.has_new_pointers = true;
     }
 
@@ -140,18 +142,23 @@ impl Region {
             nearby.follow(&mut self.lines, words);
         } else if let Some(allocations) = &mut self.allocations {
             allocations.add_behind_stack(&words, &mut self.lines);
-            let pointers = words.into_iter().map(|word| (word, Source::Direct));
-            self.has_new_pointers |= self.add_non_heap(pointers);
+            self.has_new_pointers |= self.add_non_heap([(words.into_iter(), Source::Direct)]);
         }
     }
 
     /// Adds what these words point to outside the heap. Gives whether that is anything new.
-    fn add_non_heap(&mut self, pointers: impl Iterator<Item = (usize, Source)>) -> bool {
+    fn add_non_heap(
+        &mut self,
+        groups: impl IntoIterator<Item = (impl Iterator<Item = usize>, Source)>,
+    ) -> bool {
         let (before, room) = (self.lines.spans().len(), self.own_room());
         let Some(allocations) = &mut self.allocations else { return false };
-        let fits = self.non_heap.add(pointers, &mut self.lines, room);
+        let mut fits = true;
+        for (pointers, source) in groups {
+            fits &= self.non_heap.add(pointers, source, &mut self.lines, room);
+        }
         let behind: Vec<_> = words(&bytes_of(&self.lines.spans()[before..])).collect();
-        allocations.add_behind_non_heap(&behind, &mut self.lines);
+        allocations.add_behind_non_heap(&behind, &mut self.lines, &mut self.non_heap.other_threads);
         if !fits {
             self.note_gap(Gap::Size);
         }
@@ -161,12 +168,17 @@ impl Region {
     fn add_targets_of(&mut self, snapshot: &Snapshot) -> bool {
         let Some(allocations) = &self.allocations else { return false };
         let source_of = |&Span { start, len }: &Span| {
-            let is_static = self.statics.iter().any(|it| it.start < start + len && start < it.end);
-            if is_static || allocations.is_own(start) { Source::Own } else { Source::Other }
+            let overlaps = |it: &Range<usize>| it.start < start + len && start < it.end;
+            if self.roots.iter().any(overlaps) || allocations.is_own(start) {
+                Source::Own
+            } else if overlaps(&self.non_heap.locals) {
+                Source::Locals
+            } else {
+                Source::Other
+            }
         };
         let sources: Vec<_> = self.spans.iter().map(source_of).collect();
-        let parts = snapshot.parts().zip(sources);
-        self.add_non_heap(parts.flat_map(|((_, bytes), from)| words(bytes).zip(repeat(from))))
+        self.add_non_heap(snapshot.parts().map(|(_, bytes)| words(bytes)).zip(sources))
     }
 
     /// Like `copy_to`, when the user's code is about to run.

@@ -12,7 +12,10 @@ mod linux {
     use std::ops::Range;
     use std::sync::atomic::AtomicU64;
 
-    use libc::{AT_BASE, PF_W, PT_GNU_RELRO, PT_LOAD, PT_TLS, dl_phdr_info as Info};
+    use libc::{AT_BASE, AT_PHDR, PF_W, PT_GNU_RELRO, PT_LOAD, PT_TLS, dl_phdr_info as Info};
+
+    /// The room for the statics of shared libraries. Each comparison copies them, used or not.
+    const LIBRARY_BYTES: usize = 64 << 10;
 
     /// One of the program's files, as the loader has mapped it.
     #[derive(Clone, Copy)]
@@ -41,6 +44,24 @@ mod linux {
         fn protected(self) -> Range<usize> {
             self.segments(PT_GNU_RELRO).next().unwrap_or_default().0
         }
+
+        /// Whether it is the executable, or has this crate or std.
+        fn is_of_program(self) -> bool {
+            // SAFETY: it only asks.
+            let headers = unsafe { libc::getauxval(AT_PHDR) } as *const ();
+            [headers, statics as _, std::env::vars_os as _].into_iter().any(|it| self.has(it))
+        }
+
+        fn statics(self) -> impl Iterator<Item = Range<usize>> {
+            let protected = self.protected();
+            let data = self.segments(PT_LOAD).filter(|&(_, is_writable)| is_writable);
+            let data = data.map(move |(range, _)| match protected.contains(&range.start) {
+                true => protected.end.min(range.end)..range.end,
+                false => range,
+            });
+            // The loader may not have made a library's thread-locals yet.
+            data.chain(self.segments(PT_TLS).map(|(range, _)| range).filter(|it| it.start != 0))
+        }
     }
 
     /// It allocates nothing, so it may run before `main`.
@@ -54,7 +75,7 @@ mod linux {
         unsafe { libc::dl_iterate_phdr(Some(call), (&raw mut visit).cast()) };
     }
 
-    /// The statics of the program's files, with this thread's thread-locals.
+    /// The statics and this thread's thread-locals, of the program and of its smaller libraries.
     pub fn statics() -> Vec<Range<usize>> {
         // The state of the C library and its loader changes with each allocation and each thread.
         // SAFETY: these only ask, and the names end with a zero.
@@ -62,19 +83,20 @@ mod linux {
             let next = |name: &CStr| libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) as *const ();
             [next(c"malloc"), next(c"getpid"), libc::getauxval(AT_BASE) as *const ()]
         };
-        let mut statics = Vec::new();
+        let (mut statics, mut of_libraries) = (Vec::new(), Vec::new());
         for_each_file(&mut |file| {
-            if !left_out.into_iter().any(|address| file.has(address)) {
-                let protected = file.protected();
-                let data = file.segments(PT_LOAD).filter(|&(_, is_writable)| is_writable);
-                statics.extend(data.map(|(range, _)| match protected.contains(&range.start) {
-                    true => protected.end.min(range.end)..range.end,
-                    false => range,
-                }));
-                // The loader may not have made them yet.
-                statics.extend(file.segments(PT_TLS).map(|it| it.0).filter(|it| it.start != 0));
+            if file.is_of_program() {
+                statics.extend(file.statics());
+            } else if !left_out.into_iter().any(|address| file.has(address)) {
+                of_libraries.extend(file.statics());
             }
         });
+        of_libraries.sort_by_key(Range::len);
+        let mut bytes = 0;
+        statics.extend(of_libraries.into_iter().take_while(|range| {
+            bytes += range.len();
+            bytes <= LIBRARY_BYTES
+        }));
         statics
     }
 
@@ -104,16 +126,13 @@ mod linux {
         starts
     }
 
-    /// Visits the read-only pages that have the global offset tables of the program, and of
-    /// this crate and std if they are in other files.
+    /// Visits the read-only pages that have the global offset tables of the program.
     #[cfg(target_pointer_width = "64")]
     pub fn for_each_offset_table(mut visit: impl FnMut(Range<usize>)) {
         // SAFETY: it only asks.
-        let [page, program] =
-            [libc::AT_PAGESZ, libc::AT_PHDR].map(|key| unsafe { libc::getauxval(key) } as usize);
-        let wanted = [program as *const (), statics as *const (), std::env::vars_os as *const ()];
+        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
         for_each_file(&mut |file| {
-            if wanted.into_iter().any(|address| file.has(address)) {
+            if file.is_of_program() {
                 let Range { start, end } = file.protected();
                 visit(start - start % page..end - end % page);
             }

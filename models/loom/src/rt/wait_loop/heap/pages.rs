@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::arenas;
 use super::sparse::SparseArray;
 use super::stacks::{self, own_stack};
-use crate::rt::wait_loop::reader::{PAGE, page_of, pages_of};
+use crate::rt::wait_loop::reader::{PAGE, pages_of};
 
 /// Of a longer range only so much is noted. That is far too much to compare.
 pub const MAX_LEN: usize = 1 << 30;
@@ -20,7 +20,7 @@ const KNOWN: usize = 1;
 /// `malloc` has had it among other allocations, and may since have unmapped it.
 const IN_ARENA: usize = 2;
 
-/// For each page one of those, or the witness of the stack that it has been part of.
+/// For each page one of those, or the control block of the stack that it has been part of.
 static USES: SparseArray = SparseArray::new(claim);
 
 #[inline]
@@ -55,30 +55,38 @@ pub fn is_known(address: usize) -> bool {
         UNKNOWN => false,
         KNOWN => true,
         IN_ARENA => arenas::has(address),
-        witness => own_stack().contains(&address) || stacks::has(witness, address),
+        block => own_stack().contains(&address) || stacks::has(block, address),
     }
 }
 
-/// If a known address may be in a frame of another thread, the pages from the one below it to the top of
-/// that stack. It stops once they have more bytes than `most`.
+/// Whether a known address shows that another thread's stack is in use. std keeps some that do not:
+/// those of the guards, the control blocks and the program's arguments.
 #[inline]
-pub fn other_stack_from(address: usize, most: usize) -> Option<Range<usize>> {
-    let (page, witness) = (page_of(address), use_of(address));
-    let is_other = witness > IN_ARENA && !own_stack().contains(&page);
-    // std keeps the ends of each thread's guard.
-    let is_in_frames =
-        || use_of(page - 2 * PAGE) == witness && !stacks::is_above_frames(address, witness);
-    if !is_other || !is_in_frames() {
-        return None;
+pub fn is_in_other_frames(address: usize) -> bool {
+    let block = use_of(address);
+    block > IN_ARENA
+        && !own_stack().contains(&address)
+        && use_of(address - 2 * PAGE) == block
+        && ![block, stacks::ARGUMENTS.load(Relaxed)].contains(&address)
+}
+
+pub fn is_on_main_stack(address: usize) -> bool {
+    use_of(address) == use_of(stacks::ARGUMENTS.load(Relaxed).saturating_sub(PAGE))
+}
+
+/// The pages of a stack from this one to the top. It stops once they have more bytes than `most`.
+pub fn stack_from(start: usize, most: usize) -> Range<usize> {
+    let (block, mut end) = (use_of(start), start);
+    while end - start <= most && use_of(end) == block {
+        end += PAGE;
     }
-    let (start, mut ends) = (page - PAGE, (page..).step_by(PAGE));
-    Some(start..ends.find(|&end| end - start > most || use_of(end) != witness)?)
+    start..end
 }
 
 #[cold]
 pub fn claim_own_stack() {
-    let witness = stacks::find_own();
-    indices(&own_stack()).for_each(|index| USES.set(index, witness));
+    let block = stacks::find_own();
+    indices(&own_stack()).for_each(|index| USES.set(index, block));
 }
 
 #[cfg(all(test, target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
@@ -124,10 +132,9 @@ mod tests {
 
         let large = std::thread::Builder::new().stack_size(LEN);
         let here = address_of(&black_box(0_u8));
-        let is_of_other_stack = |address| other_stack_from(address, PAGE).is_some();
-        let look = move || (is_of_other_stack(here), own_stack());
+        let look = move || (is_in_other_frames(here), own_stack());
         let (is_other, theirs) = large.spawn(look).unwrap().join().unwrap();
-        assert!(is_other && !is_of_other_stack(here));
+        assert!(is_other && !is_in_other_frames(here));
         // A new thread may have got the same top, and not yet have claimed its stack.
         let start = std::time::Instant::now();
         while is_known(theirs.start) {

@@ -8,7 +8,7 @@ use libc::{MAP_FAILED, MAP_STACK, PROT_WRITE, off_t, stack_t};
 
 use super::{Pointer, padded, real};
 use crate::rt::current::is_in_users_code;
-use crate::rt::wait_loop::heap::table::{self, GRANULE};
+use crate::rt::wait_loop::heap::table::{self, Allocation, GRANULE};
 use crate::rt::wait_loop::heap::{Test, is_users_call, pages, record, sparse};
 use crate::rt::wait_loop::reader::PAGE;
 
@@ -128,12 +128,20 @@ pub unsafe extern "C" fn brk(new: Pointer) -> c_int {
 
 /// What the program break passes over is an allocation, since `malloc` may have had its pages.
 fn note_break(old: usize, new: usize) {
-    let start = old.min(new) / GRANULE * GRANULE;
     if new > old {
+        let start = old / GRANULE * GRANULE;
         pages::claim_in_arena(start..new);
         record(start, padded(new - start));
-    } else if new < old {
+    }
+    let mut end = old;
+    while end > new
+        && let Some(Allocation { start, .. }) = table::around(end - 1)
+    {
         table::remove(start);
+        if start < new {
+            record(start, padded(new - start));
+        }
+        end = start;
     }
 }
 
@@ -194,9 +202,13 @@ mod tests {
     fn what_the_program_break_has_passed_is_recorded_until_it_goes_back() {
         let pages = memmap2::MmapMut::map_anon(2 * PAGE).unwrap();
         let start = pages[PAGE..].as_ptr().cast_mut().cast::<libc::c_void>();
-        note_break(start.addr() + 1, start.addr() + 100);
-        assert_eq!(own_len_at(start), Some(104));
-        note_break(start.addr() + 100, start.addr() + 1);
-        assert_eq!(own_len_at(start), None);
+        let lens_after = |old, new| {
+            note_break(start.addr() + old, start.addr() + new);
+            [start, start.wrapping_byte_add(96)].map(own_len_at)
+        };
+        assert_eq!(lens_after(1, 100), [Some(104), None]);
+        assert_eq!(lens_after(100, 200), [Some(104), Some(104)]);
+        assert_eq!(lens_after(200, 20), [Some(24), None]);
+        assert_eq!(lens_after(20, 0), [None, None]);
     }
 }
