@@ -26,20 +26,10 @@ pub enum Source {
     Direct,
     /// In a static, or in the model's frames or allocations. Its target may be no part of the model.
     Own,
-    /// Among the test's locals. The harness leaves pointers to the main thread's stack there.
+    /// Among the test's locals. They are full of old pointers to its own stack and the main thread's.
     Locals,
     /// Anywhere else. There it is often an old one.
     Other,
-}
-
-impl Source {
-    fn leads_to_stack_at(self, target: usize) -> bool {
-        match self {
-            Self::Direct | Self::Own => true,
-            Self::Locals => !heap::is_on_main_stack(target),
-            Self::Other => false,
-        }
-    }
 }
 
 #[derive(Default)]
@@ -105,7 +95,7 @@ impl NonHeap {
                 continue;
             } else if !heap::is_known(target) {
                 fits &= self.add_unknown(page, source == Source::Direct, lines, room);
-            } else if heap::is_in_other_frames(target) && source.leads_to_stack_at(target) {
+            } else if heap::is_in_other_frames(target) && self.leads_to_stack(source, target) {
                 self.add_other_stack(target, lines, room);
             }
         }
@@ -133,6 +123,14 @@ impl NonHeap {
         pages_of(&pages).for_each(|page| _ = self.unknown.entry(page).or_default());
         lines.add(pages);
         fits
+    }
+
+    fn leads_to_stack(&self, source: Source, target: usize) -> bool {
+        match source {
+            Source::Direct | Source::Own => true,
+            Source::Locals => !heap::is_on_stack_of_main_or(self.locals.start, target),
+            Source::Other => false,
+        }
     }
 
     fn add_other_stack(&mut self, target: usize, lines: &mut Lines, room: usize) {

@@ -70,8 +70,10 @@ pub fn is_in_other_frames(address: usize) -> bool {
         && ![block, stacks::ARGUMENTS.load(Relaxed)].contains(&address)
 }
 
-pub fn is_on_main_stack(address: usize) -> bool {
-    use_of(address) == use_of(stacks::ARGUMENTS.load(Relaxed).saturating_sub(PAGE))
+/// Whether an address is on the main thread's stack, or on the one that has this local.
+pub fn is_on_stack_of_main_or(local: usize, address: usize) -> bool {
+    let of_main = stacks::ARGUMENTS.load(Relaxed).saturating_sub(PAGE);
+    [of_main, local].map(use_of).contains(&use_of(address))
 }
 
 /// The pages of a stack from this one to the top. It stops once they have more bytes than `most`.
