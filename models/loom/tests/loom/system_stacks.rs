@@ -70,31 +70,6 @@ fn a_count_so_far_up_such_a_stack_that_only_a_wide_comparison_has_it() {
 }
 
 #[test]
-fn a_count_on_such_a_stack_to_which_only_the_heap_or_a_static_leads() {
-    let count = AtomicUsize::new(0);
-    let boxed = Box::new(count.as_ptr().expose_provenance());
-    a_child_sees_the_count(move || *black_box(&*boxed));
-
-    static ADDRESS: AtomicUsize = AtomicUsize::new(0);
-    ADDRESS.store(count.as_ptr().expose_provenance(), Relaxed);
-    a_child_sees_the_count(|| ADDRESS.load(Relaxed));
-    ADDRESS.store(0, Relaxed);
-}
-
-#[test]
-fn a_count_on_such_a_stack_to_which_only_a_local_leads() {
-    let count = AtomicUsize::new(0);
-    let hidden = !count.as_ptr().expose_provenance();
-    let test = move || {
-        let local = AtomicUsize::new(!black_box(hidden));
-        let address = local.as_ptr().expose_provenance();
-        let find = move || word_at(word_at(address).load(Relaxed));
-        counts_to(MOST, move || count_in(limit_in_a_late_history(), &find));
-    };
-    std::thread::spawn(test).join().unwrap();
-}
-
-#[test]
 fn a_count_in_a_thread_local_of_another_thread() {
     thread_local!(static COUNT: AtomicUsize = const { AtomicUsize::new(0) });
     let address = COUNT.with(AtomicUsize::as_ptr).expose_provenance();
@@ -145,18 +120,20 @@ fn a_stack_that_another_thread_keeps_changing_is_no_progress() {
 #[test]
 fn a_list_that_another_thread_keeps_filling_is_no_progress() {
     for pause in [10, 100, 1000].map(Duration::from_micros) {
-        let (sender, receiver) = channel::<()>();
+        let ((sender, receiver), (tell, told)) = (channel::<()>(), channel());
         let helper = std::thread::spawn(move || {
             let mut samples = black_box(Vec::with_capacity(5000));
+            tell.send((&raw const samples).addr()).unwrap();
             while receiver.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
                 black_box(&mut samples).push(pause.subsec_nanos());
             }
         });
-        // While the helper waits, the channel points to its stack.
+        let address = told.recv().unwrap();
         holds(move || {
             black_box(limit_in_a_late_history());
-            while_waiting(|| _ = black_box(&sender));
+            while_waiting(|| _ = black_box(address));
         });
+        drop(sender);
         helper.join().unwrap();
     }
 }

@@ -23,13 +23,6 @@ impl Allocations {
         Self { new: Listing::begin(), old, stack_room: spare_room, non_heap_room: spare_room }
     }
 
-    /// Whether the test has made or captured one of these that starts here.
-    pub fn is_own(&self, start: usize) -> bool {
-        heap::starting_at(start).is_some_and(|it| {
-            it.test == Test::current() || self.old.has(start) && !self.old.shared.contains(&start)
-        })
-    }
-
     pub fn add_behind_stack(&mut self, words: &[usize], lines: &mut Lines) {
         self.stack_room = self.add_nearest(words, &[|_| true], self.stack_room, lines, |_| ());
     }

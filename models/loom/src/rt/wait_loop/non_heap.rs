@@ -24,19 +24,16 @@ const NEAR_BYTES: usize = 3 * PAGE;
 pub enum Source {
     /// In the closure, or on the stack of the thread that waits.
     Direct,
-    /// In a static, or in the model's frames or allocations. Its target may be no part of the model.
-    Own,
-    /// Among the test's locals. They are full of old pointers to its own stack and the main thread's.
-    Locals,
-    /// Anywhere else. There it is often an old one.
-    Other,
+    /// Anywhere else, as in a static, so that its target may be no part of the model. There the
+    /// pointers to other stacks are mostly old, and following them cuts correct tests short.
+    Region,
 }
 
 #[derive(Default)]
 pub struct NonHeap {
     mappings: Mappings,
     /// The frames of the test, and whether they have been taken.
-    pub locals: Range<usize>,
+    locals: Range<usize>,
     has_locals: bool,
     /// The room that is left for unknown pages to which no direct pointer leads.
     spare_room: usize,
@@ -95,7 +92,7 @@ impl NonHeap {
                 continue;
             } else if !heap::is_known(target) {
                 fits &= self.add_unknown(page, source == Source::Direct, lines, room);
-            } else if heap::is_in_other_frames(target) && self.leads_to_stack(source, target) {
+            } else if source == Source::Direct && heap::is_in_other_frames(target) {
                 self.add_other_stack(target, lines, room);
             }
         }
@@ -123,14 +120,6 @@ impl NonHeap {
         pages_of(&pages).for_each(|page| _ = self.unknown.entry(page).or_default());
         lines.add(pages);
         fits
-    }
-
-    fn leads_to_stack(&self, source: Source, target: usize) -> bool {
-        match source {
-            Source::Direct | Source::Own => true,
-            Source::Locals => !heap::is_on_stack_of_main_or(self.locals.start, target),
-            Source::Other => false,
-        }
     }
 
     fn add_other_stack(&mut self, target: usize, lines: &mut Lines, room: usize) {
@@ -182,7 +171,7 @@ mod tests {
     }
 
     #[test]
-    fn an_old_pointer_of_another_thread_leads_to_no_stack() {
+    fn only_a_direct_pointer_leads_to_another_stack() {
         let here = std::ptr::from_ref(black_box(&black_box(0_u8))).addr();
         let is_taken = move |source| {
             let (mut non_heap, mut lines) = (NonHeap::default(), Lines::default());
@@ -190,7 +179,7 @@ mod tests {
             non_heap.add([here].into_iter(), source, &mut lines, 1 << 20);
             lines.has_part_of(page_of(here))
         };
-        let look = move || [Source::Direct, Source::Own, Source::Other].map(is_taken);
-        assert_eq!(std::thread::spawn(look).join().unwrap(), [true, true, false]);
+        let look = move || [Source::Direct, Source::Region].map(is_taken);
+        assert_eq!(std::thread::spawn(look).join().unwrap(), [true, false]);
     }
 }

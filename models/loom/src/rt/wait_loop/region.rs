@@ -61,8 +61,6 @@ pub struct Places {
 #[derive(Default)]
 pub struct Region {
     statics: Vec<Range<usize>>,
-    /// Those, and the frames of the model's other threads.
-    roots: Vec<Range<usize>>,
     is_recorded: bool,
     lasting: Lasting,
     pub non_heap: NonHeap,
@@ -115,8 +113,7 @@ impl Region {
     pub fn begin(&mut self, scope: Scope, places: Places, snapshots: [Range<usize>; 3]) {
         self.last_yield = places.last_yield;
         self.lines.clear();
-        self.roots = [&self.statics[..], &places.other_frames].concat();
-        for range in self.roots.clone() {
+        for range in [&self.statics[..], &places.other_frames].concat() {
             if self.lines.bytes() + range.len() <= MAX_BYTES {
                 self.lines.add(range);
             } else {
@@ -131,7 +128,7 @@ impl Region {
             self.note_gap(Gap::Allocator);
         }
         let captured = targets_in(&places.closure).into_iter();
-        self.add_non_heap([(captured.map(|(_, target)| target), Source::Direct)]);
+        self.add_non_heap(captured.map(|(_, target)| target), Source::Direct);
         self.has_new_pointers = true;
     }
 
@@ -142,21 +139,15 @@ impl Region {
             nearby.follow(&mut self.lines, words);
         } else if let Some(allocations) = &mut self.allocations {
             allocations.add_behind_stack(&words, &mut self.lines);
-            self.has_new_pointers |= self.add_non_heap([(words.into_iter(), Source::Direct)]);
+            self.has_new_pointers |= self.add_non_heap(words.into_iter(), Source::Direct);
         }
     }
 
     /// Adds what these words point to outside the heap. Gives whether that is anything new.
-    fn add_non_heap(
-        &mut self,
-        groups: impl IntoIterator<Item = (impl Iterator<Item = usize>, Source)>,
-    ) -> bool {
+    fn add_non_heap(&mut self, pointers: impl Iterator<Item = usize>, source: Source) -> bool {
         let (before, room) = (self.lines.spans().len(), self.own_room());
         let Some(allocations) = &mut self.allocations else { return false };
-        let mut fits = true;
-        for (pointers, source) in groups {
-            fits &= self.non_heap.add(pointers, source, &mut self.lines, room);
-        }
+        let fits = self.non_heap.add(pointers, source, &mut self.lines, room);
         let behind: Vec<_> = words(&bytes_of(&self.lines.spans()[before..])).collect();
         allocations.add_behind_non_heap(&behind, &mut self.lines, &mut self.non_heap.other_threads);
         if !fits {
@@ -165,26 +156,10 @@ impl Region {
         !behind.is_empty()
     }
 
-    fn add_targets_of(&mut self, snapshot: &Snapshot) -> bool {
-        let Some(allocations) = &self.allocations else { return false };
-        let source_of = |&Span { start, len }: &Span| {
-            let overlaps = |it: &Range<usize>| it.start < start + len && start < it.end;
-            if self.roots.iter().any(overlaps) || allocations.is_own(start) {
-                Source::Own
-            } else if overlaps(&self.non_heap.locals) {
-                Source::Locals
-            } else {
-                Source::Other
-            }
-        };
-        let sources: Vec<_> = self.spans.iter().map(source_of).collect();
-        self.add_non_heap(snapshot.parts().map(|(_, bytes)| words(bytes)).zip(sources))
-    }
-
     /// Like `copy_to`, when the user's code is about to run.
     pub fn copy_before_stretch(&mut self, snapshot: &mut Snapshot) {
         self.copy_to(snapshot);
-        while self.has_new_pointers && self.add_targets_of(snapshot) {
+        while self.has_new_pointers && self.add_non_heap(snapshot.words(), Source::Region) {
             self.copy_to(snapshot);
         }
         self.has_new_pointers = false;

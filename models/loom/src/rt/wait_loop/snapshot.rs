@@ -46,6 +46,10 @@ impl Snapshot {
         read_spans(spans, bytes);
     }
 
+    pub fn words(&self) -> impl Iterator<Item = usize> {
+        self.parts().flat_map(|(_, bytes)| words(bytes))
+    }
+
     /// Visits the words that both have and that differ, each with its address and its two values.
     pub fn for_each_change(&self, later: &Self, mut visit: impl FnMut(usize, usize, usize)) {
         let counters = coverage_counters();
@@ -82,7 +86,7 @@ impl Snapshot {
         })
     }
 
-    pub fn parts(&self) -> impl Iterator<Item = (Span, &[u8])> {
+    fn parts(&self) -> impl Iterator<Item = (Span, &[u8])> {
         let (head, mut bytes) = self.head_and_bytes();
         head.as_chunks().0.as_chunks().0.iter().map(move |&[start, len]| {
             let span = Span { start: usize::from_ne_bytes(start), len: usize::from_ne_bytes(len) };

@@ -16,8 +16,7 @@ pub type Kind = fn(Allocation) -> bool;
 #[derive(Default)]
 pub struct Reached {
     pub allocations: Vec<Allocation>,
-    /// The starts and the weight of those that are taken only because they are near.
-    pub shared: FxHashSet<usize>,
+    /// The weight of those that are taken only because they are near.
     pub shared_weight: usize,
     /// Whether some of the test's own have had no room.
     pub is_cut: bool,
@@ -39,11 +38,10 @@ impl Reached {
         kinds: &[Kind],
         copies: &mut Copies,
     ) -> usize {
-        let (before, count) = (self.weight, self.allocations.len());
+        let before = self.weight;
         for kind in kinds {
             self.follow(take(&mut next), room - (self.weight - before), kind, &mut next, copies);
         }
-        self.shared.extend(self.allocations[count..].iter().map(|it| it.start));
         self.shared_weight += self.weight - before;
         self.weight - before
     }

@@ -20,7 +20,7 @@ use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use memmap2::MmapMut;
-pub use pages::{is_in_other_frames, is_known, is_on_stack_of_main_or, stack_from};
+pub use pages::{is_in_other_frames, is_known, stack_from};
 pub use stacks::own_stack;
 pub use table::{Allocation, around, starting_at};
 

@@ -60,20 +60,14 @@ pub fn is_known(address: usize) -> bool {
 }
 
 /// Whether a known address shows that another thread's stack is in use. std keeps some that do not:
-/// those of the guards, the control blocks and the program's arguments.
+/// those of the guards and the control blocks.
 #[inline]
 pub fn is_in_other_frames(address: usize) -> bool {
     let block = use_of(address);
     block > IN_ARENA
         && !own_stack().contains(&address)
         && use_of(address - 2 * PAGE) == block
-        && ![block, stacks::ARGUMENTS.load(Relaxed)].contains(&address)
-}
-
-/// Whether an address is on the main thread's stack, or on the one that has this local.
-pub fn is_on_stack_of_main_or(local: usize, address: usize) -> bool {
-    let of_main = stacks::ARGUMENTS.load(Relaxed).saturating_sub(PAGE);
-    [of_main, local].map(use_of).contains(&use_of(address))
+        && address != block
 }
 
 /// The pages of a stack from this one to the top. It stops once they have more bytes than `most`.
@@ -142,5 +136,14 @@ mod tests {
         while is_known(theirs.start) {
             assert!(start.elapsed().as_secs() < 10);
         }
+    }
+
+    #[test]
+    fn the_addresses_that_std_keeps_of_a_stack_lead_to_no_frames() {
+        // SAFETY: it only asks.
+        let block = unsafe { libc::pthread_self() } as usize;
+        let (here, guard) = (address_of(&black_box(0_u8)), own_stack().start);
+        let look = move || [here, block, guard, guard + PAGE].map(is_in_other_frames);
+        assert_eq!(std::thread::spawn(look).join().unwrap(), [true, false, false, false]);
     }
 }

@@ -5,7 +5,7 @@
 
 use std::cell::Cell;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::pages::{MAX_LEN, claim};
 use super::sparse::SparseArray;
@@ -14,9 +14,6 @@ use crate::rt::wait_loop::reader::{PAGE, read, words};
 /// glibc has such a word in the first bytes of a block: its own address on x86-64, and the head of an
 /// empty list elsewhere.
 const BLOCK_BYTES: usize = 256;
-
-/// They are at the top of the main thread's stack.
-pub static ARGUMENTS: AtomicUsize = AtomicUsize::new(0);
 
 /// By the page of a control block, where its stack starts. A smaller stack may follow with the same top.
 static STARTS: SparseArray = SparseArray::new(claim);

@@ -10,14 +10,13 @@ mod mmap;
 use std::ffi::{CStr, c_int, c_void};
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering::Relaxed;
 
 use libc::{PROT_READ, PROT_WRITE, off_t, stack_t};
 use malloc::{aligned_alloc, calloc, free, malloc, memalign, posix_memalign, realloc};
 use mmap::{brk, mmap, mprotect, mremap, munmap, sbrk, sigaltstack};
 
 use super::table::GRANULE;
-use super::{arenas, pages, stacks};
+use super::{arenas, pages};
 use crate::rt::wait_loop::reader::{PAGE, WORD, pages_of, read, words};
 use crate::rt::wait_loop::statics::{for_each_offset_table, for_each_segment};
 
@@ -68,10 +67,9 @@ static REAL: OnceLock<Real> = OnceLock::new();
 /// A test may capture what it has allocated before its first search.
 #[used]
 #[unsafe(link_section = ".init_array")]
-static INSTALL: extern "C" fn(c_int, Pointer) = install;
+static INSTALL: extern "C" fn() = install;
 
-/// glibc passes it what it passes to `main`.
-extern "C" fn install(_: c_int, arguments: Pointer) {
+extern "C" fn install() {
     // SAFETY: the names end with a zero.
     let real = NAMES.map(|name| unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) });
     if real.iter().any(|function| function.is_null()) {
@@ -98,7 +96,6 @@ extern "C" fn install(_: c_int, arguments: Pointer) {
         REAL.get_or_init(|| std::mem::transmute::<[Pointer; FUNCTIONS], Real>(real));
         std::mem::transmute::<Real, [Pointer; FUNCTIONS]>(hooks)
     };
-    stacks::ARGUMENTS.store(arguments.addr(), Relaxed);
     arenas::note_first_break();
     for_each_segment(pages::claim);
     // SAFETY: it only asks. The main thread has its own data there, and not on its stack.
