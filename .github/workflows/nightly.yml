@@ -17,7 +17,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        part: [spin, planted, fuzz, install, ports, soak, loom-builds, loom-suites]
+        part: [spin, planted, fuzz, install, ports, soak, loom-builds, loom-aarch64, loom-suites]
     env:
       COROGATE_RUSTUP: 1
     steps:
