@@ -241,12 +241,16 @@ fn page_in(block: &[u8]) -> usize {
     block.as_ptr().addr().next_multiple_of(4096)
 }
 
+#[test]
+#[ignore = "another test runs it"]
 fn a_pointer_to_a_freed_block_of_a_large_heap_is_not_too_much() {
     let mut blocks = many_blocks();
     let page = page_in(&blocks.remove(blocks.len() - 2));
     assert_holds(move || while_waiting(|| _ = black_box(page)));
 }
 
+#[test]
+#[ignore = "another test runs it"]
 fn a_count_in_pages_that_malloc_has_given_back_is_seen() {
     let page = page_in(many_blocks().last().unwrap());
     let (access, kind) = (PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
@@ -275,17 +279,18 @@ fn a_count_below_the_program_break() {
     assert_holds(|| while_waiting(|| {}));
 }
 
-fn with_one_arena() {
-    let mut tests = Command::new(std::env::current_exe().unwrap());
-    let output = tests.arg("--ignored").env("MALLOC_ARENA_MAX", "1").output().unwrap();
-    assert!(String::from_utf8_lossy(&output.stdout).contains("ok. 1 passed"), "{output:?}");
+/// These leave thousands of old pointers, which could lead into a later test's large allocation.
+fn each_in_a_process_of_its_own() {
+    for (name, arenas) in [("freed_block", "8"), ("given_back", "8"), ("program_break", "1")] {
+        let mut tests = Command::new(std::env::current_exe().unwrap());
+        let output = tests.args(["--ignored", name]).env("MALLOC_ARENA_MAX", arenas).output();
+        let output = output.unwrap();
+        assert!(String::from_utf8_lossy(&output.stdout).contains("ok. 1 passed"), "{output:?}");
+    }
 }
 
 #[test]
 fn one_after_another() {
-    a_count_in_pages_that_malloc_has_given_back_is_seen();
-    a_pointer_to_a_freed_block_of_a_large_heap_is_not_too_much();
-    with_one_arena();
     a_count_that_another_test_has_put_behind_a_static_is_seen();
     results_that_pile_up_do_not_cut_a_search_short();
     a_wrapper_of_glibc_hides_nothing();
@@ -296,4 +301,5 @@ fn one_after_another() {
     with_an_allocator_that_keeps_what_is_freed_a_loop_never_holds();
     with_another_allocator_a_loop_never_holds();
     with_another_allocator_a_count_behind_a_static_is_seen();
+    each_in_a_process_of_its_own();
 }
