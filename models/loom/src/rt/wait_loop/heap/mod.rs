@@ -36,6 +36,9 @@ const FEW_ENTRIES: usize = 1 << 10;
 /// Clearing so many takes about as long as allocating them.
 const SMALL_BYTES: usize = 1 << 10;
 
+/// Outside a search there is time to clear more, such as the buffers that std keeps in statics.
+const BUFFER_BYTES: usize = 16 << 10;
+
 /// A thread of the system, together with those on which its searches run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Test(u32);
@@ -188,7 +191,10 @@ fn record(start: usize, len: usize) -> bool {
     }
     let is_of_search = PHASE.get() == Phase::InSearch;
     table::insert(Allocation { start, len, test: Test::current(), is_of_search });
-    let is_listed = is_of_search && with_journal(|journal| journal.add(start)).is_some();
+    if !is_of_search {
+        return len <= BUFFER_BYTES;
+    }
+    let is_listed = with_journal(|journal| journal.add(start)).is_some();
     len <= if is_listed { MAX_BYTES } else { SMALL_BYTES }
 }
 

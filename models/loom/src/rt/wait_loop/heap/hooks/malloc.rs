@@ -170,13 +170,13 @@ mod tests {
     }
 
     #[test]
-    fn a_small_allocation_has_no_old_bytes() {
-        for _ in 0..2 {
+    fn a_small_allocation_or_a_buffer_has_no_old_bytes() {
+        for len in [104, 104, 1040, 1040, 16 << 10, 16 << 10] {
             // SAFETY: the allocation is written within its length, and freed once.
             unsafe {
-                let start = malloc(104);
-                assert_eq!(bytes_of(&[Span { start: start.addr(), len: 104 }]), [0; 104]);
-                black_box(start).write_bytes(1, 104);
+                let start = malloc(len);
+                assert_eq!(bytes_of(&[Span { start: start.addr(), len }]), vec![0; len]);
+                black_box(start).write_bytes(1, len);
                 free(black_box(start));
             }
         }
