@@ -15,7 +15,8 @@ use std::sync::{Arc, LazyLock, Mutex};
 use corogate_loom::model::{Builder, Verdict};
 use libc::{MAP_ANONYMOUS, MAP_PRIVATE, PROT_READ, PROT_WRITE, SYS_mmap};
 use waiting::{
-    MOST, count_in, count_in_buffer, far_below, limit_in_a_late_history, while_waiting, word_at,
+    ALMOST, MOST, count_in, count_in_buffer, far_below, limit_in_a_late_history, while_waiting,
+    word_at,
 };
 
 const TOO_MANY_BYTES: usize = 100 << 20;
@@ -73,9 +74,9 @@ unsafe impl GlobalAlloc for WithHeader {
     }
 }
 
-/// The verdict on a test that fails if a count in the middle of so many bytes gets to `MOST`.
+/// The verdict on a test that fails if a count in the middle of so many bytes gets to `ALMOST`.
 fn verdict(bytes: usize, limit: fn() -> usize) -> Verdict {
-    let body = move || assert_ne!(count_in_buffer(bytes, bytes / 2, limit()), MOST);
+    let body = move || assert_ne!(count_in_buffer(bytes, bytes / 2, limit()), ALMOST);
     Builder::exhaustive().search(&false.into(), body).verdict
 }
 
@@ -158,7 +159,7 @@ fn new_chain() -> Chain {
     Mutex::new(vec![vec![vec![0]]])
 }
 
-/// Whether the search finds that a waiting thread can raise the count to `MOST`.
+/// Whether the search finds that a waiting thread can raise the count to `ALMOST`.
 fn is_seen_in(chain: impl Fn() -> &'static Chain + Send + Sync + 'static) -> bool {
     #[inline(never)]
     fn update(chain: &Chain, change: fn(usize) -> usize) -> usize {
@@ -168,7 +169,7 @@ fn is_seen_in(chain: impl Fn() -> &'static Chain + Send + Sync + 'static) -> boo
     let body = move || {
         let chain = chain();
         while_waiting(|| _ = update(black_box(chain), |count| MOST.min(count + 1)));
-        assert_ne!(update(chain, |_| 0), MOST);
+        assert_ne!(update(chain, |_| 0), ALMOST);
     };
     matches!(Builder::exhaustive().search(&false.into(), body).verdict, Verdict::Violated(_))
 }
@@ -213,7 +214,7 @@ fn with_another_allocator_a_count_behind_a_static_is_seen() {
     *COUNTS[100].lock().unwrap() = &mut vec![0; 10_000].leak()[5000..];
     let body = || {
         while_waiting(|| _ = far_below(|| update(|count| MOST.min(count + 1))));
-        assert_ne!(far_below(|| update(|_| 0)), MOST);
+        assert_ne!(far_below(|| update(|_| 0)), ALMOST);
     };
     let verdict = Builder::exhaustive().search(&false.into(), body).verdict;
     assert!(matches!(verdict, Verdict::Violated(_)));
@@ -227,7 +228,8 @@ fn with_an_allocator_that_keeps_what_is_freed_a_loop_never_holds() {
 }
 
 fn a_count_is_seen_at(address: usize) {
-    let body = move || assert_ne!(count_in(limit_in_a_late_history(), &|| word_at(address)), MOST);
+    let body =
+        move || assert_ne!(count_in(limit_in_a_late_history(), &|| word_at(address)), ALMOST);
     let verdict = Builder::exhaustive().search(&false.into(), body).verdict;
     assert!(matches!(verdict, Verdict::Violated(_)), "{verdict:?}");
 }

@@ -69,6 +69,11 @@ impl Searched {
     fn cost(&self) -> u64 {
         self.events + self.last.loops.cost_of_comparisons()
     }
+
+    /// Whether it has found no failure, and has not been cut short.
+    fn would_pass(&self) -> bool {
+        self.last.failure.is_none() && self.limit.is_none_or(Limit::is_bound)
+    }
 }
 
 /// Searches the closure's executions. It starts from what has been `learned`, and adds to that.
@@ -91,6 +96,9 @@ pub fn search(
     if search_with(rounds, &mut searched, &body, &mut after_run) {
         search_more_rounds(&mut searched, &body, &mut after_run);
         search_after_retries(&mut searched, &body, &mut after_run);
+        if searched.would_pass() && searched.last.distrust_suspects() {
+            search_more_rounds(&mut searched, &body, &mut after_run);
+        }
     }
     // A limit that is only a bound gives way to one that cuts the search short.
     let limits = searched.limit.into_iter().chain(searched.last.loops.gap());
@@ -166,8 +174,7 @@ fn search_with(
         searched.limit = execution.loops.limit.or(searched.limit);
         let is_scripted = execution.path.is_scripted();
         match execution.kind {
-            // A probe is on no path that could be replayed. The search finds its failure again.
-            Kind::Probe if !execution.is_stuck_in_hook => {}
+            Kind::Probe if !execution.is_stuck_in_hook => execution.note_end_of_probe(),
             _ if execution.may_have_failed_by_delay() && delays < MAX_DELAYS => delays += 1,
             _ if execution.failure.is_some() => {
                 searched.executions += 1;

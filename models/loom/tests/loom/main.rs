@@ -18,6 +18,7 @@ mod reachable;
 mod schedules;
 mod spurious;
 mod system_stacks;
+mod unseen_progress;
 mod wait_loops;
 mod waiting;
 

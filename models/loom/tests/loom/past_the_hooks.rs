@@ -10,7 +10,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use libc::{MAP_ANONYMOUS, MAP_PRIVATE, PROT_NONE, PROT_READ, PROT_WRITE, SYS_mmap, SYS_munmap};
 
 use crate::progress::counts_to;
-use crate::waiting::{MOST, count_in, far_below, limit_in_a_late_history, while_waiting, word_at};
+use crate::waiting::{
+    ALMOST, MOST, count_in, far_below, limit_in_a_late_history, while_waiting, word_at,
+};
 use crate::{breaks, holds};
 
 /// Even a near comparison has room for so many, whatever leads to them.
@@ -173,7 +175,7 @@ fn a_count_in_pages_that_are_open_only_within_a_round() {
             pages.protect(PROT_NONE);
         });
         pages.protect(PROT_READ);
-        assert_ne!(pages.word().load(Relaxed), MOST);
+        assert_ne!(pages.word().load(Relaxed), ALMOST);
     });
 }
 

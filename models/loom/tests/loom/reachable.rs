@@ -8,7 +8,7 @@ use memmap2::MmapMut;
 
 use crate::progress::counts_to;
 use crate::progress_in_memory::{Count, count_while_waiting};
-use crate::waiting::{MOST, count_in_buffer, limit_in_a_late_history, while_waiting};
+use crate::waiting::{ALMOST, MOST, count_in_buffer, limit_in_a_late_history, while_waiting};
 use crate::{breaks, holds};
 
 /// The count that `find` gives must be seen, and the loop gets nothing but what `make` has made.
@@ -184,7 +184,7 @@ fn a_count_that_gets_a_new_allocation_in_each_round() {
         breaks("no-panic", move || {
             let mut counts = vec![0; len];
             while_waiting(|| raise(&mut counts));
-            assert_ne!(counts[len / 2], MOST - 1);
+            assert_ne!(counts[len / 2], ALMOST);
         });
     }
 }

@@ -11,7 +11,9 @@ use std::time::Duration;
 use corogate_loom::model::{Builder, Verdict};
 
 use crate::progress::counts_to;
-use crate::waiting::{MOST, count_in, far_below, limit_in_a_late_history, while_waiting, word_at};
+use crate::waiting::{
+    ALMOST, MOST, count_in, far_below, limit_in_a_late_history, while_waiting, word_at,
+};
 use crate::{breaks, holds, search};
 
 /// Searches on a new thread of the system, with a count at the address that `find` gives.
@@ -29,7 +31,7 @@ fn a_count_among_the_locals_of_the_test() {
 
     static START: AtomicUsize = AtomicUsize::new(0);
     START.store(start, Relaxed);
-    let body = || assert_ne!(count_in(MOST, &|| word_at(START.load(Relaxed) + 40_000)), MOST);
+    let body = || assert_ne!(count_in(MOST, &|| word_at(START.load(Relaxed) + 40_000)), ALMOST);
     assert!(catch_unwind(|| Builder::exhaustive().check(body)).is_err());
     START.store(0, Relaxed);
 }
@@ -65,7 +67,7 @@ fn a_count_on_the_stack_of_another_thread_of_the_system() {
 fn a_count_so_far_up_such_a_stack_that_only_a_wide_comparison_has_it() {
     let counts = [const { AtomicUsize::new(0) }; 20_000];
     let start = counts.as_ptr().expose_provenance();
-    let body = move || assert_ne!(count_in(MOST, &|| word_at(black_box(start) + 100_000)), MOST);
+    let body = move || assert_ne!(count_in(MOST, &|| word_at(black_box(start) + 100_000)), ALMOST);
     std::thread::spawn(move || breaks("no-panic", body)).join().unwrap();
 }
 

@@ -10,6 +10,10 @@ use corogate_loom::thread;
 /// Where most counts stop.
 pub const MOST: usize = 5;
 
+/// Probes stop before this count or after it. So a test that fails on it does so only if the comparison
+/// of memory has seen the progress.
+pub const ALMOST: usize = MOST - 1;
+
 /// Calls `work` once in each round of a wait for another thread.
 pub fn while_waiting(mut work: impl FnMut()) {
     let stop = AtomicBool::new(false);

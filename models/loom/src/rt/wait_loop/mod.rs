@@ -38,6 +38,7 @@ mod repeat;
 mod rounds;
 mod snapshot;
 mod statics;
+mod suspects;
 mod walk;
 mod watch;
 
@@ -54,6 +55,7 @@ pub use region::{Gap, addresses_of};
 pub use repeat::Effect;
 use repeat::Repeat;
 pub use rounds::{Progress, Rounds};
+use suspects::Suspects;
 pub use watch::Stack;
 use watch::Watch;
 
@@ -119,6 +121,8 @@ pub struct Learned {
     known: FxHashMap<u64, Loop>,
     /// The threads and the addresses of the sites of the steps of wait loops.
     waiting_sites: FxHashSet<(ThreadId, usize)>,
+    /// Those addresses, for the loops that only seem to wait.
+    distrusted_sites: FxHashSet<usize>,
     /// The places of the yields whose loops have had a long probe.
     long_probes: FxHashSet<(usize, usize)>,
     /// Those of the pauses that have had no end.
@@ -137,6 +141,7 @@ pub struct WaitLoops {
     /// A probe needs a watch that began a round earlier, so it is planned for the next run.
     watch: Option<Box<Watch>>,
     planned: Option<Box<Watch>>,
+    suspects: Suspects,
     pub rounds: Rounds,
     /// Present until the search has ended.
     company: Option<Company>,

@@ -17,8 +17,10 @@ use crate::rt::refcount::RefCountMark;
 /// The steps and yields of a loop's first probe. They take a millisecond or two.
 const PROBE_STEPS: usize = 1 << 15;
 
-/// The rounds after which a probe may confirm a wait loop.
+/// The rounds after which a probe may confirm a wait loop, and the steps and yields. Those cost little
+/// beside its comparison.
 const CONFIRMING_ROUNDS: usize = 4;
+const CONFIRMING_STEPS: usize = 256;
 
 /// After this many equal rounds, one more adds nothing to the order of SeqCst operations.
 const SETTLING_ROUNDS: usize = 3;
@@ -82,6 +84,9 @@ impl Execution {
     /// The probe's first step is the round's last, if that `is_pending`.
     pub(super) fn start_probe(&mut self, names: Names, repeat: Repeat, is_pending: bool) {
         self.run_out(Kind::Probe);
+        self.loops
+            .suspects
+            .begin_probe(self.threads[self.active].history.last_yield, &repeat.round);
         let is_it = |watch: &Watch| (watch.thread, watch.since) == (self.active, repeat.since);
         let Some(watch) = self.loops.watch.as_deref_mut().filter(|watch| is_it(watch)) else {
             let near = self.loops.compared.near(names.own);
@@ -208,7 +213,9 @@ impl Execution {
         }
         let place = history.place_of_yield();
         let enough_steps = match watch.cycle {
-            Some(_) if is_steady && self.loops.learned.long_probes.contains(&place) => 0,
+            Some(_) if is_steady && self.loops.learned.long_probes.contains(&place) => {
+                CONFIRMING_STEPS
+            }
             Some(_) => PROBE_STEPS,
             // Its end is worth knowing if an execution could get there.
             None => PROBE_STEPS.max(self.settings.max_steps),

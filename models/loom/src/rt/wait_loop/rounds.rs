@@ -27,6 +27,8 @@ pub enum Progress {
     Busy,
     /// The thread's own state, for ever.
     Counts,
+    /// Nothing that is compared, but the test has failed after a probe of the loop.
+    Unseen,
     /// Something outside the model. More rounds would give it the time to make a test fail.
     Clock,
     /// The thread's own state, for so many rounds.
@@ -38,7 +40,7 @@ impl Progress {
     fn rounds(self) -> usize {
         match self {
             Self::Settles(rounds) => rounds,
-            Self::Busy | Self::Counts => usize::MAX - 1,
+            Self::Busy | Self::Counts | Self::Unseen => usize::MAX - 1,
             Self::Clock => usize::MAX,
         }
     }
@@ -82,7 +84,7 @@ impl Rounds {
         match self.cut {
             _ if self.most >= SEARCHED_ROUNDS => 0,
             Some((_, Progress::Clock)) => 0,
-            Some((_, Progress::Settles(_))) => MOST_EVENTS,
+            Some((_, Progress::Settles(_) | Progress::Unseen)) => MOST_EVENTS,
             _ => (first * TIMES_FIRST_SEARCH).clamp(LEAST_EVENTS, MOST_EVENTS),
         }
     }

@@ -1,0 +1,140 @@
+//! Progress that no comparison of memory sees. It shows when the test fails after a probe.
+
+use std::fs::File;
+use std::io::Write;
+use std::sync::atomic::Ordering::Relaxed;
+
+use corogate_loom::cell::UnsafeCell;
+use corogate_loom::model::{Builder, Verdict};
+use corogate_loom::sync::atomic::AtomicBool;
+use corogate_loom::thread;
+
+use crate::waiting::{limit_in_a_late_history, while_waiting};
+use crate::{breaks, holds, search};
+
+/// Waits, and gives the rounds in which it has added a byte to the file.
+fn count_in_file(mut file: &File, is_counting: bool) -> u64 {
+    file.set_len(0).unwrap();
+    while_waiting(|| file.write_all(&[0][..is_counting.into()]).unwrap());
+    file.metadata().unwrap().len()
+}
+
+/// Each write goes to its end, so it starts anew once it is emptied.
+fn log() -> File {
+    tempfile::Builder::new().append(true).tempfile().unwrap().into_file()
+}
+
+#[test]
+fn a_count_in_a_file_breaks_a_test_with_the_rounds_that_it_needs() {
+    for most in [3, 6, 100] {
+        let file = log();
+        let trace = breaks("no-panic", move || {
+            let rounds = count_in_file(&file, true);
+            assert!(rounds < most, "{rounds} rounds");
+        });
+        assert!(trace.message.contains(&format!("{most} rounds")), "{}", trace.message);
+    }
+}
+
+#[test]
+fn it_does_so_under_a_bound() {
+    let (mut builder, file) = (Builder::exhaustive(), log());
+    builder.preemption_bound = Some(0);
+    let outcome = builder.search(&false.into(), move || assert!(count_in_file(&file, true) < 20));
+    assert!(matches!(outcome.verdict, Verdict::Violated(_)), "{outcome:?}");
+}
+
+#[test]
+fn a_count_that_only_one_history_keeps() {
+    let file = log();
+    breaks("no-panic", move || assert!(count_in_file(&file, limit_in_a_late_history() > 0) < 100));
+}
+
+#[test]
+fn a_count_that_leads_to_a_failure_other_than_a_panic() {
+    let file = log();
+    breaks("no-deadlock", move || {
+        if count_in_file(&file, true) > 20 {
+            thread::park();
+        }
+    });
+    let file = log();
+    breaks("no-data-race", move || {
+        let data = Shared(UnsafeCell::new(()));
+        if count_in_file(&file, true) > 20 {
+            thread::scope(|scope| (0..2).for_each(|_| _ = scope.spawn(|| data.write())));
+        }
+    });
+}
+
+struct Shared(UnsafeCell<()>);
+
+// SAFETY: it has no bytes.
+unsafe impl Sync for Shared {}
+
+impl Shared {
+    fn write(&self) {
+        self.0.with_mut(|_| ());
+    }
+}
+
+#[test]
+fn a_loop_with_two_yields_is_searched_further_at_both() {
+    let file = log();
+    breaks("no-panic", move || {
+        let stop = AtomicBool::new(false);
+        file.set_len(0).unwrap();
+        thread::scope(|scope| {
+            scope.spawn(|| stop.store(true, Relaxed));
+            while !stop.load(Relaxed) {
+                (&file).write_all(&[0]).unwrap();
+                thread::yield_now();
+                _ = stop.load(Relaxed);
+                thread::yield_now();
+            }
+        });
+        assert!(file.metadata().unwrap().len() < 20);
+    });
+}
+
+#[test]
+fn a_failure_that_needs_more_rounds_than_a_search_takes_cuts_it_short() {
+    let file = log();
+    let verdict = search(move || assert!(count_in_file(&file, true) < 5000)).verdict;
+    let says_so =
+        matches!(&verdict, Verdict::Incomplete(why) if why.contains("made the test fail"));
+    assert!(says_so, "{verdict:?}");
+}
+
+#[test]
+fn a_loop_that_only_writes_a_log_holds() {
+    let file = log();
+    holds(move || _ = count_in_file(&file, true));
+}
+
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+mod in_memory {
+    use std::sync::atomic::AtomicUsize;
+
+    use super::*;
+    use crate::waiting::{MOST, count_in, word_at};
+
+    #[test]
+    fn a_count_in_an_allocation_of_the_c_library() {
+        // SAFETY: the text ends with a zero.
+        let text = unsafe { libc::strdup(c"a word or two".as_ptr()) };
+        let address = text.expose_provenance();
+        word_at(address).store(0, Relaxed);
+        breaks("no-panic", move || assert!(count_in(MOST, &|| word_at(address)) < MOST));
+        // SAFETY: the search has ended.
+        unsafe { libc::free(text.cast()) };
+    }
+
+    #[test]
+    fn a_count_on_another_stack_to_which_only_the_heap_points() {
+        let count = AtomicUsize::new(0);
+        let address = Box::new(count.as_ptr().expose_provenance());
+        let body = move || assert!(count_in(MOST, &|| word_at(*address)) < MOST);
+        std::thread::spawn(move || breaks("no-panic", body)).join().unwrap();
+    }
+}
