@@ -11,6 +11,8 @@ use super::walk::{Kind, Reached};
 pub struct Allocations {
     new: Listing,
     old: Reached,
+    /// Those of other threads that the last list has found to be freed.
+    gone: Vec<Allocation>,
     /// The room that is left for those to which only the thread's stack leads, and for those to which
     /// only other memory outside the heap does.
     stack_room: usize,
@@ -20,7 +22,13 @@ pub struct Allocations {
 impl Allocations {
     /// Called before the run.
     pub fn begin(old: Reached, spare_room: usize) -> Self {
-        Self { new: Listing::begin(), old, stack_room: spare_room, non_heap_room: spare_room }
+        Self {
+            new: Listing::begin(),
+            old,
+            gone: Vec::new(),
+            stack_room: spare_room,
+            non_heap_room: spare_room,
+        }
     }
 
     pub fn add_behind_stack(&mut self, words: &[usize], lines: &mut Lines) {
@@ -76,7 +84,10 @@ impl Allocations {
     }
 
     /// Adds those that have not been freed. Gives whether the test's own fit in the room.
-    pub fn list_within(&self, room: usize, spans: &mut Vec<Span>) -> bool {
+    pub fn list_within(&mut self, room: usize, spans: &mut Vec<Span>) -> bool {
+        let is_freed = |old: &mut Allocation| heap::starting_at(old.start) != Some(*old);
+        let freed = self.old.allocations.extract_if(.., is_freed);
+        self.gone = freed.filter(|old| old.test != Test::current()).collect();
         let (mut room, mut fits) = (room + self.old.shared_weight, !self.old.is_cut);
         let mut add = |allocation: Allocation| match room.checked_sub(weight(allocation.len)) {
             Some(left) => {
@@ -86,8 +97,11 @@ impl Allocations {
             None => fits = false,
         };
         let is_listed = self.new.for_each(&mut add);
-        let is_there = |old: &Allocation| heap::starting_at(old.start) == Some(*old);
-        self.old.allocations.iter().copied().filter(is_there).for_each(add);
+        self.old.allocations.iter().copied().for_each(add);
         is_listed && fits
+    }
+
+    pub fn is_gone_from_other_thread(&self, address: usize) -> bool {
+        self.gone.iter().any(|it| it.bytes().contains(&address))
     }
 }

@@ -1,8 +1,8 @@
 //! What a thread changes in the memory beyond its stack.
 //!
 //! The runtime and other tests write to the region too. So it is compared over each *stretch* of the
-//! user's code, and a word that also changes between two stretches is not the thread's. One in an
-//! allocation may become so again.
+//! user's code, and a word that also changes between two stretches is not the thread's. One in the
+//! test's own allocations may become so again.
 
 use rustc_hash::FxHashMap;
 
@@ -25,7 +25,7 @@ pub struct Memory {
     changes: FxHashMap<usize, usize>,
     /// The words that others have changed, with the values that they had at first.
     foreign: FxHashMap<usize, usize>,
-    /// Those in allocations to which the thread has since given another value, with that value.
+    /// Those in its own allocations to which the thread has since given another value, with that value.
     taken_back: FxHashMap<usize, usize>,
     /// The probes in a row that have not counted.
     refused_probes: usize,
@@ -76,13 +76,18 @@ impl Memory {
                 *sum = sum.wrapping_add(new.wrapping_sub(old));
             }
             Some(&first) if first == new => _ = self.taken_back.remove(&address),
-            Some(_) if self.region.is_allocated(address) => {
+            Some(_) if self.region.is_in_own_allocation(address) => {
                 _ = self.taken_back.insert(address, new)
             }
             Some(_) => _ = self.taken_back.remove(&address),
         };
         start.for_each_change(end, &mut note);
-        start.for_each_word_not_in(end, |address, freed| note(address, freed, 0));
+        start.for_each_word_not_in(end, |address, freed| {
+            // Most often its own thread has freed it. If this one has, it has changed a pointer too.
+            if !self.region.is_gone_from_other_thread(address) {
+                note(address, freed, 0);
+            }
+        });
         end.for_each_word_not_in(start, |address, new| note(address, 0, new));
         let non_heap = &mut self.region.non_heap;
         self.changes.retain(|&address, added| *added != 0 && !non_heap.is_foreign(address));
@@ -193,6 +198,43 @@ mod tests {
         // With the value that it had at first, nothing has changed.
         name_with(40, 0);
         assert!(!memory.taken_back.contains_key(&words[9].as_ptr().addr()));
+    }
+
+    /// A comparison, and words that this thread or another has allocated.
+    #[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
+    fn begin_with_words(are_own: bool) -> (Memory, Vec<Cell<usize>>) {
+        let make = || black_box(vec![Cell::new(1); 100]);
+        let words = if are_own { make() } else { std::thread::spawn(make).join().unwrap() };
+        let mut memory = Memory::default();
+        memory.region.begin_run(&addresses_of(black_box(&words)), Scope::Near);
+        memory.begin(Scope::Near, Places::default());
+        (memory, words)
+    }
+
+    #[test]
+    #[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
+    fn only_the_freeing_of_an_own_allocation_is_a_change() {
+        for are_own in [false, true] {
+            let (mut memory, words) = begin_with_words(are_own);
+            let address = words[9].as_ptr().addr();
+            memory.begin_stretch();
+            drop(words);
+            memory.end_stretch();
+            assert_eq!(memory.changes.contains_key(&address), are_own);
+        }
+    }
+
+    #[test]
+    #[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
+    fn only_a_word_of_an_own_allocation_is_taken_back() {
+        for are_own in [false, true] {
+            let (mut memory, words) = begin_with_words(are_own);
+            add_in_a_stretch(&mut memory, &words[9], 1);
+            assert_eq!(change_of(&memory, &words[9]), Some(1));
+            black_box(&words[9]).set(10);
+            add_in_a_stretch(&mut memory, &words[9], 1);
+            assert_eq!(memory.taken_back.contains_key(&words[9].as_ptr().addr()), are_own);
+        }
     }
 
     #[test]

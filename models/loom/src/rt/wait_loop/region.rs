@@ -8,7 +8,7 @@
 use std::ops::Range;
 
 use super::allocations::Allocations;
-use super::heap;
+use super::heap::{self, Test};
 use super::lasting::{Lasting, Room};
 use super::lines::Lines;
 use super::nearby::Nearby;
@@ -166,15 +166,21 @@ impl Region {
         self.non_heap.expire();
     }
 
-    pub fn is_allocated(&self, address: usize) -> bool {
-        self.allocations.is_some() && heap::around(address).is_some()
+    pub fn is_in_own_allocation(&self, address: usize) -> bool {
+        self.allocations.is_some()
+            && heap::around(address).is_some_and(|it| it.test == Test::current())
+    }
+
+    /// Whether the last copy lacks a word because another thread's allocation has been freed.
+    pub fn is_gone_from_other_thread(&self, address: usize) -> bool {
+        self.allocations.as_ref().is_some_and(|all| all.is_gone_from_other_thread(address))
     }
 
     pub fn copy_to(&mut self, snapshot: &mut Snapshot) {
         let room = self.own_room().saturating_sub(self.lines.bytes());
         self.spans.clear();
         self.spans.extend_from_slice(self.lines.spans());
-        if self.allocations.as_ref().is_some_and(|all| !all.list_within(room, &mut self.spans)) {
+        if self.allocations.as_mut().is_some_and(|all| !all.list_within(room, &mut self.spans)) {
             self.note_gap(Gap::Size);
         }
         self.spans.sort_unstable();
@@ -208,7 +214,7 @@ mod tests {
         region.begin_run(&addresses_of(black_box(&captured)), Scope::Near);
         let mut is_listed = || {
             spans.clear();
-            assert!(region.allocations.as_ref().unwrap().list_within(MAX_BYTES, &mut spans));
+            assert!(region.allocations.as_mut().unwrap().list_within(MAX_BYTES, &mut spans));
             spans.contains(&span)
         };
         assert!(is_listed());
