@@ -156,6 +156,11 @@ impl Trials {
             *ops = met;
             is_complete.then_some(holds)
         });
+        if let Cure::Found(changes) = &found {
+            // Only the probes of the cured test itself show whether it fails after a long wait.
+            self.learned = Learned::default();
+            self.holds(strengthen(ops, &slots, changes)).filter(|&(holds, _)| holds)?;
+        }
         let describe = |(index, to): Change| {
             let op = ops[slots[index].op];
             let failed = if slots[index].is_failure { "failed " } else { "" };

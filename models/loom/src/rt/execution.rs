@@ -294,6 +294,9 @@ impl Execution {
             && !self.loops.is_probing()
             && fingerprint([self.steps_left, events as usize]) < u64::MAX / 4;
         self.steps_left = self.steps_left.saturating_sub(is_preempted.into());
+        if is_preempted && self.settings.preemption_bound.is_some() {
+            self.loops.suspects.excuse_probe();
+        }
         is_preempted && self.steps_left > 0
     }
 
@@ -395,10 +398,14 @@ impl Execution {
     /// Turns branching on or off.
     pub fn set_exploring(&mut self, is_exploring: bool) {
         self.is_exploring = is_exploring && self.may_explore;
+        if !self.is_exploring {
+            self.loops.suspects.excuse_probe();
+        }
     }
 
     /// Turns branching off for the rest of this execution.
     pub fn skip_branch(&mut self) {
-        (self.is_exploring, self.may_explore) = (false, false);
+        self.may_explore = false;
+        self.set_exploring(false);
     }
 }

@@ -44,7 +44,7 @@ impl fmt::Display for Limit {
                         f.write_str("changes memory in every round")?;
                     }
                     Progress::Counts => f.write_str("counts its rounds")?,
-                    Progress::Unseen => f.write_str("has made the test fail after many rounds")?,
+                    Progress::Fails => f.write_str("has made the test fail after many rounds")?,
                     Progress::Clock => f.write_str("looks at a clock or at new addresses")?,
                     Progress::Settles(rounds) => write!(f, "makes progress for {rounds} rounds")?,
                 }

@@ -9,7 +9,7 @@ use super::limit::Limit;
 use super::op::Content;
 use super::panics::install_hook;
 use super::path::{Path, Script};
-use super::spurious::Next;
+use super::spurious::{Next, Spurious};
 use super::strengthened::Strengthened;
 use super::wait_loop::{Learned, Recording, Rounds};
 
@@ -69,11 +69,6 @@ impl Searched {
     fn cost(&self) -> u64 {
         self.events + self.last.loops.cost_of_comparisons()
     }
-
-    /// Whether it has found no failure, and has not been cut short.
-    fn would_pass(&self) -> bool {
-        self.last.failure.is_none() && self.limit.is_none_or(Limit::is_bound)
-    }
 }
 
 /// Searches the closure's executions. It starts from what has been `learned`, and adds to that.
@@ -85,19 +80,14 @@ pub fn search(
 ) -> Searched {
     let _recording = Recording::of_search();
     install_hook();
-    let rounds = settings.min_rounds;
     let last = Box::new(Execution::new(settings));
     let mut searched = Searched { executions: 0, runs: 0, events: 0, limit: None, last };
     searched.last.loops.learned = std::mem::take(learned);
     searched.last.loops.begin_search();
-    if rounds > LEAST_ROUNDS {
-        searched.last.spurious.follow_all_retries();
-    }
-    if search_with(rounds, &mut searched, &body, &mut after_run) {
-        search_more_rounds(&mut searched, &body, &mut after_run);
-        search_after_retries(&mut searched, &body, &mut after_run);
-        if searched.would_pass() && searched.last.distrust_suspects() {
-            search_more_rounds(&mut searched, &body, &mut after_run);
+    loop {
+        let has_ended = search_in_stages(&mut searched, &body, &mut after_run);
+        if !has_ended || !searched.last.has_missed_failure() {
+            break;
         }
     }
     // A limit that is only a bound gives way to one that cuts the search short.
@@ -106,6 +96,21 @@ pub fn search(
     searched.last.loops.end_search();
     *learned = std::mem::take(&mut searched.last.loops.learned);
     searched
+}
+
+/// Gives whether the first of its searches got to its end.
+fn search_in_stages(searched: &mut Searched, body: &Rc<dyn Fn()>, after_run: AfterRun<'_>) -> bool {
+    let rounds = searched.last.settings.min_rounds;
+    searched.last.spurious = Spurious::default();
+    if rounds > LEAST_ROUNDS {
+        searched.last.spurious.follow_all_retries();
+    }
+    let has_ended = search_with(rounds, searched, body, after_run);
+    if has_ended {
+        search_more_rounds(searched, body, after_run);
+        search_after_retries(searched, body, after_run);
+    }
+    has_ended
 }
 
 /// Doubles the rounds of loops that make progress, until none is left out or the budget is spent.
@@ -174,7 +179,9 @@ fn search_with(
         searched.limit = execution.loops.limit.or(searched.limit);
         let is_scripted = execution.path.is_scripted();
         match execution.kind {
-            Kind::Probe if !execution.is_stuck_in_hook => execution.note_end_of_probe(),
+            Kind::Probe if !execution.is_stuck_in_hook => {
+                execution.loops.suspects.end_probe(execution.failure.is_some());
+            }
             _ if execution.may_have_failed_by_delay() && delays < MAX_DELAYS => delays += 1,
             _ if execution.failure.is_some() => {
                 searched.executions += 1;
@@ -220,9 +227,17 @@ fn search_with(
 }
 
 impl Execution {
+    /// Called when a search has ended. If a probe has failed and it has not, the next takes more rounds.
+    fn has_missed_failure(&mut self) -> bool {
+        self.failure.is_none()
+            && !self.loops.rounds.has_cut_clock()
+            && self.loops.suspects.distrust()
+    }
+
     fn may_have_failed_by_delay(&self) -> bool {
         let is_panic = matches!(self.failure, Some(Failure::Panic(_))) && !self.is_stuck_in_hook;
-        is_panic && self.loops.rounds.has_cut_clock()
+        // A probe may have failed only because it took long.
+        is_panic && (self.loops.rounds.has_cut_clock() || self.loops.suspects.distrusts_any())
     }
 
     /// Whether an exchange may have succeeded only because an address was used twice.

@@ -49,8 +49,10 @@ impl Execution {
                     && repeat.rounds >= UNREPEATABLE_ROUNDS)
                     .then_some(Progress::Counts),
                 Some(Loop::Waits { .. }) if repeat.effect == Effect::Busy => None,
-                Some(Loop::Waits { .. }) if self.loops.learned.distrusts(&repeat.round) => {
-                    Some(Progress::Unseen)
+                Some(Loop::Waits { .. } | Loop::Endless(Progress::Counts))
+                    if self.loops.suspects.distrusts(&repeat.round) =>
+                {
+                    Some(Progress::Fails)
                 }
                 Some(Loop::Waits { to, .. }) if to <= repeat.rounds => return true,
                 Some(Loop::Waits { from, to }) if from <= repeat.rounds => {

@@ -10,7 +10,8 @@
 //! it. One that ends is searched to its end. One that makes progress is searched until its state
 //! repeats, or the search says that it was cut short. The same code may wait in one call and count
 //! in another, so a short probe *confirms* the result for each history with which a thread comes,
-//! which takes in all that it may have learned from other threads.
+//! which takes in all that it may have learned from other threads. If the test fails after a probe
+//! and nowhere else, the loop is taken to make progress after all.
 //!
 //! A loop that never yields is given a yield once it has repeated itself a few times.
 
@@ -114,15 +115,13 @@ pub enum Use {
     Changed,
 }
 
-/// What probes have found out about a test. It holds whatever orderings the test runs with.
+/// What probes have found out about a test. Other orderings seldom change it.
 #[derive(Default)]
 pub struct Learned {
     /// By signature.
     known: FxHashMap<u64, Loop>,
     /// The threads and the addresses of the sites of the steps of wait loops.
     waiting_sites: FxHashSet<(ThreadId, usize)>,
-    /// Those addresses, for the loops that only seem to wait.
-    distrusted_sites: FxHashSet<usize>,
     /// The places of the yields whose loops have had a long probe.
     long_probes: FxHashSet<(usize, usize)>,
     /// Those of the pauses that have had no end.
@@ -141,7 +140,7 @@ pub struct WaitLoops {
     /// A probe needs a watch that began a round earlier, so it is planned for the next run.
     watch: Option<Box<Watch>>,
     planned: Option<Box<Watch>>,
-    suspects: Suspects,
+    pub suspects: Suspects,
     pub rounds: Rounds,
     /// Present until the search has ended.
     company: Option<Company>,

@@ -84,9 +84,7 @@ impl Execution {
     /// The probe's first step is the round's last, if that `is_pending`.
     pub(super) fn start_probe(&mut self, names: Names, repeat: Repeat, is_pending: bool) {
         self.run_out(Kind::Probe);
-        self.loops
-            .suspects
-            .begin_probe(self.threads[self.active].history.last_yield, &repeat.round);
+        self.loops.suspects.begin_probe(&repeat.round);
         let is_it = |watch: &Watch| (watch.thread, watch.since) == (self.active, repeat.since);
         let Some(watch) = self.loops.watch.as_deref_mut().filter(|watch| is_it(watch)) else {
             let near = self.loops.compared.near(names.own);

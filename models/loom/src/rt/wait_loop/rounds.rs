@@ -13,6 +13,9 @@ use crate::rt::op::Site;
 const LEAST_EVENTS: u64 = 1 << 15;
 const MOST_EVENTS: u64 = 1 << 21;
 
+/// The least if a probe has failed. Its rounds may be slow, as those that write to a file are.
+const FAILING_EVENTS: u64 = 1 << 17;
+
 /// For a loop that no number of rounds covers, they take so many times the events of the first.
 const TIMES_FIRST_SEARCH: u64 = 4;
 
@@ -27,8 +30,8 @@ pub enum Progress {
     Busy,
     /// The thread's own state, for ever.
     Counts,
-    /// Nothing that is compared, but the test has failed after a probe of the loop.
-    Unseen,
+    /// Something that has made the test fail after a probe of the loop.
+    Fails,
     /// Something outside the model. More rounds would give it the time to make a test fail.
     Clock,
     /// The thread's own state, for so many rounds.
@@ -40,7 +43,8 @@ impl Progress {
     fn rounds(self) -> usize {
         match self {
             Self::Settles(rounds) => rounds,
-            Self::Busy | Self::Counts | Self::Unseen => usize::MAX - 1,
+            Self::Busy | Self::Counts => usize::MAX - 2,
+            Self::Fails => usize::MAX - 1,
             Self::Clock => usize::MAX,
         }
     }
@@ -84,7 +88,10 @@ impl Rounds {
         match self.cut {
             _ if self.most >= SEARCHED_ROUNDS => 0,
             Some((_, Progress::Clock)) => 0,
-            Some((_, Progress::Settles(_) | Progress::Unseen)) => MOST_EVENTS,
+            Some((_, Progress::Settles(_))) => MOST_EVENTS,
+            Some((_, Progress::Fails)) => {
+                (first * TIMES_FIRST_SEARCH).clamp(FAILING_EVENTS, MOST_EVENTS)
+            }
             _ => (first * TIMES_FIRST_SEARCH).clamp(LEAST_EVENTS, MOST_EVENTS),
         }
     }

@@ -7,48 +7,45 @@
 use rustc_hash::FxHashSet;
 
 use super::history::Step;
-use super::{Learned, Progress};
-use crate::rt::execution::Execution;
-use crate::rt::op::{Site, address};
+use crate::rt::op::address;
 
+/// A loop is known by the addresses of the sites of its steps, which all of its rounds share.
 #[derive(Default)]
 pub struct Suspects {
-    /// The yield of the last probe's loop, and the addresses of the sites of its steps.
-    probed: Option<(Site, Vec<usize>)>,
-    /// The yield of the first loop whose probe has failed, and the sites of all of them.
-    first: Option<Site>,
-    sites: FxHashSet<usize>,
+    probed: Vec<usize>,
+    /// Those of this search, and those of the earlier ones that have found no failure.
+    new: FxHashSet<usize>,
+    distrusted: FxHashSet<usize>,
 }
 
 impl Suspects {
-    pub(super) fn begin_probe(&mut self, last_yield: Option<Site>, round: &[Step]) {
-        self.probed = last_yield.map(|it| (it, round.iter().map(|it| address(it.site)).collect()));
+    pub(super) fn begin_probe(&mut self, round: &[Step]) {
+        self.probed = round.iter().map(|step| address(step.site)).collect();
     }
-}
 
-impl Learned {
-    /// Whether no number of rounds may stand for all the others.
-    pub(super) fn distrusts(&self, round: &[Step]) -> bool {
-        !self.distrusted_sites.is_empty()
-            && round.iter().any(|step| self.distrusted_sites.contains(&address(step.site)))
+    /// Called when an execution takes a schedule that the test may have left out on purpose.
+    pub fn excuse_probe(&mut self) {
+        self.probed.clear();
     }
-}
 
-impl Execution {
     /// Called when a probe's execution has ended.
-    pub(in crate::rt) fn note_end_of_probe(&mut self) {
-        let suspects = &mut self.loops.suspects;
-        if let Some((site, sites)) = suspects.probed.take().filter(|_| self.failure.is_some()) {
-            suspects.first.get_or_insert(site);
-            suspects.sites.extend(sites);
-        }
+    pub fn end_probe(&mut self, has_failed: bool) {
+        self.new.extend(self.probed.drain(..).filter(|_| has_failed));
     }
 
-    /// Called when a search has found no failure. Gives whether a probe has, so that more rounds of
-    /// its loop must be searched.
-    pub(in crate::rt) fn distrust_suspects(&mut self) -> bool {
-        let Suspects { first, sites, .. } = std::mem::take(&mut self.loops.suspects);
-        self.loops.learned.distrusted_sites.extend(sites);
-        first.map(|site| self.loops.rounds.note_cut(site, Progress::Unseen)).is_some()
+    /// Called when a search has found no failure. Gives whether it must be done again.
+    pub fn distrust(&mut self) -> bool {
+        let before = self.distrusted.len();
+        self.distrusted.extend(self.new.drain());
+        self.distrusted.len() > before
+    }
+
+    pub fn distrusts_any(&self) -> bool {
+        !self.distrusted.is_empty()
+    }
+
+    /// Whether no number of these rounds may stand for all the others.
+    pub(super) fn distrusts(&self, round: &[Step]) -> bool {
+        self.distrusts_any() && round.iter().any(|it| self.distrusted.contains(&address(it.site)))
     }
 }
