@@ -87,6 +87,18 @@ fn a_loop_that_looks_at_a_clock_never_holds() {
 }
 
 #[test]
+fn rounds_that_differ_in_one_run_are_not_taken_for_a_clock() {
+    for odd_run in 0..6 {
+        let runs = AtomicU64::new(0);
+        holds(move || {
+            // It stands for an allocator that tidies up, and leaves other bytes on the stack.
+            let is_odd = runs.fetch_add(1, Relaxed) == odd_run;
+            while_waiting(|| _ = is_odd.then(Instant::now));
+        });
+    }
+}
+
+#[test]
 fn beside_a_clock_only_a_panic_that_comes_again_fails() {
     let verdict = |failing_runs: u64| {
         let runs = AtomicU64::new(0);

@@ -135,6 +135,8 @@ pub struct WaitLoops {
     unrepeatable: Vec<u64>,
     /// What probes have found there, in case the history differs from run to run.
     confirmed: Vec<((u64, usize), Loop)>,
+    /// Whether the last probe's suspicion of a clock awaits a second.
+    has_doubted_clock: bool,
     compared: Compared,
     probe: Option<Box<Probe>>,
     /// A probe needs a watch that began a round earlier, so it is planned for the next run.
@@ -171,6 +173,12 @@ impl WaitLoops {
     #[inline]
     pub fn is_probing(&self) -> bool {
         self.probe.is_some()
+    }
+
+    /// Whether a probe must be done again. An allocator that tidies up looks like a clock, but only once.
+    fn doubts_clock(&mut self, found: Loop) -> bool {
+        self.has_doubted_clock = found == Loop::Endless(Progress::Clock) && !self.has_doubted_clock;
+        self.has_doubted_clock
     }
 
     /// The yields in a row after which a pause counts as endless. One that did is cut sooner.

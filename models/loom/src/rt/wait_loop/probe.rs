@@ -240,7 +240,7 @@ impl Execution {
         let is_idle = found != Loop::Endless(Progress::Busy);
         let first = self.loops.watch.as_ref().filter(|watch| is_idle && !watch.is_second());
         self.loops.planned = first.and_then(|watch| watch.successor());
-        if self.loops.planned.is_some() {
+        if self.loops.planned.is_some() || self.loops.doubts_clock(found) {
             self.stop_probe();
         } else {
             self.end_probe(found);
