@@ -100,6 +100,23 @@ fn a_count_that_only_such_a_stack_leads_to() {
 }
 
 #[test]
+fn such_a_count_among_more_pointers_than_a_near_comparison_follows() {
+    let counts = [(); 300].map(|()| Box::new(AtomicUsize::new(0)));
+    for count in [&counts[0], &counts[299]] {
+        let local = std::ptr::from_ref(count).expose_provenance();
+        a_child_sees_the_count(move || word_at(local).load(Relaxed));
+    }
+}
+
+#[test]
+fn such_a_count_at_the_end_of_a_large_allocation() {
+    let counts: Vec<_> = (0..20_000).map(|_| AtomicUsize::new(0)).collect();
+    let start = counts.as_ptr().expose_provenance();
+    let local = (&raw const start).expose_provenance();
+    a_child_sees_the_count(move || word_at(local).load(Relaxed) + 150_000);
+}
+
+#[test]
 fn a_stack_that_another_thread_keeps_changing_is_no_progress() {
     let (address, stop) = (AtomicUsize::new(0), AtomicBool::new(false));
     std::thread::scope(|scope| {

@@ -17,6 +17,8 @@ pub struct Allocations {
     /// only other memory outside the heap does.
     stack_room: usize,
     non_heap_room: usize,
+    /// Whether one of the two has been too small.
+    pub has_overflowed: bool,
 }
 
 impl Allocations {
@@ -28,6 +30,7 @@ impl Allocations {
             gone: Vec::new(),
             stack_room: spare_room,
             non_heap_room: spare_room,
+            has_overflowed: false,
         }
     }
 
@@ -70,17 +73,21 @@ impl Allocations {
             let Some(it) = heap::around(target).filter(is_new) else { continue };
             if weight(it.len) <= room {
                 firsts.push(it);
-            } else if room >= 2 * PAGE && !self.new.has(it.start) {
+                continue;
+            }
+            let is_older = !self.new.has(it.start);
+            self.has_overflowed |= is_older;
+            if is_older && room >= 2 * PAGE {
                 note(it);
                 let before = lines.bytes();
                 lines.add(it.start.max(target - PAGE)..it.bytes().end.min(target + PAGE));
                 room = room.saturating_sub(lines.bytes() - before);
             }
         }
-        let count = self.old.allocations.len();
-        room -= self.old.add_nearest(firsts, room, kinds, &mut Copies::default());
+        let (count, before) = (self.old.allocations.len(), self.old.weight);
+        self.has_overflowed |= !self.old.add_nearest(firsts, room, kinds, &mut Copies::default());
         self.old.allocations[count..].iter().copied().for_each(note);
-        room
+        room - (self.old.weight - before)
     }
 
     /// Adds those that have not been freed. Gives whether the test's own fit in the room.

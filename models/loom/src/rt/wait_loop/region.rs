@@ -166,6 +166,11 @@ impl Region {
         self.non_heap.expire();
     }
 
+    /// Whether it has had no room for an allocation behind a stack, or behind an unknown page.
+    pub fn has_overflowed(&self) -> bool {
+        self.allocations.as_ref().is_some_and(|all| all.has_overflowed)
+    }
+
     pub fn is_in_own_allocation(&self, address: usize) -> bool {
         self.allocations.is_some()
             && heap::around(address).is_some_and(|it| it.test == Test::current())

@@ -30,20 +30,21 @@ impl Reached {
     }
 
     /// Takes those of the first kind that are nearest to these, and then those of the next, for as long
-    /// as there is room. Gives their weight.
+    /// as there is room. Gives whether all have had room.
     pub fn add_nearest(
         &mut self,
         mut next: Vec<Allocation>,
         room: usize,
         kinds: &[Kind],
         copies: &mut Copies,
-    ) -> usize {
-        let before = self.weight;
+    ) -> bool {
+        let (before, mut fits) = (self.weight, true);
         for kind in kinds {
-            self.follow(take(&mut next), room - (self.weight - before), kind, &mut next, copies);
+            let left = room - (self.weight - before);
+            fits &= self.follow(take(&mut next), left, kind, &mut next, copies) <= left;
         }
         self.shared_weight += self.weight - before;
-        self.weight - before
+        fits
     }
 
     /// Takes the wanted allocations to which chains lead from these, the nearest first. The others

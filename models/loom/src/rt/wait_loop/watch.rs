@@ -158,7 +158,8 @@ impl Watch {
             self.cycle = is_back.then_some(look);
         } else if let Some(first) = self.stacks.insert(stack, look) {
             (self.first_of_cycle, self.cycle) = (first, Some(look));
-            self.is_unchanged = is_back == Some(true);
+            // A wide comparison has room for what the near one has left out.
+            self.is_unchanged = is_back == Some(true) && !compared.memory.region.has_overflowed();
             if self.is_unchanged {
                 compared.note(self.name, Scope::Near, first, true);
             }
