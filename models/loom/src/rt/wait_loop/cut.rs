@@ -54,6 +54,10 @@ impl Execution {
                 {
                     Some(Progress::Fails)
                 }
+                // No probe could clear it, and their comparisons would use up the search's budget.
+                None if names.confirms && self.loops.suspects.distrusts(&repeat.round) => {
+                    Some(Progress::Fails)
+                }
                 Some(Loop::Waits { to, .. }) if to <= repeat.rounds => return true,
                 Some(Loop::Waits { from, to }) if from <= repeat.rounds => {
                     Some(Progress::Settles(to))
