@@ -137,16 +137,21 @@ fn a_failure_in_a_schedule_that_the_test_leaves_out_is_not_the_loops() {
         };
         thread::scope(|scope| (0..2).for_each(|_| _ = scope.spawn(work)));
     }
-    holds(|| {
-        while_waiting(|| {});
-        corogate_loom::stop_exploring();
-        fails_if_preempted();
+    // A dead end's execution may switch threads too, and its failure counts. Only a probe's is long.
+    let is_probed = |file: &File| count_in_file(file, true) > 2000;
+    let file = log();
+    holds(move || {
+        if is_probed(&file) {
+            corogate_loom::stop_exploring();
+            fails_if_preempted();
+        }
     });
-    let mut builder = Builder::exhaustive();
+    let (mut builder, file) = (Builder::exhaustive(), log());
     builder.preemption_bound = Some(0);
-    let outcome = builder.search(&false.into(), || {
-        while_waiting(|| {});
-        fails_if_preempted();
+    let outcome = builder.search(&false.into(), move || {
+        if is_probed(&file) {
+            fails_if_preempted();
+        }
     });
     assert!(matches!(outcome.verdict, Verdict::Holds | Verdict::Bounded), "{outcome:?}");
 }
