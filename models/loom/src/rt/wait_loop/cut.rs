@@ -49,13 +49,11 @@ impl Execution {
                     && repeat.rounds >= UNREPEATABLE_ROUNDS)
                     .then_some(Progress::Counts),
                 Some(Loop::Waits { .. }) if repeat.effect == Effect::Busy => None,
-                Some(Loop::Waits { .. } | Loop::Endless(Progress::Counts))
-                    if self.loops.suspects.distrusts(&repeat.round) =>
+                // A confirming probe could not clear such a loop, and would use up the search's budget.
+                Some(Loop::Waits { .. } | Loop::Endless(Progress::Counts)) | None
+                    if (found.is_some() || names.confirms)
+                        && self.loops.suspects.distrusts(&repeat.round) =>
                 {
-                    Some(Progress::Fails)
-                }
-                // No probe could clear it, and their comparisons would use up the search's budget.
-                None if names.confirms && self.loops.suspects.distrusts(&repeat.round) => {
                     Some(Progress::Fails)
                 }
                 Some(Loop::Waits { to, .. }) if to <= repeat.rounds => return true,
